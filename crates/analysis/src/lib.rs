@@ -1,0 +1,5 @@
+//! Views, stack transforms, scheduling, memory and counter analyses. It does no I/O.
+
+pub mod present;
+pub mod select;
+pub mod views;

@@ -1,0 +1,195 @@
+//! The last step before output: frames get their final names, and stacks their roots.
+
+use std::str::FromStr;
+
+use hashbrown::HashMap;
+use stackpipe_model::{
+    Frame, FrameId, FrameKind, Grain, Importer, LabelValue, NameStyle, Profile, ProfileBuilder,
+    Result, Sample, StackId, StackMemo, Tables, TextId,
+};
+
+/// A label that `--group-by` turns into a root frame.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Root {
+    /// `app.exe`.
+    Process,
+    /// `app.exe (40)`.
+    Pid,
+    /// `Thread (44)`.
+    Thread,
+    /// `CPU 2`.
+    Cpu,
+    /// The value of the label with this key, such as `request` or `context`.
+    Label(String),
+}
+
+impl FromStr for Root {
+    type Err = std::convert::Infallible;
+
+    fn from_str(name: &str) -> std::result::Result<Self, Self::Err> {
+        Ok(match name {
+            "process" => Self::Process,
+            "pid" => Self::Pid,
+            "thread" | "tid" => Self::Thread,
+            "cpu" => Self::Cpu,
+            key => Self::Label(key.into()),
+        })
+    }
+}
+
+impl Root {
+    /// The root frame's name for `sample`, unless the sample lacks this label.
+    pub fn name(&self, tables: &Tables, sample: &Sample) -> Option<String> {
+        match self {
+            Self::Process => {
+                (!sample.process.is_none()).then(|| tables.process_name(sample.process))
+            }
+            Self::Pid => (!sample.process.is_none()).then(|| tables.process_title(sample.process)),
+            Self::Thread => (!sample.thread.is_none()).then(|| tables.thread_title(sample.thread)),
+            Self::Cpu => sample.cpu.map(|cpu| format!("CPU {cpu}")),
+            Self::Label(key) => {
+                let label = tables.labels[sample.labels]
+                    .iter()
+                    .find(|label| &tables.texts[label.key] == key)?;
+                Some(match label.value {
+                    LabelValue::Text(value) => tables.texts[value].into(),
+                    LabelValue::Number(number, _) => format!("{key} {number}"),
+                })
+            }
+        }
+    }
+
+    /// `grain`, refined so that it keeps what `roots` show.
+    pub fn refine(roots: &[Self], grain: Grain) -> Grain {
+        Grain {
+            threads: grain.threads || roots.contains(&Self::Thread),
+            cpus: grain.cpus || roots.contains(&Self::Cpu),
+            labels: grain.labels || roots.iter().any(|root| matches!(root, Self::Label(_))),
+            ..grain
+        }
+    }
+}
+
+/// How a profile is to be shown.
+#[derive(Clone, Debug, Default)]
+pub struct Presentation {
+    /// What names show.
+    pub style: NameStyle,
+    /// Leave out inlined frames.
+    pub no_inlines: bool,
+    /// Frames keep module, address, file and line. Otherwise equal names are one frame.
+    pub locations: bool,
+    /// The roots to add, outermost first. They are [`FrameKind::Marker`] frames.
+    pub roots: Vec<Root>,
+}
+
+/// A profile for writers and reports: every frame is verbatim, so its `function` is its whole name;
+/// symbols are applied; a run of equal unnamed frames is one frame; equal rows are merged at `grain`.
+pub fn present(profile: Profile, how: &Presentation, grain: Grain) -> Result<Profile> {
+    let from = &profile.tables;
+    let (mut tables, mut importer) = (Tables::default(), Importer::default());
+    let shown = show_frames(&profile, how, &mut importer, &mut tables);
+
+    // Rows are taken root by root, so that the stacks under each root are mapped only once.
+    let mut rooted = root_stacks(&profile, &how.roots, &mut tables);
+    let mut order: Vec<u32> = (0..rooted.len() as u32).collect();
+    order.sort_by_key(|&row| rooted[row as usize]);
+    let (mut memo, mut current_root) = (StackMemo::new(StackId::NONE), StackId::NONE);
+    for row in order {
+        let root = rooted[row as usize];
+        if root != current_root {
+            memo.restart(root);
+            current_root = root;
+        }
+        let stack = profile.rows.samples[row as usize].stack;
+        rooted[row as usize] =
+            memo.get(&from.stacks, stack, |caller, frame| match &shown[frame.index()] {
+                Shown::Unnamed(frame) if tables.stacks.frame(caller) == *frame => caller,
+                Shown::Unnamed(frame) | Shown::Named(frame) => tables.stacks.push(caller, *frame),
+                Shown::Inlined(frames) => tables.stacks.extend(caller, frames.iter().copied()),
+            });
+    }
+    drop(memo);
+
+    let mut builder = ProfileBuilder::new(grain);
+    for ((sample, values), stack) in profile.rows.iter().zip(rooted) {
+        builder.add(Sample { stack, ..importer.origin(from, &mut tables, sample) }, values)?;
+    }
+    Ok(Profile { tables, rows: builder.finish(), ..profile })
+}
+
+/// What one frame becomes.
+#[derive(Clone)]
+enum Shown {
+    Unnamed(FrameId),
+    Named(FrameId),
+    Inlined(Box<[FrameId]>),
+}
+
+fn show_frames(
+    profile: &Profile,
+    how: &Presentation,
+    importer: &mut Importer,
+    into: &mut Tables,
+) -> Vec<Shown> {
+    let from = &profile.tables;
+    let used = profile.used_frames();
+    let mut named: Vec<(FrameId, Frame, TextId)> = Vec::with_capacity(used.len());
+    for &id in &used {
+        for frame in from.expand(id).filter(|frame| !(frame.inlined && how.no_inlines)) {
+            named.push((id, frame, into.texts.intern(&from.frame_name(&frame, how.style))));
+        }
+    }
+    // One name can stand for several kinds of code, as `?!?` does. It must still be one frame.
+    let mut kinds = vec![FrameKind::Unknown; into.texts.count()];
+    for (_, frame, name) in &named {
+        kinds[name.index()] = kinds[name.index()].max(frame.kind);
+    }
+    let mut shown = vec![Shown::Inlined(Box::default()); from.frames.values().len()];
+    for chain in named.chunk_by(|a, b| a.0 == b.0) {
+        let is_anonymous = chain[0].1.is_unnamed() && !how.style.addresses;
+        let mut frames = chain.iter().map(|(_, frame, name)| {
+            let mut new = Frame::named(kinds[name.index()], *name);
+            if how.locations {
+                new.module = importer.module(from, into, frame.module);
+                new.address = frame.address.filter(|_| !is_anonymous);
+                new.file = into.texts.intern(&from.texts[frame.file]);
+                (new.line, new.inlined) = (frame.line, frame.inlined);
+            }
+            into.frames.intern(new)
+        });
+        shown[chain[0].0.index()] = match (chain.len(), frames.next()) {
+            (1, Some(frame)) if is_anonymous => Shown::Unnamed(frame),
+            (1, Some(frame)) => Shown::Named(frame),
+            (_, first) => Shown::Inlined(first.into_iter().chain(frames).collect()),
+        };
+    }
+    shown
+}
+
+/// For each row, the stack of its roots.
+fn root_stacks(profile: &Profile, roots: &[Root], into: &mut Tables) -> Vec<StackId> {
+    let mut known = HashMap::new();
+    let stack_of = |sample: &Sample| {
+        *known.entry((sample.process, sample.thread, sample.cpu, sample.labels)).or_insert_with(
+            || {
+                let names = roots.iter().filter_map(|root| root.name(&profile.tables, sample));
+                names.fold(StackId::NONE, |stack, name| {
+                    let root = frame_called(into, &name);
+                    into.stacks.push(stack, root)
+                })
+            },
+        )
+    };
+    profile.rows.samples.iter().map(stack_of).collect()
+}
+
+/// The frame for a root. Folded text holds its roots as plain frames, and those are reused so that
+/// the same root from two inputs is one frame.
+fn frame_called(tables: &mut Tables, name: &str) -> FrameId {
+    let name = tables.texts.intern(name);
+    let frames = &mut tables.frames;
+    frames
+        .find(&Frame::named(FrameKind::Unknown, name))
+        .unwrap_or_else(|| frames.intern(Frame::named(FrameKind::Marker, name)))
+}

@@ -1,0 +1,1 @@
+//! Reads Windows ETW trace files (.etl) on any OS.

@@ -1,0 +1,417 @@
+//! Events of a trace. Times are nanoseconds since the trace began, and may be negative.
+
+use std::ops::Range;
+
+use enumset::{EnumSet, EnumSetType};
+
+use crate::fields::Field;
+use crate::{EventTypeId, ProcessId, StackId, TextId, ThreadId};
+
+/// One event, with its stack joined to it.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Event {
+    /// When it was logged. For something that took time, this is its end.
+    pub time: i64,
+    /// The CPU that logged it, where known.
+    pub cpu: Option<u16>,
+    /// The thread that it is about; for a switch, the incoming one.
+    pub thread: ThreadId,
+    /// Its stack, under a `BROKEN` root unless `stack_state` is whole or absent.
+    pub stack: StackId,
+    /// How far the stack can be believed.
+    pub stack_state: StackState,
+    /// What analyses read.
+    pub detail: Detail,
+    /// Its name and layout, if [`Needs::named`] asked for them. An event that only repeats part of
+    /// a neighbouring record, such as a counter value, has none.
+    pub event_type: EventTypeId,
+    /// Its fields as recorded: a range of [`EventBatch::payloads`].
+    pub payload: Range<u32>,
+}
+
+/// Events in time order.
+#[derive(Clone, Debug, Default)]
+pub struct EventBatch {
+    /// The events.
+    pub events: Vec<Event>,
+    /// Their payloads.
+    pub payloads: Vec<u8>,
+}
+
+impl EventBatch {
+    /// The payload of one of the events; [`crate::fields`] decodes it.
+    #[inline]
+    pub fn payload(&self, event: &Event) -> &[u8] {
+        &self.payloads[event.payload.start as usize..event.payload.end as usize]
+    }
+
+    /// Empties the batch.
+    pub fn clear(&mut self) {
+        self.events.clear();
+        self.payloads.clear();
+    }
+}
+
+/// The name and layout that events of one type share.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct EventType {
+    /// The provider's name, else its GUID.
+    pub provider: String,
+    /// The event's name, else its number.
+    pub name: String,
+    /// The fields of the payload, as far as they are known.
+    pub fields: Vec<Field>,
+}
+
+impl EventType {
+    /// `provider/name`, or the name alone where no provider is known.
+    pub fn full_name(&self) -> String {
+        match self.provider.as_str() {
+            "" => self.name.clone(),
+            provider => format!("{provider}/{}", self.name),
+        }
+    }
+}
+
+/// The meaning of an event, the same whichever format it came from.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Detail {
+    /// It has only its name and payload.
+    #[default]
+    Other,
+    /// The profiling timer fired. With no stack recorded, the stack is the sample's own address.
+    Sample {
+        /// Timer ticks that it stands for; normally 1.
+        count: u32,
+        /// The timer's interval.
+        period_ns: u64,
+        /// What the CPU was doing.
+        context: Context,
+    },
+    /// A hardware counter overflowed.
+    CounterSample {
+        /// The counter's name as Windows gives it, such as `CacheMisses`.
+        counter: TextId,
+        /// Hardware events per sample, 0 if not recorded.
+        period: u64,
+    },
+    /// A CPU changed threads. The event's thread comes in (none where a compact record does not
+    /// say), and the stack shows where it had been waiting.
+    Switch {
+        /// The thread that leaves.
+        outgoing: ThreadId,
+        /// The state it leaves in; see [`crate::thread_state`].
+        state: u8,
+        /// Its wait reason, which means something only if it leaves to wait.
+        reason: u8,
+    },
+    /// A hardware counter as read by the switch that follows at the same time on the same CPU.
+    Counter {
+        /// The counter's name as Windows gives it, such as `InstructionRetired`.
+        counter: TextId,
+        /// The CPU's running total.
+        total: u64,
+    },
+    /// The event's thread woke another. Where it is none, the waker is what runs on that CPU.
+    Ready {
+        /// The thread that can now run.
+        readied: ThreadId,
+        /// A DPC did it, so the event's thread is a bystander.
+        from_dpc: bool,
+    },
+    /// A DPC or ISR ended. The stack is its routine alone.
+    Interrupt {
+        /// Which of the two.
+        context: Context,
+        /// How long it ran.
+        duration_ns: u64,
+    },
+    /// `VirtualAlloc` or `VirtualFree`.
+    Virtual {
+        /// The process whose memory it is, which need not be the caller's.
+        owner: ProcessId,
+        /// What was done.
+        flags: MemoryFlags,
+        /// The first address.
+        base: u64,
+        /// Bytes.
+        size: u64,
+    },
+    /// A native heap of the thread's process changed. A reallocation is a free and an allocation.
+    Heap {
+        /// What was done.
+        action: HeapAction,
+        /// The heap's handle.
+        heap: u64,
+        /// The block; 0 when a heap is destroyed.
+        address: u64,
+        /// Bytes allocated, else 0.
+        size: u64,
+    },
+    /// Something that is simply counted and summed by stack.
+    Cost(Cost),
+}
+
+/// A countable occurrence. Where two records describe one, it has the end's time and the start's
+/// thread and stack, and it occurs once.
+///
+/// | class | subject | variant | bytes | duration |
+/// |---|---|---|---|---|
+/// | `GcAlloc` | type | [`variant::LARGE_OBJECT`] or none | since the last tick | |
+/// | `Gc` | `Gen 2` | reason | | |
+/// | `Exception` | type | | | |
+/// | `Contention` | | | | waited |
+/// | `Disk` | file | [`variant::READ`], `WRITE`, `FLUSH` | moved | taken |
+/// | `Fault` | file, if hard | [`variant::HARD`], `DEMAND_ZERO`, ... | read, if hard | taken, if hard |
+/// | `ImageLoad` | file | | image size | |
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Cost {
+    /// One of the classes in the table above.
+    pub class: Class,
+    /// What it was about.
+    pub subject: TextId,
+    /// Which sort it was.
+    pub variant: TextId,
+    /// Its size.
+    pub bytes: u64,
+    /// The time it took.
+    pub duration_ns: u64,
+}
+
+/// Values of [`Cost::variant`].
+pub mod variant {
+    /// An allocation on the large object heap.
+    pub const LARGE_OBJECT: &str = "LargeObject";
+    /// A disk read.
+    pub const READ: &str = "Read";
+    /// A disk write.
+    pub const WRITE: &str = "Write";
+    /// A disk flush.
+    pub const FLUSH: &str = "Flush";
+    /// A page was taken back from the standby list.
+    pub const TRANSITION: &str = "Transition";
+    /// A fresh page was first touched.
+    pub const DEMAND_ZERO: &str = "DemandZero";
+    /// A shared page was written to.
+    pub const COPY_ON_WRITE: &str = "CopyOnWrite";
+    /// A guard page was touched.
+    pub const GUARD_PAGE: &str = "GuardPage";
+    /// A page was read from disk.
+    pub const HARD: &str = "Hard";
+    /// An address was not accessible.
+    pub const ACCESS_VIOLATION: &str = "AccessViolation";
+}
+
+/// What a CPU was running.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Context {
+    /// A thread's own code.
+    #[default]
+    Thread,
+    /// A deferred procedure call.
+    Dpc,
+    /// An interrupt service routine.
+    Isr,
+}
+
+impl Context {
+    /// The key of the label that marks samples taken in a DPC or ISR.
+    pub const LABEL: &str = "context";
+
+    /// The value of that label.
+    pub fn label(self) -> Option<&'static str> {
+        match self {
+            Self::Thread => None,
+            Self::Dpc => Some("DPC"),
+            Self::Isr => Some("ISR"),
+        }
+    }
+}
+
+/// The `MEM_*` flags of Windows. They combine.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct MemoryFlags(pub u32);
+
+impl MemoryFlags {
+    /// Pages get backing.
+    pub const COMMIT: Self = Self(0x1000);
+    /// Addresses are set aside.
+    pub const RESERVE: Self = Self(0x2000);
+    /// Pages lose their backing.
+    pub const DECOMMIT: Self = Self(0x4000);
+    /// Addresses, and any backing, are given up.
+    pub const RELEASE: Self = Self(0x8000);
+    /// The content of pages is no longer needed.
+    pub const RESET: Self = Self(0x8_0000);
+
+    /// Whether `flag` is set.
+    #[inline]
+    pub fn has(self, flag: Self) -> bool {
+        self.0 & flag.0 != 0
+    }
+}
+
+/// What happened on a native heap.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum HeapAction {
+    /// A block was allocated.
+    Alloc,
+    /// A block was freed.
+    Free,
+    /// The heap and all of its blocks were freed.
+    Destroy,
+}
+
+/// How far an event's stack can be believed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum StackState {
+    /// None was recorded, or none was asked for. A sample still has its own address.
+    #[default]
+    Absent,
+    /// It reaches the start of its thread.
+    Whole,
+    /// The user half of a kernel stack never came.
+    NoUserHalf,
+    /// The walk stopped at the depth limit of Windows.
+    TooDeep,
+    /// The walk stopped short of the thread's start.
+    Unrooted,
+    /// Part of it is a stack key that the trace does not define.
+    UndefinedKey,
+    /// It contradicts its event, so it was left out.
+    Untrusted,
+    /// Part of it is a stack key in a trace whose keys lead to wrong stacks, and was left out.
+    UnreliableKey,
+}
+
+impl StackState {
+    /// Every state, in order of its number.
+    pub const ALL: [Self; 8] = [
+        Self::Absent,
+        Self::Whole,
+        Self::NoUserHalf,
+        Self::TooDeep,
+        Self::Unrooted,
+        Self::UndefinedKey,
+        Self::Untrusted,
+        Self::UnreliableKey,
+    ];
+
+    /// The state in words.
+    pub fn describe(self) -> &'static str {
+        match self {
+            Self::Absent => "no stack recorded",
+            Self::Whole => "whole",
+            Self::NoUserHalf => "user half missing",
+            Self::TooDeep => "cut at the depth limit",
+            Self::Unrooted => "does not reach the thread start",
+            Self::UndefinedKey => "stack key never defined",
+            Self::Untrusted => "untrusted: contradicts its event",
+            Self::UnreliableKey => "untrusted: stack key cannot be verified",
+        }
+    }
+}
+
+/// The sorts of events that a consumer can ask for. The numbers are those of the stream.
+#[derive(Debug, EnumSetType, Hash, PartialOrd, Ord)]
+pub enum Class {
+    /// [`Detail::Other`].
+    Other = 0,
+    /// [`Detail::Sample`], unless idle.
+    Sample = 1,
+    /// [`Detail::Sample`] of the idle thread outside any DPC or ISR.
+    IdleSample = 2,
+    /// [`Detail::CounterSample`].
+    CounterSample = 3,
+    /// [`Detail::Switch`].
+    Switch = 4,
+    /// [`Detail::Counter`].
+    Counter = 5,
+    /// [`Detail::Ready`].
+    Ready = 6,
+    /// [`Detail::Interrupt`].
+    Interrupt = 7,
+    /// [`Detail::Virtual`].
+    Virtual = 8,
+    /// [`Detail::Heap`].
+    Heap = 9,
+    /// A [`Cost`]: a .NET allocation tick.
+    GcAlloc = 10,
+    /// A [`Cost`]: a .NET garbage collection.
+    Gc = 11,
+    /// A [`Cost`]: a .NET exception.
+    Exception = 12,
+    /// A [`Cost`]: a wait for a .NET lock.
+    Contention = 13,
+    /// A [`Cost`]: a disk operation.
+    Disk = 14,
+    /// A [`Cost`]: a page fault.
+    Fault = 15,
+    /// A [`Cost`]: an image load.
+    ImageLoad = 16,
+}
+
+/// A set of [`Class`]es, built with `|`.
+pub type Classes = EnumSet<Class>;
+
+impl Detail {
+    /// The class of an event with this detail, on the idle thread or another.
+    #[inline]
+    pub fn class(&self, on_idle_thread: bool) -> Class {
+        match self {
+            Self::Other => Class::Other,
+            Self::Sample { context: Context::Thread, .. } if on_idle_thread => Class::IdleSample,
+            Self::Sample { .. } => Class::Sample,
+            Self::CounterSample { .. } => Class::CounterSample,
+            Self::Switch { .. } => Class::Switch,
+            Self::Counter { .. } => Class::Counter,
+            Self::Ready { .. } => Class::Ready,
+            Self::Interrupt { .. } => Class::Interrupt,
+            Self::Virtual { .. } => Class::Virtual,
+            Self::Heap { .. } => Class::Heap,
+            Self::Cost(cost) => cost.class,
+        }
+    }
+}
+
+/// What a consumer will look at. A reader gives exactly the classes asked for, and may give
+/// stacks and names that were not. What it gives never depends on what else was asked.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Needs {
+    /// The events wanted.
+    pub classes: Classes,
+    /// Those whose stacks are wanted.
+    pub stacks: Classes,
+    /// Types and payloads are wanted.
+    pub named: bool,
+    /// [`Recording::start_routines`](crate::Recording::start_routines) is wanted.
+    pub start_routines: bool,
+}
+
+impl Needs {
+    /// Every event with all that is known of it.
+    pub fn everything() -> Self {
+        Self { named: true, start_routines: true, ..Self::with_stacks(Classes::all()) }
+    }
+
+    /// Events of `classes`, without stacks.
+    pub fn only(classes: impl Into<Classes>) -> Self {
+        Self { classes: classes.into(), ..Self::default() }
+    }
+
+    /// Events of `classes`, with their stacks.
+    pub fn with_stacks(classes: impl Into<Classes>) -> Self {
+        let classes = classes.into();
+        Self { classes, stacks: classes, ..Self::default() }
+    }
+
+    /// What either needs.
+    pub fn and(self, other: Self) -> Self {
+        Self {
+            classes: self.classes | other.classes,
+            stacks: self.stacks | other.stacks,
+            named: self.named || other.named,
+            start_routines: self.start_routines || other.start_routines,
+        }
+    }
+}

@@ -1,0 +1,171 @@
+//! Copies entries from one set of tables to another.
+
+use crate::{
+    Frame, FrameId, Label, LabelValue, LabelsId, Module, ModuleId, Process, ProcessId, Sample,
+    StackId, StackMemo, Symbol, Tables, TextId, Thread, ThreadId,
+};
+
+/// Copies what is asked for and what that refers to, each entry once, in the order of asking.
+/// One importer serves one pair of tables; both may grow between calls.
+#[derive(Debug, Default)]
+pub struct Importer {
+    modules: Copies<ModuleId>,
+    frames: Copies<FrameId>,
+    stacks: StackMemo<StackId>,
+    processes: Copies<ProcessId>,
+    threads: Copies<ThreadId>,
+    labels: Copies<LabelsId>,
+    /// The frames copied, in order.
+    copied_frames: Vec<FrameId>,
+}
+
+/// The new id of each entry that was copied, else 0.
+#[derive(Debug, Default)]
+struct Copies<I>(Vec<I>);
+
+impl<I: Copy + Default + Into<u32>> Copies<I> {
+    #[inline]
+    fn get(&self, id: I) -> Option<I> {
+        match id.into() {
+            0 => Some(id),
+            index => self.0.get(index as usize).copied().filter(|&copy| copy.into() != 0),
+        }
+    }
+
+    fn set(&mut self, id: I, copy: I) -> I {
+        let index = id.into() as usize;
+        self.0.resize(self.0.len().max(index + 1), I::default());
+        self.0[index] = copy;
+        copy
+    }
+}
+
+fn text(from: &Tables, into: &mut Tables, id: TextId) -> TextId {
+    into.texts.intern(&from.texts[id])
+}
+
+impl Importer {
+    /// Copies all that `sample` refers to.
+    #[inline]
+    pub fn sample(&mut self, from: &Tables, into: &mut Tables, sample: &Sample) -> Sample {
+        Sample { stack: self.stack(from, into, sample.stack), ..self.origin(from, into, sample) }
+    }
+
+    /// Copies the process, thread and labels of `sample`, and leaves its stack id as it is.
+    #[inline]
+    pub fn origin(&mut self, from: &Tables, into: &mut Tables, sample: &Sample) -> Sample {
+        Sample {
+            process: self.process(from, into, sample.process),
+            thread: self.thread(from, into, sample.thread),
+            labels: self.labels(from, into, sample.labels),
+            ..*sample
+        }
+    }
+
+    /// Copies a stack.
+    pub fn stack(&mut self, from: &Tables, into: &mut Tables, stack: StackId) -> StackId {
+        let mut memo = std::mem::take(&mut self.stacks);
+        let copy = memo.get(&from.stacks, stack, |caller, frame| {
+            let frame = self.frame(from, into, frame);
+            into.stacks.push(caller, frame)
+        });
+        self.stacks = memo;
+        copy
+    }
+
+    /// Copies a frame, but not yet its symbols.
+    #[inline]
+    pub fn frame(&mut self, from: &Tables, into: &mut Tables, id: FrameId) -> FrameId {
+        self.frames.get(id).unwrap_or_else(|| {
+            let frame = from.frames[id];
+            let frame = Frame {
+                module: self.module(from, into, frame.module),
+                function: text(from, into, frame.function),
+                file: text(from, into, frame.file),
+                ..frame
+            };
+            self.copied_frames.push(id);
+            self.frames.set(id, into.frames.intern(frame))
+        })
+    }
+
+    /// Copies the symbols of every frame copied so far.
+    pub fn symbols(&self, from: &Tables, into: &mut Tables) {
+        for &frame in &self.copied_frames {
+            let (Some(symbols), Some(copy)) = (from.symbols.get(&frame), self.frames.get(frame))
+            else {
+                continue;
+            };
+            let symbols = symbols.iter().map(|symbol| Symbol {
+                function: text(from, into, symbol.function),
+                file: text(from, into, symbol.file),
+                line: symbol.line,
+            });
+            let symbols = symbols.collect();
+            into.symbols.insert(copy, symbols);
+        }
+    }
+
+    /// Copies a module.
+    pub fn module(&mut self, from: &Tables, into: &mut Tables, id: ModuleId) -> ModuleId {
+        self.modules.get(id).unwrap_or_else(|| {
+            let module = from.modules[id];
+            let [name, path, pdb_name, build_id] =
+                [module.name, module.path, module.pdb_name, module.build_id]
+                    .map(|id| text(from, into, id));
+            self.modules
+                .set(id, into.modules.intern(Module { name, path, pdb_name, build_id, ..module }))
+        })
+    }
+
+    /// Copies a process and its ancestors.
+    #[inline]
+    pub fn process(&mut self, from: &Tables, into: &mut Tables, id: ProcessId) -> ProcessId {
+        let mut uncopied = Vec::new();
+        let mut ancestor = id;
+        let mut parent = loop {
+            match self.processes.get(ancestor) {
+                Some(copy) => break copy,
+                None => uncopied.push(ancestor),
+            }
+            ancestor = from.processes[ancestor].parent;
+        };
+        while let Some(id) = uncopied.pop() {
+            let process = from.processes[id];
+            let [name, command_line] =
+                [process.name, process.command_line].map(|id| text(from, into, id));
+            let copy = into.processes.intern(Process { name, command_line, parent, ..process });
+            parent = self.processes.set(id, copy);
+        }
+        parent
+    }
+
+    /// Copies a thread and its process.
+    #[inline]
+    pub fn thread(&mut self, from: &Tables, into: &mut Tables, id: ThreadId) -> ThreadId {
+        self.threads.get(id).unwrap_or_else(|| {
+            let thread = from.threads[id];
+            let process = self.process(from, into, thread.process);
+            let name = text(from, into, thread.name);
+            self.threads.set(id, into.threads.intern(Thread { process, name, ..thread }))
+        })
+    }
+
+    /// Copies a set of labels.
+    #[inline]
+    pub fn labels(&mut self, from: &Tables, into: &mut Tables, id: LabelsId) -> LabelsId {
+        self.labels.get(id).unwrap_or_else(|| {
+            let labels = from.labels[id].iter().map(|label| Label {
+                key: text(from, into, label.key),
+                value: match label.value {
+                    LabelValue::Text(value) => LabelValue::Text(text(from, into, value)),
+                    LabelValue::Number(number, unit) => {
+                        LabelValue::Number(number, text(from, into, unit))
+                    }
+                },
+            });
+            let labels = labels.collect();
+            self.labels.set(id, into.labels.intern(labels))
+        })
+    }
+}

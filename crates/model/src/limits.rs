@@ -1,0 +1,21 @@
+//! Sizes past which an input is refused. All lie far above real use.
+
+/// Bytes in one line of a text format.
+pub const LINE_BYTES: usize = 64 << 20;
+/// Frames in one stack.
+pub const STACK_DEPTH: usize = 1_000_000;
+/// Bytes in one chunk of a stream.
+pub const CHUNK_BYTES: usize = 256 << 20;
+/// Bytes in one ETL buffer, after decompression. Windows itself allows 16 MiB.
+pub const ETL_BUFFER_BYTES: usize = 64 << 20;
+/// Time slices that `--every` may cut.
+pub const TIME_SLICES: u64 = 100_000_000;
+/// Distance of an event from the start of its trace: 73 years, so that differences never overflow.
+pub const TIME_NS: i64 = 1 << 61;
+/// Decimal places of a weight.
+pub const DECIMALS: u32 = 18;
+
+/// How far gzip or zip data of `packed` bytes may expand.
+pub fn expanded_bytes(packed: u64) -> u64 {
+    packed.saturating_mul(200).max(1 << 30)
+}

@@ -1,0 +1,70 @@
+//! How frames, processes and threads are spelled for people.
+
+use crate::{Frame, ProcessId, Tables, ThreadId};
+
+/// What a frame's name shows beyond `module!function`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct NameStyle {
+    /// The module's folder.
+    pub module_paths: bool,
+    /// The address of a frame with no name, in place of `?`.
+    pub addresses: bool,
+    /// The source file and line.
+    pub lines: bool,
+}
+
+impl Tables {
+    /// The name of `frame`, such as `ntdll!RtlUserThreadStart` or `ntdll!?`.
+    pub fn frame_name(&self, frame: &Frame, style: NameStyle) -> String {
+        let mut name = String::new();
+        if !frame.verbatim {
+            let module = &self.modules[frame.module];
+            if style.module_paths {
+                let path = &self.texts[module.path];
+                name += path.rfind(['\\', '/']).map_or("", |slash| &path[..=slash]);
+            }
+            name += if module.name.is_none() { "?" } else { &self.texts[module.name] };
+            name += "!";
+        }
+        match frame.address {
+            _ if !frame.is_unnamed() => name += &self.texts[frame.function],
+            Some(address) if style.addresses => name += &format!("{address:#x}"),
+            _ => name += "?",
+        }
+        if style.lines && frame.line != 0 {
+            let file = self.texts[frame.file].rsplit(['\\', '/']).next().unwrap_or_default();
+            name += &format!(" ({file}:{})", frame.line);
+        }
+        name
+    }
+
+    /// A process's name, such as `app.exe`; `Process (40)` or `?` if it has none.
+    pub fn process_name(&self, process: ProcessId) -> String {
+        let process = &self.processes[process];
+        match (&self.texts[process.name], process.pid) {
+            ("", Some(pid)) => format!("Process ({pid})"),
+            ("", None) => "?".into(),
+            (name, _) => name.into(),
+        }
+    }
+
+    /// A process's name and id, such as `app.exe (40)`.
+    pub fn process_title(&self, id: ProcessId) -> String {
+        let process = &self.processes[id];
+        match process.pid {
+            Some(pid) if !process.name.is_none() => format!("{} ({pid})", self.process_name(id)),
+            _ => self.process_name(id),
+        }
+    }
+
+    /// A thread's name and id, such as `worker (44)`, or `Thread (44)` if it has no name.
+    pub fn thread_title(&self, thread: ThreadId) -> String {
+        let thread = &self.threads[thread];
+        match (&self.texts[thread.name], thread.tid) {
+            ("", Some(tid)) => format!("Thread ({tid})"),
+            ("", None) => "Thread (?)".into(),
+            (name, Some(tid)) => format!("{name} ({tid})"),
+            (name, None) => name.into(),
+        }
+    }
+}

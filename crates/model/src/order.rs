@@ -1,0 +1,185 @@
+//! Orders that depend on content and never on ids, so that equal profiles give equal bytes.
+
+use crate::{FrameId, LabelValue, Profile, StackId, Tables};
+
+/// The stacks of a profile as a tree whose callees are sorted by name.
+#[derive(Clone, Debug)]
+pub struct CallTree {
+    /// The callees of stack `n` lie in `callees` between bounds `n` and `n + 1`.
+    bounds: Vec<u32>,
+    callees: Vec<StackId>,
+}
+
+impl CallTree {
+    /// The tree of the stacks that the rows of `profile` reach.
+    pub fn new(profile: &Profile) -> Self {
+        let stacks = &profile.tables.stacks;
+        let reached = stacks.reached_from(profile.rows.samples.iter().map(|sample| sample.stack));
+        let members = || stacks.ids().filter(|stack| reached[stack.index()]);
+        let mut bounds = vec![0u32; stacks.count() + 1];
+        for stack in members() {
+            bounds[stacks.caller(stack).index()] += 1;
+        }
+        for index in 1..bounds.len() {
+            bounds[index] += bounds[index - 1];
+        }
+        let mut callees = vec![StackId::NONE; bounds[stacks.count()] as usize];
+        for stack in members() {
+            let bound = &mut bounds[stacks.caller(stack).index()];
+            *bound -= 1;
+            callees[*bound as usize] = stack;
+        }
+        let frame_ranks = frame_ranks(&profile.tables);
+        for pair in bounds.windows(2).filter(|pair| pair[1] - pair[0] > 1) {
+            callees[pair[0] as usize..pair[1] as usize]
+                .sort_unstable_by_key(|&stack| frame_ranks[stacks.frame(stack).index()]);
+        }
+        Self { bounds, callees }
+    }
+
+    /// The stacks that `stack` calls, in order; for the empty stack, the roots.
+    #[inline]
+    pub fn callees(&self, stack: StackId) -> &[StackId] {
+        &self.callees[self.bounds[stack.index()] as usize..self.bounds[stack.index() + 1] as usize]
+    }
+
+    /// Every stack with its depth (0 for a root), each before its callees.
+    pub fn walk(&self) -> impl Iterator<Item = (StackId, usize)> {
+        self.walk_where(|_| true)
+    }
+
+    /// Like [`Self::walk`], without the stacks that fail `keep` and all that they call.
+    pub fn walk_where(
+        &self,
+        mut keep: impl FnMut(StackId) -> bool,
+    ) -> impl Iterator<Item = (StackId, usize)> {
+        let mut open = vec![self.callees(StackId::NONE).iter()];
+        std::iter::from_fn(move || {
+            loop {
+                match open.last_mut()?.find(|&&stack| keep(stack)) {
+                    Some(&stack) => {
+                        open.push(self.callees(stack).iter());
+                        return Some((stack, open.len() - 2));
+                    }
+                    None => drop(open.pop()),
+                }
+            }
+        })
+    }
+}
+
+impl Profile {
+    /// The numbers of the rows, ordered by stack as in a [`CallTree`], then by their labels and time.
+    pub fn sorted_rows(&self) -> Vec<u32> {
+        let tables = &self.tables;
+        let text = |id| &tables.texts[id];
+        let mut stacks = vec![0u32; tables.stacks.count()];
+        for (rank, (stack, _)) in (1..).zip(CallTree::new(self).walk()) {
+            stacks[stack.index()] = rank;
+        }
+        let processes = ranks(tables.processes.values(), |process| {
+            let parent = &tables.processes[process.parent];
+            let parent = (parent.pid, parent.start, text(parent.name), text(parent.command_line));
+            (
+                text(process.name),
+                process.pid,
+                process.start,
+                process.end,
+                text(process.command_line),
+                parent,
+            )
+        });
+        let threads = ranks(tables.threads.values(), |thread| {
+            (
+                processes[thread.process.index()],
+                thread.tid,
+                thread.start,
+                thread.end,
+                text(thread.name),
+            )
+        });
+        let labels = ranks(tables.labels.values(), |labels| {
+            let spelled = labels.iter().map(|label| match label.value {
+                LabelValue::Text(value) => (text(label.key), None, text(value)),
+                LabelValue::Number(number, unit) => (text(label.key), Some(number), text(unit)),
+            });
+            spelled.collect::<Vec<_>>()
+        });
+        let samples = &self.rows.samples;
+        let mut rows: Vec<_> =
+            samples.iter().map(|sample| stacks[sample.stack.index()]).zip(0u32..).collect();
+        rows.sort_unstable();
+        for same_stack in rows.chunk_by_mut(|a, b| a.0 == b.0) {
+            same_stack.sort_by_key(|&(_, row)| {
+                let sample = &samples[row as usize];
+                let task = (processes[sample.process.index()], threads[sample.thread.index()]);
+                (task, sample.cpu, labels[sample.labels.index()], sample.time)
+            });
+        }
+        rows.into_iter().map(|(_, row)| row).collect()
+    }
+
+    /// One column's weight for each stack, by id: that of the rows with exactly this stack.
+    pub fn self_weights(&self, column: usize) -> crate::Result<Vec<i64>> {
+        let mut weights = vec![0i64; self.tables.stacks.count()];
+        for (sample, values) in self.rows.iter() {
+            let weight = &mut weights[sample.stack.index()];
+            *weight = weight.checked_add(values[column]).ok_or(crate::Error::Overflow)?;
+        }
+        Ok(weights)
+    }
+
+    /// Like [`Self::self_weights`], with the weight of all callees added.
+    pub fn total_weights(&self, column: usize) -> crate::Result<Vec<i64>> {
+        let mut weights = self.self_weights(column)?;
+        for stack in self.tables.stacks.ids().rev() {
+            let caller = self.tables.stacks.caller(stack).index();
+            weights[caller] = weights[caller]
+                .checked_add(weights[stack.index()])
+                .ok_or(crate::Error::Overflow)?;
+        }
+        Ok(weights)
+    }
+
+    /// The frames of all rows, each once, in order of id.
+    pub fn used_frames(&self) -> Vec<FrameId> {
+        let stacks = &self.tables.stacks;
+        let reached = stacks.reached_from(self.rows.samples.iter().map(|sample| sample.stack));
+        let mut used = vec![false; self.tables.frames.values().len()];
+        for stack in stacks.ids().filter(|stack| reached[stack.index()]) {
+            used[stacks.frame(stack).index()] = true;
+        }
+        (0..).map(FrameId).zip(used).filter_map(|(frame, used)| used.then_some(frame)).collect()
+    }
+}
+
+fn frame_ranks(tables: &Tables) -> Vec<u32> {
+    let text = |id| &tables.texts[id];
+    let modules = ranks(tables.modules.values(), |module| {
+        let identity =
+            (text(module.build_id), text(module.pdb_name), module.timestamp, module.size);
+        (text(module.name), text(module.path), identity)
+    });
+    ranks(tables.frames.values(), |frame| {
+        let flags = (frame.kind, frame.is_return, frame.verbatim, frame.inlined);
+        (
+            text(frame.function),
+            modules[frame.module.index()],
+            frame.address,
+            text(frame.file),
+            frame.line,
+            flags,
+        )
+    })
+}
+
+/// The position of each of `values` when they are sorted by `key`.
+fn ranks<'a, T, K: Ord>(values: &'a [T], key: impl Fn(&'a T) -> K) -> Vec<u32> {
+    let mut sorted: Vec<_> = values.iter().map(key).zip(0u32..).collect();
+    sorted.sort_unstable();
+    let mut ranks = vec![0; values.len()];
+    for (rank, (_, index)) in (0..).zip(sorted) {
+        ranks[index as usize] = rank;
+    }
+    ranks
+}

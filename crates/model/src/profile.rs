@@ -1,0 +1,213 @@
+//! A profile: samples in memory, with equal ones added up.
+
+use std::hash::BuildHasher;
+
+use foldhash::fast::RandomState;
+use hashbrown::HashTable;
+
+use crate::{
+    Column, Error, Importer, LabelsId, Ledger, Result, Rows, Sample, Samples, Schema, Tables,
+    ThreadId, Window, limits,
+};
+
+/// Samples in memory. The ids and the order of the rows depend on how the profile was made, so a
+/// writer takes its order from [`Profile::sorted_rows`] or a [`CallTree`](crate::CallTree).
+#[derive(Clone, Debug, Default)]
+pub struct Profile {
+    /// What the samples measure.
+    pub schema: Schema,
+    /// What the ids stand for.
+    pub tables: Tables,
+    /// The samples.
+    pub rows: Rows,
+    /// What was lost on the way.
+    pub ledger: Ledger,
+}
+
+/// What tells the rows of a profile apart, besides stack and process. The rest is merged away.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Grain {
+    /// The thread.
+    pub threads: bool,
+    /// The CPU.
+    pub cpus: bool,
+    /// Other labels.
+    pub labels: bool,
+    /// Time.
+    pub time: TimeGrain,
+}
+
+/// How much of time a profile keeps.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TimeGrain {
+    /// None.
+    Merged,
+    /// Slices of this many nanoseconds, counted from time 0. A row has its slice's start as time.
+    Slices(i64),
+    /// All: each sample stays a row, in the order of arrival.
+    Exact,
+}
+
+impl Grain {
+    /// Stack and process only.
+    pub const COARSE: Self =
+        Self { threads: false, cpus: false, labels: false, time: TimeGrain::Merged };
+    /// Everything but time.
+    pub const LABELLED: Self =
+        Self { threads: true, cpus: true, labels: true, time: TimeGrain::Merged };
+    /// Everything.
+    pub const EXACT: Self = Self { time: TimeGrain::Exact, ..Self::LABELLED };
+}
+
+/// Adds samples up into [`Rows`].
+#[derive(Clone, Debug)]
+pub struct ProfileBuilder {
+    grain: Grain,
+    rows: Rows,
+    lookup: HashTable<u32>,
+    hasher: RandomState,
+}
+
+impl ProfileBuilder {
+    /// A builder with no rows.
+    pub fn new(grain: Grain) -> Self {
+        Self {
+            grain,
+            rows: Rows::default(),
+            lookup: HashTable::new(),
+            hasher: RandomState::default(),
+        }
+    }
+
+    /// Adds a sample with one weight per column.
+    #[inline]
+    pub fn add(&mut self, mut sample: Sample, values: &[i64]) -> Result<()> {
+        let Grain { threads, cpus, labels, time } = self.grain;
+        sample.thread = if threads { sample.thread } else { ThreadId::NONE };
+        sample.cpu = sample.cpu.filter(|_| cpus);
+        sample.labels = if labels { sample.labels } else { LabelsId::NONE };
+        match time {
+            TimeGrain::Merged => self.merge(Sample { time: 0, duration: 0, ..sample }, values),
+            TimeGrain::Slices(every) => self.add_sliced(sample, values, every.max(1)),
+            TimeGrain::Exact => {
+                self.rows.push(sample, values);
+                Ok(())
+            }
+        }
+    }
+
+    fn add_sliced(&mut self, sample: Sample, values: &[i64], every: i64) -> Result<()> {
+        if (sample.duration / every) as u64 > limits::TIME_SLICES {
+            return Err(Error::Refused("--every cuts too many slices; give a longer one".into()));
+        }
+        let mut start = sample.time.saturating_sub(sample.time.rem_euclid(every));
+        let mut shares = Vec::new();
+        loop {
+            let slice = Window { start, end: start.saturating_add(every) };
+            shares.clear();
+            shares.extend(values.iter().map(|&value| sample.share(value, slice)));
+            self.merge(Sample { time: start, duration: 0, ..sample }, &shares)?;
+            if slice.end >= sample.window().end {
+                return Ok(());
+            }
+            start = slice.end;
+        }
+    }
+
+    #[inline]
+    fn merge(&mut self, sample: Sample, values: &[i64]) -> Result<()> {
+        let Self { rows, lookup, hasher, .. } = self;
+        let hash = hasher.hash_one(sample);
+        let Some(&row) = lookup.find(hash, |&row| rows.samples[row as usize] == sample) else {
+            rows.push(sample, values);
+            let rehash = |&row: &u32| hasher.hash_one(rows.samples[row as usize]);
+            lookup.insert_unique(hash, rows.samples.len() as u32 - 1, rehash);
+            return Ok(());
+        };
+        for (sum, &value) in rows.values[row as usize * values.len()..].iter_mut().zip(values) {
+            *sum = sum.checked_add(value).ok_or(Error::Overflow)?;
+        }
+        Ok(())
+    }
+
+    /// Adds all rows of `other`, copying what they refer to from `from` into `into`.
+    pub fn import(&mut self, other: &Rows, from: &Tables, into: &mut Tables) -> Result<()> {
+        let mut importer = Importer::default();
+        for (sample, values) in other.iter() {
+            self.add(importer.sample(from, into, sample), values)?;
+        }
+        importer.symbols(from, into);
+        Ok(())
+    }
+
+    /// Gives column number `index` at least `decimals` places, scaling the weights so far.
+    pub fn widen(&mut self, columns: &mut [Column], index: usize, decimals: u32) -> Result<()> {
+        self.rows.widen(columns, index, decimals)
+    }
+
+    /// The rows so far. A caller may change their weights, but not the samples.
+    pub fn rows_mut(&mut self) -> &mut Rows {
+        &mut self.rows
+    }
+
+    /// The rows.
+    pub fn finish(self) -> Rows {
+        self.rows
+    }
+}
+
+impl Rows {
+    /// Gives column number `index` at least `decimals` places, scaling its weights.
+    pub fn widen(&mut self, columns: &mut [Column], index: usize, decimals: u32) -> Result<()> {
+        if decimals > columns[index].decimals {
+            let factor =
+                10i64.checked_pow(decimals - columns[index].decimals).ok_or(Error::Overflow)?;
+            for value in self.values.iter_mut().skip(index).step_by(columns.len()) {
+                *value = value.checked_mul(factor).ok_or(Error::Overflow)?;
+            }
+            columns[index].decimals = decimals;
+        }
+        Ok(())
+    }
+}
+
+impl Sample {
+    /// The time that it covers.
+    #[inline]
+    pub fn window(&self) -> Window {
+        Window { start: self.time, end: self.time.saturating_add(self.duration) }
+    }
+
+    /// The part of `weight` that falls in `window`. The parts in adjoining windows add up exactly.
+    #[inline]
+    pub fn share(&self, weight: i64, window: Window) -> i64 {
+        if self.duration <= 0 {
+            return if window.contains(self.time) { weight } else { 0 };
+        }
+        let up_to = |time: i64| {
+            let elapsed = time.saturating_sub(self.time).clamp(0, self.duration);
+            (i128::from(weight) * i128::from(elapsed) / i128::from(self.duration)) as i64
+        };
+        up_to(window.end.max(window.start)) - up_to(window.start)
+    }
+}
+
+impl Samples<'_> {
+    /// Reads all samples and adds them up at `grain`.
+    pub fn into_profile(mut self, grain: Grain) -> Result<Profile> {
+        if matches!(grain.time, TimeGrain::Slices(_)) && !self.schema.timed {
+            return Err(Error::Refused(
+                "this input has no times, so --every cannot slice it".into(),
+            ));
+        }
+        let (mut builder, mut rows) = (ProfileBuilder::new(grain), Rows::default());
+        while self.read(&mut rows)? {
+            for (&sample, values) in rows.iter() {
+                builder.add(sample, values)?;
+            }
+        }
+        let schema =
+            Schema { timed: self.schema.timed && grain.time != TimeGrain::Merged, ..self.schema };
+        Ok(Profile { schema, tables: self.tables, rows: builder.finish(), ledger: self.ledger })
+    }
+}

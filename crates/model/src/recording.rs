@@ -1,0 +1,62 @@
+//! What is known of a recording before its first event.
+
+use crate::{Class, Classes, FrameId, Selection, ThreadId, Window};
+
+/// The machine and the extent of one recording.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Recording {
+    /// The computer's name, if recorded.
+    pub machine: String,
+    /// Such as `10.0.22621`, if recorded.
+    pub os_version: String,
+    /// Logical CPUs: the larger of what the header says and what the events show.
+    pub cpus: u32,
+    /// Time 0 in nanoseconds since the Unix epoch, if recorded.
+    pub start_unix_ns: Option<i64>,
+    /// Minutes that the machine's local time was ahead of UTC, daylight saving included.
+    pub utc_offset_minutes: Option<i32>,
+    /// From the first record to the last.
+    pub span: Window,
+    /// From the first context switch to the last.
+    pub switch_span: Option<Window>,
+    /// Every record in the input, whether or not it is an event of its own.
+    pub records: u64,
+    /// Records that are no events, because they were joined to events as stacks: name and count.
+    pub stack_records: Vec<(String, u64)>,
+    /// Events that Windows failed to log.
+    pub lost_events: u64,
+    /// Buffers that Windows failed to log.
+    pub lost_buffers: u64,
+    /// Buffers of the file that could not be read in full.
+    pub damaged_buffers: u64,
+    /// The records of each class, asked for or not.
+    pub census: Census,
+    /// Where threads began, if [`Needs`](crate::Needs) asked.
+    pub start_routines: Vec<(ThreadId, FrameId)>,
+    /// What this tool and earlier ones in the pipe were asked to keep. Events outside it can still
+    /// arrive, because state builds from all of them: consumers apply it, through
+    /// [`Selected`](crate::Selected).
+    pub selections: Vec<Selection>,
+}
+
+/// A count per [`Class`].
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Census([u64; Classes::variant_count() as usize]);
+
+impl Census {
+    /// Counts `count` more of `class`.
+    #[inline]
+    pub fn add(&mut self, class: Class, count: u64) {
+        self.0[class as usize] = self.0[class as usize].saturating_add(count);
+    }
+
+    /// How many there are of `class`.
+    pub fn count(&self, class: Class) -> u64 {
+        self.0[class as usize]
+    }
+
+    /// The classes that occur.
+    pub fn present(&self) -> Classes {
+        Classes::all().iter().filter(|&class| self.count(class) > 0).collect()
+    }
+}

@@ -1,0 +1,143 @@
+//! The processes, threads and time that a user asked for.
+
+use crate::{ProcessId, Tables, ThreadId};
+
+/// A stretch of time in nanoseconds, from `start` up to but not including `end`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Window {
+    /// The first moment inside.
+    pub start: i64,
+    /// The first moment after.
+    pub end: i64,
+}
+
+impl Window {
+    /// All time.
+    pub const ALWAYS: Self = Self { start: i64::MIN, end: i64::MAX };
+
+    /// Whether `time` lies inside.
+    #[inline]
+    pub fn contains(self, time: i64) -> bool {
+        self.start <= time && time < self.end
+    }
+
+    /// Its length; 0 if it is empty.
+    #[inline]
+    pub fn duration(self) -> i64 {
+        self.end.saturating_sub(self.start).max(0)
+    }
+
+    /// The time in both.
+    #[inline]
+    pub fn overlap(self, other: Self) -> Self {
+        let start = self.start.max(other.start);
+        Self { start, end: self.end.min(other.end).max(start) }
+    }
+}
+
+/// The selection flags of one tool. Something is kept if it passes all of them.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Selection {
+    /// Names (any letter case, `.exe` optional) or ids; a process must be one of them.
+    pub processes: Vec<String>,
+    /// Text that the command line must hold, in any letter case.
+    pub command_line: Option<String>,
+    /// The descendants of a kept process are kept too.
+    pub children: bool,
+    /// A thread must have one of these ids.
+    pub threads: Vec<u32>,
+    /// The first moment kept.
+    pub start: Option<i64>,
+    /// The first moment no longer kept.
+    pub end: Option<i64>,
+}
+
+impl Selection {
+    /// Whether it chooses among processes.
+    pub fn limits_processes(&self) -> bool {
+        !self.processes.is_empty() || self.command_line.is_some()
+    }
+
+    /// Whether it chooses a time.
+    pub fn limits_time(&self) -> bool {
+        self.start.is_some() || self.end.is_some()
+    }
+
+    fn names_process(&self, tables: &Tables, id: ProcessId) -> bool {
+        let process = &tables.processes[id];
+        let stem = |name: &str| {
+            let name = name.trim().to_lowercase();
+            name.strip_suffix(".exe").unwrap_or(&name).to_owned()
+        };
+        let name = stem(&tables.texts[process.name]);
+        let is_it = |wanted: &String| {
+            stem(wanted) == name || wanted.parse().is_ok_and(|pid| process.pid == Some(pid))
+        };
+        let runs = |text: &String| {
+            tables.texts[process.command_line].to_lowercase().contains(&text.to_lowercase())
+        };
+        (self.processes.is_empty() || self.processes.iter().any(is_it))
+            && self.command_line.as_ref().is_none_or(runs)
+    }
+}
+
+/// Answers whether something passes every one of some selections. Each process is judged once.
+#[derive(Clone, Debug)]
+pub struct Selected {
+    /// Each selection, and its verdict on the processes judged so far.
+    selections: Vec<(Selection, Vec<bool>)>,
+    window: Window,
+}
+
+impl Selected {
+    /// The judge for `selections`; with none, everything passes.
+    pub fn new(selections: &[Selection]) -> Self {
+        let start = selections.iter().filter_map(|selection| selection.start).max();
+        let end = selections.iter().filter_map(|selection| selection.end).min();
+        let window = Window { start: start.unwrap_or(i64::MIN), end: end.unwrap_or(i64::MAX) };
+        let limiting = selections.iter().filter(|s| s.limits_processes() || !s.threads.is_empty());
+        Self { selections: limiting.map(|s| (s.clone(), Vec::new())).collect(), window }
+    }
+
+    /// The selected time; an edge that was not given is that of [`Window::ALWAYS`].
+    #[inline]
+    pub fn window(&self) -> Window {
+        self.window
+    }
+
+    /// Whether any process or thread can fail.
+    pub fn limits_tasks(&self) -> bool {
+        !self.selections.is_empty()
+    }
+
+    /// Whether `process` passes.
+    #[inline]
+    pub fn process(&mut self, tables: &Tables, process: ProcessId) -> bool {
+        self.selections.iter_mut().all(|(selection, verdicts)| {
+            // Parents have smaller ids, so judging in order has their verdicts at hand.
+            while verdicts.len() <= process.index() {
+                let next = ProcessId(verdicts.len() as u32);
+                let parent = tables.processes[next].parent;
+                let inherited = selection.children && !parent.is_none() && verdicts[parent.index()];
+                verdicts.push(inherited || selection.names_process(tables, next));
+            }
+            verdicts[process.index()]
+        })
+    }
+
+    /// Whether `thread` and its process pass.
+    #[inline]
+    pub fn thread(&mut self, tables: &Tables, thread: ThreadId) -> bool {
+        self.task(tables, tables.threads[thread].process, thread)
+    }
+
+    /// Whether `process` passes and `thread` has a wanted id.
+    #[inline]
+    pub fn task(&mut self, tables: &Tables, process: ProcessId, thread: ThreadId) -> bool {
+        let has_id = |ids: &[u32]| {
+            ids.is_empty() || tables.threads[thread].tid.is_some_and(|tid| ids.contains(&tid))
+        };
+        self.selections.iter().all(|(selection, _)| has_id(&selection.threads))
+            && self.process(tables, process)
+    }
+}

@@ -1,0 +1,139 @@
+//! Numbers as people type and read them. All scaling for display is here.
+
+use crate::{Column, limits};
+
+const TIME_UNITS: [(&str, i64); 6] = [
+    ("h", 3_600_000_000_000),
+    ("min", 60_000_000_000),
+    ("s", 1_000_000_000),
+    ("ms", 1_000_000),
+    ("us", 1_000),
+    ("ns", 1),
+];
+
+/// Nanoseconds from text such as `1.5s`, `1800ms` or `-2min`.
+pub fn parse_duration(text: &str) -> Result<i64, String> {
+    let wrong = || {
+        format!(
+            "`{text}` is no time; give a number and a unit, such as 1.5s or 200ms (ns, us, ms, s, min, h)"
+        )
+    };
+    let spelled = text.trim().to_lowercase().replace(['µ', 'μ'], "u");
+    let (number, unit) =
+        spelled.split_at(spelled.find(char::is_alphabetic).unwrap_or(spelled.len()));
+    let (digits, decimals) = parse_decimal(number.trim_end()).ok_or_else(wrong)?;
+    let factor = match TIME_UNITS.iter().find(|(name, _)| *name == unit) {
+        Some(&(_, factor)) => factor,
+        None if unit == "m" => TIME_UNITS[1].1,
+        None if unit.is_empty() && digits == 0 => 1,
+        None => return Err(wrong()),
+    };
+    let nanoseconds = i128::from(digits) * i128::from(factor) / 10i128.pow(decimals);
+    let in_range = nanoseconds.abs() <= limits::TIME_NS.into();
+    in_range.then_some(nanoseconds as i64).ok_or_else(|| format!("`{text}` is too long a time"))
+}
+
+/// The digits and decimal places of text such as `-2.50`, which gives `(-25, 1)`.
+pub fn parse_decimal(text: &str) -> Option<(i64, u32)> {
+    let Some((whole, fraction)) = text.split_once('.') else {
+        return Some((text.parse().ok()?, 0));
+    };
+    if !fraction.bytes().all(|byte| byte.is_ascii_digit())
+        || !text.bytes().any(|byte| byte.is_ascii_digit())
+    {
+        return None;
+    }
+    let fraction = fraction.trim_end_matches('0');
+    let decimals =
+        u32::try_from(fraction.len()).ok().filter(|&places| places <= limits::DECIMALS)?;
+    let zero = if matches!(whole, "" | "-" | "+") { "0" } else { "" };
+    Some((format!("{whole}{zero}{fraction}").parse().ok()?, decimals))
+}
+
+/// A stored weight exactly, with no needless zeros: `(250, 2)` gives `2.5`.
+pub fn decimal(value: i64, decimals: u32) -> String {
+    let digits = format!("{:01$}", value.unsigned_abs(), decimals as usize + 1);
+    let (whole, fraction) = digits.split_at(digits.len() - decimals as usize);
+    let (sign, fraction) = (if value < 0 { "-" } else { "" }, fraction.trim_end_matches('0'));
+    let point = if fraction.is_empty() { "" } else { "." };
+    format!("{sign}{whole}{point}{fraction}")
+}
+
+/// A number with thousands separators: `29,533`.
+pub fn count(number: impl Into<i128>) -> String {
+    with_separators(&number.into().to_string())
+}
+
+fn with_separators(number: &str) -> String {
+    let mut text = number.to_owned();
+    let first_digit = usize::from(number.starts_with('-'));
+    let point = number.find('.').unwrap_or(number.len());
+    for at in (first_digit + 1..=point).rev().step_by(3).skip(1) {
+        text.insert(at, ',');
+    }
+    text
+}
+
+/// A time in the largest unit up to seconds that suits it: `8.339 s`, `250 us`.
+pub fn duration(nanoseconds: i64) -> String {
+    let fits = |&&(_, factor): &&(&str, i64)| nanoseconds.unsigned_abs() >= factor as u64;
+    let &(unit, factor) = TIME_UNITS[2..].iter().find(fits).unwrap_or(&TIME_UNITS[5]);
+    let thousandths = (nanoseconds as f64 / factor as f64 * 1000.0).round() as i64;
+    format!("{} {unit}", with_separators(&decimal(thousandths, 3)))
+}
+
+/// A size in the largest unit that suits it: `1.5 MiB`, `512 B`.
+pub fn bytes(size: i64) -> String {
+    const UNITS: [&str; 7] = ["B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"];
+    let power = size.unsigned_abs().checked_ilog(1024).unwrap_or(0);
+    let hundredths = (size as f64 / 1024f64.powi(power as i32) * 100.0).round() as i64;
+    format!("{} {}", decimal(hundredths, 2), UNITS[power as usize])
+}
+
+/// A share such as `12.5%`; `0.0%` of nothing.
+pub fn percent(part: f64, whole: f64) -> String {
+    format!("{:.1}%", if whole == 0.0 { 0.0 } else { 100.0 * part / whole })
+}
+
+/// A weight of `column` for people: times and sizes scaled, anything else exact.
+pub fn weight(value: i64, column: &Column) -> String {
+    match (column.unit.as_str(), column.decimals) {
+        (Column::NANOSECONDS, 0) => duration(value),
+        (Column::BYTES, 0) => bytes(value),
+        (Column::COUNT, decimals) => with_separators(&decimal(value, decimals)),
+        (unit, decimals) => {
+            format!("{} {unit}", with_separators(&decimal(value, decimals))).trim_end().into()
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn durations_are_exact_and_need_a_unit() {
+        assert_eq!(parse_duration("1.5s"), Ok(1_500_000_000));
+        assert_eq!(parse_duration("-.25 MS"), Ok(-250_000));
+        assert_eq!(parse_duration("3µs"), Ok(3_000));
+        assert_eq!(parse_duration("0"), Ok(0));
+        for wrong in ["5", "s", "1,5s", "1.-5s", "9999999999h", "."] {
+            assert!(parse_duration(wrong).is_err(), "{wrong}");
+        }
+    }
+
+    #[test]
+    fn decimals_round_trip() {
+        for text in ["2.5", "-0.001", "0", "120", "-9223372036854775808"] {
+            let (digits, decimals) = parse_decimal(text).unwrap();
+            assert_eq!(decimal(digits, decimals), text);
+        }
+    }
+
+    #[test]
+    fn numbers_read_well() {
+        assert_eq!([count(-100), count(1_000), count(-1_234_567)], ["-100", "1,000", "-1,234,567"]);
+        assert_eq!([duration(8_339_450_000), duration(0)], ["8.339 s", "0 ns"]);
+        assert_eq!([bytes(1_572_864), bytes(-512)], ["1.5 MiB", "-512 B"]);
+    }
+}

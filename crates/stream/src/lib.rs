@@ -1,0 +1,1 @@
+//! The protobuf stream that the stackpipe tools pass through pipes.

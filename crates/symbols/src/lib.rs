@@ -1,0 +1,1 @@
+//! Finds PDB files and names addresses, on any OS.

@@ -1,0 +1,1 @@
+//! An ETL writer and seeded generators, for tests and benchmarks.

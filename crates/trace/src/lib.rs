@@ -1,0 +1,1 @@
+//! Timelines of processes, threads and code, and the joining of stacks to events.

@@ -1,0 +1,1 @@
+//! What the tools share: flags, messages, output files and exit status.
