@@ -1,5 +1,6 @@
 //! Views, stack transforms, scheduling, memory and counter analyses. It does no I/O.
 
+pub mod event_names;
 pub mod present;
 pub mod select;
 pub mod views;

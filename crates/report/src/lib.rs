@@ -1,1 +1,3 @@
 //! Tables and charts for the reports of stackpipe.
+
+pub mod chart;
