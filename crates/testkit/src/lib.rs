@@ -1,1 +1,3 @@
 //! An ETL writer and seeded generators, for tests and benchmarks.
+
+pub mod bakery;
