@@ -41,7 +41,7 @@ pub enum LabelValue {
 }
 
 /// One kind of weight.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Column {
     /// Such as `samples` or `cpu`.
     pub name: String,

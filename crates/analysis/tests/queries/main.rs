@@ -1,0 +1,4 @@
+//! Merging, transforming, ranking and comparing profiles.
+
+mod merge;
+mod support;
