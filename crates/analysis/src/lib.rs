@@ -3,5 +3,6 @@
 pub mod event_names;
 pub mod merge;
 pub mod present;
+pub mod schedule;
 pub mod select;
 pub mod views;
