@@ -1,1 +1,120 @@
 //! Readers and writers of text and profile formats.
+//!
+//! Each format is a module and a row of [`FORMATS`]. Readers make a [`Profile`]. Writers take one
+//! that has been presented, so that every frame's `function` is its whole name.
+
+mod collect;
+mod folded;
+mod labels;
+mod number;
+mod output;
+mod pprof;
+mod speedscope;
+mod svg;
+pub mod text;
+
+use std::io::{Read, Write};
+
+pub use encoding_rs::Encoding;
+pub use folded::write_diff as write_folded_diff;
+use stackpipe_model::{Grain, Profile, Result};
+pub use svg::write_diff as write_svg_diff;
+
+/// Every profile format. Detection asks them in this order, the least distinctive last.
+pub const FORMATS: &[Format] = &[pprof::FORMAT, speedscope::FORMAT, folded::FORMAT, svg::FORMAT];
+
+/// One file format.
+#[derive(Debug)]
+pub struct Format {
+    /// What `--from` and `--to` call it.
+    pub name: &'static str,
+    /// One line for `--help`.
+    pub about: &'static str,
+    /// How its files' names end, without the first dot.
+    pub extensions: &'static [&'static str],
+    /// How to read it, if it can be read.
+    pub reader: Option<Reader>,
+    /// How to write it, if it can be written.
+    pub writer: Option<Writer>,
+}
+
+/// How to recognise and read a format.
+#[derive(Clone, Copy, Debug)]
+pub struct Reader {
+    recognises: fn(&Head) -> bool,
+    /// Reads a whole input, which is not compressed.
+    pub read: fn(&mut (dyn Read + Send), &ReadOptions) -> Result<Profile>,
+}
+
+/// What the user and the consumer ask of a reader.
+#[derive(Clone, Debug)]
+pub struct ReadOptions {
+    /// The encoding of text that has no byte-order mark; UTF-8 if none.
+    pub encoding: Option<&'static Encoding>,
+    /// What keeps rows apart.
+    pub grain: Grain,
+}
+
+impl Default for ReadOptions {
+    fn default() -> Self {
+        Self { encoding: None, grain: Grain::LABELLED }
+    }
+}
+
+/// How to write a format, and how the profile must be presented for it.
+#[derive(Clone, Copy, Debug)]
+pub struct Writer {
+    /// The output is no text.
+    pub binary: bool,
+    /// What the format tells apart.
+    pub grain: Grain,
+    /// Frames should keep their module, address, file and line.
+    pub locations: bool,
+    /// The format has no labels, so the process should become a root unless the user says otherwise.
+    pub roots_by_default: bool,
+    /// It can show samples in order of time, given a profile at [`Grain::EXACT`].
+    pub timeline: bool,
+    /// Writes the profile and notes in its ledger what was lost, or refuses before the first byte.
+    pub write: fn(&mut Profile, &WriteOptions, &mut dyn Write) -> Result<()>,
+}
+
+/// What the user asks of a writer.
+#[derive(Clone, Debug, Default)]
+pub struct WriteOptions {
+    /// The column for a format that holds one, and the default column of the others.
+    pub column: usize,
+    /// The user picked `column`, and so needs no word about the others.
+    pub column_chosen: bool,
+    /// Keep the samples in order of time.
+    pub timeline: bool,
+    /// How many roots were asked for. A sample that lacks a label has fewer.
+    pub root_frames: usize,
+    /// A title in place of the profile's own.
+    pub title: Option<String>,
+}
+
+/// The start of an input.
+struct Head<'a> {
+    bytes: &'a [u8],
+    text: &'a str,
+}
+
+/// The format called `name`.
+pub fn by_name(name: &str) -> Option<&'static Format> {
+    FORMATS.iter().find(|format| format.name.eq_ignore_ascii_case(name))
+}
+
+/// The readable format of an input that starts with `head`.
+pub fn detect(head: &[u8], options: &ReadOptions) -> Option<&'static Format> {
+    let mut decoded = Vec::with_capacity(head.len());
+    text::decode(head, options.encoding).read_to_end(&mut decoded).ok()?;
+    let head = Head { bytes: head, text: &String::from_utf8_lossy(&decoded) };
+    FORMATS.iter().find(|format| format.reader.is_some_and(|reader| (reader.recognises)(&head)))
+}
+
+impl<'a> Head<'a> {
+    /// The lines that are not blank, trimmed.
+    fn lines(&self) -> impl Iterator<Item = &'a str> + use<'a> {
+        self.text.split(['\n', '\r']).map(str::trim).filter(|line| !line.is_empty())
+    }
+}

@@ -1,0 +1,86 @@
+//! What every reader does with its samples: add them up exactly, and account for the rest.
+
+use stackpipe_model::{
+    Column, Error, FrameKind, Grain, Importer, Place, Profile, ProfileBuilder, Result, Sample,
+    Schema, StackId, Tables, limits,
+};
+
+use crate::number::Decimal;
+use crate::text::Faults;
+
+/// A profile in the making.
+pub(crate) struct Collector {
+    /// All but the rows.
+    pub(crate) profile: Profile,
+    pub(crate) faults: Faults,
+    rows: ProfileBuilder,
+    scaled: Vec<i64>,
+}
+
+impl Collector {
+    pub(crate) fn new(columns: Vec<Column>, grain: Grain) -> Self {
+        Self {
+            profile: Profile { schema: Schema::new(columns), ..Profile::default() },
+            faults: Faults::default(),
+            rows: ProfileBuilder::new(grain),
+            scaled: Vec::new(),
+        }
+    }
+
+    /// A collector for input that does not say what its one weight is.
+    pub(crate) fn of_samples(grain: Grain) -> Self {
+        Self::new(vec![Column::new("samples", Column::COUNT)], grain)
+    }
+
+    /// Adds a sample with one weight per column. Columns gain decimal places as they need them.
+    pub(crate) fn add(&mut self, sample: Sample, weights: &[Decimal]) -> Result<()> {
+        let columns = &mut self.profile.schema.columns;
+        self.scaled.clear();
+        for (index, weight) in weights.iter().enumerate() {
+            self.rows.widen(columns, index, weight.places)?;
+            self.scaled.push(weight.at(columns[index].decimals).ok_or(Error::Overflow)?);
+        }
+        self.rows.add(sample, &self.scaled)
+    }
+
+    /// Adds what was collected from another part of the same input.
+    pub(crate) fn merge(&mut self, other: Self) -> Result<()> {
+        let (mut importer, mut weights) = (Importer::default(), Vec::new());
+        let from = &other.profile;
+        for (sample, values) in other.rows.finish().iter() {
+            let columns = values.iter().zip(&from.schema.columns);
+            weights.clear();
+            weights.extend(columns.map(|(&digits, it)| Decimal { digits, places: it.decimals }));
+            let sample = importer.sample(&from.tables, &mut self.profile.tables, sample);
+            self.add(sample, &weights)?;
+        }
+        self.faults.merge(other.faults);
+        Ok(())
+    }
+
+    /// The profile; `if_empty` says why it has no rows, should that be so.
+    pub(crate) fn finish(self, if_empty: &str) -> Profile {
+        let mut profile = Profile { rows: self.rows.finish(), ..self.profile };
+        self.faults.report(&mut profile.ledger);
+        if profile.rows.is_empty() {
+            profile.ledger.if_empty.insert(if_empty.into());
+        }
+        profile
+    }
+}
+
+/// The stack in which `caller` calls the frame that is only `name`.
+#[inline]
+pub(crate) fn call(tables: &mut Tables, caller: StackId, name: &str) -> StackId {
+    let frame = tables.named_frame(FrameKind::Unknown, if name.is_empty() { "?" } else { name });
+    tables.stacks.push(caller, frame)
+}
+
+/// Refuses a stack of more frames than the limit.
+#[inline]
+pub(crate) fn check_depth(frames: usize, place: Place) -> Result<()> {
+    if frames > limits::STACK_DEPTH {
+        return Err(place.invalid(format!("a stack has more than {} frames", limits::STACK_DEPTH)));
+    }
+    Ok(())
+}

@@ -1,0 +1,87 @@
+//! Writes folded text that every reader takes in the same way.
+
+use std::borrow::Cow;
+use std::io::Write;
+
+use stackpipe_model::{CallTree, Column, Profile, Result, escape};
+
+use crate::WriteOptions;
+use crate::output::{self, Joined};
+
+pub(super) fn write(
+    profile: &mut Profile,
+    options: &WriteOptions,
+    out: &mut dyn Write,
+) -> Result<()> {
+    write_columns(profile, &[options.column], out)?;
+    output::warn_of_losses(profile, options, "folded", &[Column::COUNT]);
+    Ok(())
+}
+
+/// Writes `stack before after` from the first two columns of a presented profile.
+pub fn write_diff(profile: &mut Profile, out: &mut dyn Write) -> Result<()> {
+    write_columns(profile, &[0, 1], out)
+}
+
+fn write_columns(profile: &mut Profile, columns: &[usize], out: &mut dyn Write) -> Result<()> {
+    output::name_empty_stacks(profile);
+    let weights = columns.iter().map(|&column| profile.self_weights(column));
+    let weights = weights.collect::<Result<Vec<_>>>()?;
+    output::refuse_negative("folded", weights.iter().flatten().copied())?;
+    let (names, warning) = portable_names(profile, columns.len() == 1);
+    let mut joined = Joined::default();
+    output::buffered(out, |out| {
+        for (stack, _) in CallTree::new(profile).walk() {
+            if weights.iter().all(|weights| weights[stack.index()] == 0) {
+                continue;
+            }
+            out.write_all(joined.of(&profile.tables, stack, &names, ';').as_bytes())?;
+            for (weights, &column) in weights.iter().zip(columns) {
+                out.write_all(b" ")?;
+                let decimals = profile.schema.columns[column].decimals;
+                output::write_weight(out, weights[stack.index()], decimals)?;
+            }
+            out.write_all(b"\n")?;
+        }
+        Ok(())
+    })?;
+    profile.ledger.warnings.extend(warning);
+    Ok(())
+}
+
+/// The frames' names by id, and a warning if one had to change. A name changes everywhere or
+/// nowhere, so that it stays one frame.
+fn portable_names(profile: &Profile, one_weight: bool) -> (Vec<Cow<'_, str>>, Option<String>) {
+    let tables = &profile.tables;
+    let mut names = output::frame_names(tables, |name| {
+        let name = escape::printable(name.trim());
+        match &*name {
+            "" => "?".into(),
+            text if text.contains(';') => text.replace(';', ":").into(),
+            _ => name,
+        }
+    });
+    for sample in profile.rows.samples.iter().filter(|_| one_weight) {
+        let leaf = &mut names[tables.stacks.frame(sample.stack).index()];
+        if let Some(space) =
+            super::ends_in_number(leaf.as_bytes()).then(|| leaf.rfind(' ')).flatten()
+        {
+            leaf.to_mut().replace_range(space..=space, "_");
+        }
+    }
+    for stack in tables.stacks.ids().filter(|&stack| tables.stacks.caller(stack).is_none()) {
+        let root = &mut names[tables.stacks.frame(stack).index()];
+        if root.starts_with('#') {
+            root.to_mut().insert(0, '_');
+        }
+    }
+    let changes =
+        tables.frames.iter().map(|(id, it)| (&tables.texts[it.function], &names[id.index()]));
+    let warning = changes.filter(|(old, new)| old != *new).min().map(|(old, new)| {
+        format!(
+            "folded text cannot hold every name: `{}` is written as `{new}`; pprof and jsonl keep them",
+            escape::printable(old)
+        )
+    });
+    (names, warning)
+}

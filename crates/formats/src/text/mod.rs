@@ -1,0 +1,116 @@
+//! Bytes to text, text to numbered lines, and the account of lines that could not be read.
+
+mod lines;
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::io::Read;
+
+use encoding_rs::Encoding;
+use encoding_rs_io::DecodeReaderBytesBuilder;
+pub(crate) use lines::Blocks;
+use stackpipe_model::{Ledger, units};
+
+/// `input` as UTF-8. A byte-order mark wins over `encoding`; with neither, bytes pass untouched.
+pub fn decode<R: Read>(input: R, encoding: Option<&'static Encoding>) -> impl Read + use<R> {
+    DecodeReaderBytesBuilder::new()
+        .encoding(encoding.filter(|&encoding| encoding != encoding_rs::UTF_8))
+        .bom_override(true)
+        .utf8_passthru(encoding.is_none())
+        .strip_bom(true)
+        .build(input)
+}
+
+/// `bytes` with each one that is no UTF-8 spelled `\xE9`, so that names which differ in it stay apart.
+pub(crate) fn spelled(bytes: &[u8]) -> Cow<'_, str> {
+    if let Ok(text) = str::from_utf8(bytes) {
+        return text.into();
+    }
+    let mut text = String::new();
+    for chunk in bytes.utf8_chunks() {
+        text += chunk.valid();
+        text.extend(chunk.invalid().iter().map(|byte| format!("\\x{byte:02X}")));
+    }
+    text.into()
+}
+
+/// The lines of one input that had something wrong. Its size does not grow with the input.
+#[derive(Debug, Default)]
+pub struct Faults {
+    unread: BTreeMap<&'static str, LineNumbers>,
+    undecodable: LineNumbers,
+}
+
+impl Faults {
+    /// Notes that line number `line` was left out, and why.
+    pub fn unread(&mut self, line: u64, cause: &'static str) {
+        self.unread.entry(cause).or_default().add(line);
+    }
+
+    /// `bytes` of line number `line` as text. A byte that is no UTF-8 is noted and spelled `\xE9`.
+    pub fn text<'a>(&mut self, line: u64, bytes: &'a [u8]) -> Cow<'a, str> {
+        let text = spelled(bytes);
+        if matches!(text, Cow::Owned(_)) {
+            self.undecodable.add(line);
+        }
+        text
+    }
+
+    /// Adds the faults of another part of the same input.
+    pub(crate) fn merge(&mut self, other: Self) {
+        for (cause, lines) in other.unread {
+            self.unread.entry(cause).or_default().merge(lines);
+        }
+        self.undecodable.merge(other.undecodable);
+    }
+
+    /// Writes one entry per cause into `ledger`.
+    pub fn report(self, ledger: &mut Ledger) {
+        for (cause, lines) in self.unread {
+            ledger.unread(format!("{lines} left out: {cause}"));
+        }
+        if self.undecodable.count > 0 {
+            ledger.warn(format!(
+                "{}: bytes that are not UTF-8 are shown as \\xNN; name the code page, as in \
+                 --encoding windows-1252",
+                self.undecodable
+            ));
+        }
+    }
+}
+
+/// A count of lines, and the first few of their numbers.
+#[derive(Debug, Default)]
+struct LineNumbers {
+    count: u64,
+    first: Vec<u64>,
+}
+
+impl LineNumbers {
+    const LISTED: usize = 5;
+
+    fn add(&mut self, line: u64) {
+        self.count += 1;
+        if self.first.len() < Self::LISTED {
+            self.first.push(line);
+        }
+    }
+
+    fn merge(&mut self, other: Self) {
+        self.count += other.count;
+        self.first.extend(other.first);
+        self.first.sort_unstable();
+        self.first.truncate(Self::LISTED);
+    }
+}
+
+impl std::fmt::Display for LineNumbers {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        let list = self.first.iter().map(u64::to_string).collect::<Vec<_>>().join(", ");
+        let more = if self.count > self.first.len() as u64 { ", ..." } else { "" };
+        match self.count {
+            1 => write!(f, "line {list}"),
+            count => write!(f, "{} lines (line {list}{more})", units::count(count)),
+        }
+    }
+}
