@@ -8,6 +8,8 @@ pub const STACK_DEPTH: usize = 1_000_000;
 pub const CHUNK_BYTES: usize = 256 << 20;
 /// Bytes in one ETL buffer, after decompression. Windows itself allows 16 MiB.
 pub const ETL_BUFFER_BYTES: usize = 64 << 20;
+/// Bytes in a file from a symbol server.
+pub const SYMBOL_FILE_BYTES: u64 = 32 << 30;
 /// Time slices that `--every` may cut.
 pub const TIME_SLICES: u64 = 100_000_000;
 /// Distance of an event from the start of its trace: 73 years, so that differences never overflow.

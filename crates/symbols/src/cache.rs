@@ -1,0 +1,47 @@
+//! A symbol store that downloads are kept in. Several runs can share it at once.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+use std::{fs, io};
+
+use crate::content::Content;
+use crate::key::Key;
+
+/// Short, because a build's symbols can reach a server soon after they were first asked for.
+const MISS_LIFETIME: Duration = Duration::from_secs(3600);
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Cache(pub PathBuf);
+
+impl Cache {
+    /// Adds a file. It gets its name only when it is whole.
+    pub fn keep(&self, key: &Key, content: &Content) -> io::Result<()> {
+        let folder = self.0.join(key.name()).join(key.id());
+        fs::create_dir_all(&folder)?;
+        // Made as any other file is, so that those who share the cache can read it.
+        let create = |path: &Path| fs::File::create_new(path);
+        let mut file = tempfile::Builder::new().make_in(&folder, create)?;
+        io::copy(&mut io::BufReader::with_capacity(1 << 20, content.reader()), &mut file)?;
+        file.as_file().sync_all()?;
+        file.persist(folder.join(key.name()))?;
+        Ok(())
+    }
+
+    /// Whether `server` lately said that it lacks this file.
+    pub fn has_miss(&self, server: &str, key: &Key) -> bool {
+        let written = fs::metadata(self.miss(server, key)).and_then(|file| file.modified());
+        written.is_ok_and(|written| written.elapsed().unwrap_or_default() < MISS_LIFETIME)
+    }
+
+    pub fn keep_miss(&self, server: &str, key: &Key) -> io::Result<()> {
+        let path = self.miss(server, key);
+        path.parent().map_or(Ok(()), fs::create_dir_all)?;
+        fs::write(path, "\n")
+    }
+
+    /// The server's address can hold a password, so only a hash of it is written.
+    fn miss(&self, server: &str, key: &Key) -> PathBuf {
+        let server = crc32fast::hash(server.as_bytes());
+        self.0.join("000Misses").join(key.name()).join(format!("{}-{server:08x}", key.id()))
+    }
+}

@@ -1,0 +1,191 @@
+//! The debug information stream: where the sections lie, and which object file made each piece.
+
+use std::ops::Range;
+
+use super::bytes::{Address, Bytes, Damage, Result, address, extent, last_from};
+use super::msf::Msf;
+
+pub(super) const STREAM: u16 = 3;
+const NO_STREAM: u16 = u16::MAX;
+const PAGE: u64 = 0x1000;
+
+/// Positions in the list of optional streams.
+const OMAP_TO_SOURCE: u32 = 3;
+const SECTION_HEADERS: u32 = 5;
+const ORIGINAL_SECTION_HEADERS: u32 = 10;
+
+pub(super) struct Layout {
+    pub is_x86: bool,
+    /// There are no section headers, as in a PDB that NGEN wrote.
+    pub is_ngen: bool,
+    pub publics_stream: u16,
+    pub records_stream: u16,
+    pub compilands: Vec<CompilandStream>,
+    /// The pieces that hold code, in order.
+    pieces: Vec<Piece>,
+    /// The offsets in the image of each section, the first of which has number 1.
+    sections: Vec<Range<u64>>,
+    /// If a tool moved code after linking: where each block is now, and where it was.
+    moves: Vec<(u32, u32)>,
+}
+
+/// Where the symbols and lines of one object file are.
+pub(super) struct CompilandStream {
+    pub stream: u16,
+    pub symbol_bytes: u32,
+    pub old_line_bytes: u32,
+    pub line_bytes: u32,
+}
+
+/// What one object file contributed to a section: often a single function.
+#[derive(Clone)]
+pub(super) struct Piece {
+    pub extent: Range<Address>,
+    pub compiland: Option<u16>,
+}
+
+impl Layout {
+    pub fn read(msf: &Msf) -> Result<Self> {
+        let stream = msf.stream(STREAM)?;
+        let mut rest = Bytes(&stream);
+        let header = rest.take(64)?;
+        let mut part = |size_at| rest.take(header.at(size_at)?.u32()?);
+        let (compilands, pieces, section_map) = (part(24)?, part(28)?, part(32)?);
+        let (_files, _type_servers, _edits, optional) =
+            (part(36)?, part(40)?, part(52)?, part(48)?);
+        let optional = |index: u32| {
+            msf.stream(optional.at(index * 2).and_then(|mut at| at.u16()).unwrap_or(NO_STREAM))
+        };
+        let moves: Vec<_> = Bytes(&optional(OMAP_TO_SOURCE)?).pairs().collect();
+        let headers =
+            optional(if moves.is_empty() { SECTION_HEADERS } else { ORIGINAL_SECTION_HEADERS })?;
+        let is_ngen = headers.is_empty();
+        Ok(Self {
+            is_x86: header.at(58)?.u16()? == object::pe::IMAGE_FILE_MACHINE_I386.0,
+            is_ngen,
+            publics_stream: header.at(16)?.u16()?,
+            records_stream: header.at(20)?.u16()?,
+            compilands: read_compilands(compilands)?,
+            pieces: read_pieces(pieces)?,
+            sections: if is_ngen { lay_out(section_map)? } else { read_sections(&headers)? },
+            moves,
+        })
+    }
+
+    /// The address in the PDB's terms of `offset` in the image.
+    pub fn locate(&self, offset: u32) -> Option<Address> {
+        let mut offset = u64::from(offset);
+        if !self.moves.is_empty() {
+            let &(now, before) = last_from(&self.moves, offset, |&(now, _)| now.into())?;
+            if before == 0 {
+                return None;
+            }
+            offset = u64::from(before) + offset.checked_sub(now.into())?;
+        }
+        let mut numbered = (1..=u16::MAX).zip(&self.sections);
+        let (number, section) = numbered.find(|(_, section)| section.contains(&offset))?;
+        Some(address(number, (offset - section.start) as u32))
+    }
+
+    /// The piece of code that holds `at`. Where the PDB lists none, it is the whole section.
+    pub fn piece(&self, at: Address) -> Option<Piece> {
+        let listed = last_from(&self.pieces, at, |piece| piece.extent.start);
+        let whole = || Piece { extent: extent(at >> 32 << 32, u32::MAX), compiland: None };
+        let listed = listed.filter(|piece| piece.extent.contains(&at)).cloned();
+        listed.or_else(|| (self.is_ngen || self.pieces.is_empty()).then(whole))
+    }
+}
+
+fn read_compilands(mut list: Bytes) -> Result<Vec<CompilandStream>> {
+    let mut compilands = Vec::new();
+    while !list.is_empty() {
+        let before = list.0.len();
+        let mut fields = list.take(64)?.at(34)?;
+        compilands.push(CompilandStream {
+            stream: fields.u16()?,
+            symbol_bytes: fields.u32()?,
+            old_line_bytes: fields.u32()?,
+            line_bytes: fields.u32()?,
+        });
+        let (_object, _library) = (list.string()?, list.string()?);
+        list.align(before);
+    }
+    Ok(compilands)
+}
+
+fn read_pieces(mut list: Bytes) -> Result<Vec<Piece>> {
+    const CODE_OR_EXECUTABLE: u32 = 0x2000_0020;
+    let mut pieces = Vec::new();
+    let entry_size = match list.u32().map(|version| version.wrapping_sub(0xeffe_0000)) {
+        Err(_) => return Ok(pieces),
+        Ok(19_970_605) => 28,
+        Ok(20_140_516) => 32,
+        Ok(_) => return Err(Damage("its list of sections has an unknown version")),
+    };
+    while !list.is_empty() {
+        let mut entry = list.take(entry_size)?;
+        let (section, _padding, offset) = (entry.u16()?, entry.u16()?, entry.u32()?);
+        let (size, flags, compiland) = (entry.u32()?, entry.u32()?, Some(entry.u16()?));
+        if size != 0 && flags & CODE_OR_EXECUTABLE != 0 {
+            pieces.push(Piece { extent: extent(address(section, offset), size), compiland });
+        }
+    }
+    pieces.sort_by_key(|piece| piece.extent.start);
+    Ok(pieces)
+}
+
+fn read_sections(headers: &[u8]) -> Result<Vec<Range<u64>>> {
+    let section = |header| {
+        let mut fields = Bytes(header).at(8)?;
+        let (size, start) = (fields.u32()?, fields.u32()?);
+        Ok(extent(start.into(), size))
+    };
+    headers.chunks(40).map(section).collect()
+}
+
+/// NGEN records only the sizes of the sections. Each starts on a new page, after one of headers.
+fn lay_out(section_map: Bytes) -> Result<Vec<Range<u64>>> {
+    let mut next = PAGE;
+    let section = |entry| {
+        let section = extent(next, Bytes(entry).at(16)?.u32()?);
+        next = section.end.next_multiple_of(PAGE);
+        Ok(section)
+    };
+    section_map.at(4)?.0.chunks(20).map(section).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn layout(sections: Vec<Range<u64>>, moves: Vec<(u32, u32)>) -> Layout {
+        let (is_x86, is_ngen, publics_stream, records_stream, compilands, pieces) =
+            Default::default();
+        Layout {
+            is_x86,
+            is_ngen,
+            publics_stream,
+            records_stream,
+            compilands,
+            pieces,
+            sections,
+            moves,
+        }
+    }
+
+    #[test]
+    fn ngen_sections_start_on_pages() {
+        let entry = |size: u32| [&[0; 16][..], &size.to_le_bytes()].concat();
+        let map = [vec![0; 4], entry(0x1200), entry(0x400)].concat();
+        let layout = layout(lay_out(Bytes(&map)).unwrap(), Vec::new());
+        assert_eq!([0x2200, 0x3010].map(|at| layout.locate(at)), [None, Some(address(2, 0x10))]);
+    }
+
+    #[test]
+    fn moved_code_is_looked_up_where_the_linker_put_it() {
+        let moves = vec![(0x1000, 0x2100), (0x1020, 0), (0x1040, 0x1000)];
+        let layout = layout(vec![0x1000..0x2000, 0x2000..0x3000], moves);
+        let expected = [None, Some(address(2, 0x104)), None, Some(address(1, 1))];
+        assert_eq!([0xfff, 0x1004, 0x1024, 0x1041].map(|at| layout.locate(at)), expected);
+    }
+}

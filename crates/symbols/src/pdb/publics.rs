@@ -1,0 +1,55 @@
+//! Public symbols: the linker's names. They have a start but no length.
+
+use super::bytes::{Address, Bytes, Result, last_from};
+use super::layout::Layout;
+use super::msf::Msf;
+
+const S_PUB32: u16 = 0x110e;
+/// NGEN puts megabytes of data and stubs between its runs of methods. A gap longer than this is
+/// taken for such a stretch, so the end of the method before it is unknown.
+const LONGEST_NGEN_METHOD: u64 = 128 << 10;
+
+pub(super) struct Publics {
+    records: Vec<u8>,
+    /// The start of each symbol, and where its record is.
+    starts: Vec<(Address, u32)>,
+    is_ngen: bool,
+}
+
+impl Publics {
+    pub fn read(msf: &Msf, layout: &Layout) -> Result<Self> {
+        let (index, records) =
+            (msf.stream(layout.publics_stream)?, msf.stream(layout.records_stream)?);
+        let mut starts = Vec::new();
+        if !index.is_empty() {
+            // The index tells live records from those that an incremental link left behind.
+            let mut index = Bytes(&index);
+            let (hash_size, map_size) = (index.u32()?, index.u32()?);
+            for position in index.at(20)?.at(hash_size)?.take(map_size)?.words() {
+                if let (S_PUB32, record) = Bytes(&records).at(position)?.record()? {
+                    starts.push((record.at(4)?.address()?, position));
+                }
+            }
+        }
+        starts.sort_by_key(|&(start, _)| start);
+        starts.dedup_by_key(|&mut (start, _)| start);
+        Ok(Self { records, starts, is_ngen: layout.is_ngen })
+    }
+
+    /// The decorated name of the symbol that holds `at`, if it starts at `floor` or later.
+    pub fn find(&self, at: Address, floor: Address) -> Result<Option<String>> {
+        let Some(&(start, position)) = last_from(&self.starts, at, |&(start, _)| start) else {
+            return Ok(None);
+        };
+        if start < floor || (self.is_ngen && start < at && !self.has_close_successor(start)) {
+            return Ok(None);
+        }
+        let (_, record) = Bytes(&self.records).at(position)?.record()?;
+        record.at(10)?.text().map(Some)
+    }
+
+    fn has_close_successor(&self, start: Address) -> bool {
+        last_from(&self.starts, start + LONGEST_NGEN_METHOD, |&(start, _)| start)
+            .is_some_and(|&(later, _)| later > start)
+    }
+}

@@ -1,0 +1,69 @@
+//! The files in a zip. Nothing is extracted under a name, so no member can lead anywhere.
+
+use std::io;
+
+use hashbrown::HashMap;
+use positioned_io::SizeCursor;
+use stackpipe_model::limits;
+use zip::ZipArchive;
+
+use super::{Candidate, Candidates, Place};
+use crate::Observer;
+use crate::content::Content;
+use crate::key::Key;
+
+pub(crate) struct Archive {
+    title: String,
+    zip: ZipArchive<SizeCursor<Content>>,
+    /// The index and path of each member, by its file name in lower case.
+    members: HashMap<String, Vec<(usize, String)>>,
+}
+
+impl Archive {
+    pub fn new(title: String, content: Content) -> io::Result<Self> {
+        let zip = ZipArchive::new(SizeCursor::new(content))?;
+        let mut members = HashMap::<_, Vec<_>>::new();
+        for (index, path) in zip.file_names().enumerate() {
+            let path = path?;
+            let name = path.rsplit(['\\', '/']).next().unwrap_or_default().to_lowercase();
+            members.entry(name).or_default().push((index, path.into()));
+        }
+        Ok(Self { title, zip, members })
+    }
+
+    fn named(&self, key: &Key) -> impl Iterator<Item = &(usize, String)> {
+        let names = key.file_names().into_iter();
+        names.filter_map(|name| self.members.get(&name.to_lowercase())).flatten()
+    }
+
+    fn extract(&self, index: usize) -> io::Result<Content> {
+        let mut zip = self.zip.clone();
+        let member = zip.by_index(index)?;
+        let limit = limits::expanded_bytes(member.compressed_size());
+        Content::spool(member, limit)
+    }
+}
+
+impl Place for Archive {
+    fn title(&self) -> String {
+        self.title.clone()
+    }
+
+    fn may_hold(&self, key: &Key) -> bool {
+        self.named(key).next().is_some()
+    }
+
+    fn candidates<'a>(&'a self, key: &'a Key, _: &'a dyn Observer) -> Candidates<'a> {
+        // In the layout of a store, the folder tells another build without unpacking it.
+        let is_other_build = |path: &str| {
+            let folder = path.rsplit(['\\', '/']).nth(1).unwrap_or_default();
+            folder.len() > 32
+                && folder.bytes().all(|byte| byte.is_ascii_hexdigit())
+                && !folder.eq_ignore_ascii_case(key.id())
+        };
+        let members = self.named(key).filter(move |(_, path)| !is_other_build(path));
+        Box::new(members.map(|(index, path)| {
+            Candidate::File(format!("{path} in {}", self.title), self.extract(*index))
+        }))
+    }
+}

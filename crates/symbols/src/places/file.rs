@@ -1,0 +1,40 @@
+//! One file that the user named. A PDB is known by its identity, even under another name.
+
+use std::iter::once;
+use std::path::{Path, PathBuf};
+
+use super::{Candidate, Candidates, Place};
+use crate::Observer;
+use crate::content::Content;
+use crate::key::Key;
+use crate::pdb::Pdb;
+
+pub(crate) struct OneFile {
+    path: PathBuf,
+    content: Content,
+    build_id: Option<String>,
+}
+
+impl OneFile {
+    pub fn new(path: &Path, content: Content) -> Self {
+        let build_id = Pdb::open(content.clone()).ok().map(|pdb| pdb.build_id);
+        Self { path: path.into(), content, build_id }
+    }
+}
+
+impl Place for OneFile {
+    fn title(&self) -> String {
+        self.path.display().to_string()
+    }
+
+    fn may_hold(&self, key: &Key) -> bool {
+        let own = self.path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+        self.build_id.as_deref() == Some(key.id())
+            || key.file_names().iter().any(|name| name.to_lowercase() == own)
+    }
+
+    fn candidates<'a>(&'a self, key: &'a Key, _: &'a dyn Observer) -> Candidates<'a> {
+        let file = once(Candidate::File(self.title(), Ok(self.content.clone())));
+        Box::new(file.filter(|_| self.may_hold(key)))
+    }
+}

@@ -1,0 +1,51 @@
+//! Says how much of a profile is left without names.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use stackpipe_model::{FrameKind, Profile, units};
+
+const MODULES_SHOWN: usize = 3;
+
+/// The share of the weight in `column` whose innermost code has no name though symbols could give
+/// it one, and the heaviest such modules. None if the share rounds to nothing.
+pub fn describe_unnamed(profile: &Profile, column: usize) -> Option<String> {
+    let tables = &profile.tables;
+    let mut weights = vec![0u128; tables.modules.values().len()];
+    let mut total = 0u128;
+    for (sample, values) in profile.rows.iter() {
+        let weight = u128::from(values.get(column)?.unsigned_abs());
+        total += weight;
+        let mut frames = tables.stacks.leaf_first(sample.stack);
+        if let Some(id) = frames.find(|&id| tables.frames[id].kind != FrameKind::Marker)
+            && let frame = &tables.frames[id]
+            && frame.is_unnamed()
+            && frame.address.is_some()
+            && !tables.symbols.contains_key(&id)
+        {
+            weights[frame.module.index()] += weight;
+        }
+    }
+    let mut by_name = BTreeMap::<&str, u128>::new();
+    for (id, module) in tables.modules.iter().filter(|(id, _)| weights[id.index()] > 0) {
+        *by_name.entry(&tables.texts[module.name]).or_default() += weights[id.index()];
+    }
+    let unnamed: u128 = by_name.values().sum();
+    if unnamed * 2000 <= total {
+        return None;
+    }
+    let share = |weight: u128| units::percent(weight as f64, total as f64);
+    let mut heaviest = Vec::from_iter(by_name);
+    heaviest.sort_by_key(|&(_, weight)| Reverse(weight));
+    let shown = heaviest.iter().take(MODULES_SHOWN);
+    let mut shown: Vec<_> =
+        shown.map(|&(name, weight)| format!("{name} {}", share(weight))).collect();
+    if heaviest.len() > MODULES_SHOWN {
+        shown.push(format!("{} more", heaviest.len() - MODULES_SHOWN));
+    }
+    Some(format!(
+        "{} of the weight is in functions with no name ({})",
+        share(unnamed),
+        shown.join(", ")
+    ))
+}
