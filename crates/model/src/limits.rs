@@ -12,6 +12,8 @@ pub const ETL_BUFFER_BYTES: usize = 64 << 20;
 pub const SYMBOL_FILE_BYTES: u64 = 32 << 30;
 /// Time slices that `--every` may cut.
 pub const TIME_SLICES: u64 = 100_000_000;
+/// Slices of CPU use that `cswitch-stats --every` may cut. Each is a row of its report.
+pub const CPU_USE_SLICES: u64 = 1_000_000;
 /// Distance of an event from the start of its trace: 73 years, so that differences never overflow.
 pub const TIME_NS: i64 = 1 << 61;
 /// Decimal places of a weight.

@@ -12,7 +12,7 @@ use stackpipe_model::{
     Class, Classes, Detail, Event, Ledger, Recording, StackId, Tables, ThreadId, Window, units,
 };
 
-use super::{Span, State, Waker};
+use super::{Span, State, Waker, threads_in_order};
 
 /// The most switches of one instant that wait for the records which explain them.
 const MOST_HELD: usize = 256;
@@ -138,7 +138,7 @@ impl Scheduler {
         for cpu in 0..self.cpus.len() {
             self.finish_cpu(cpu as u16, tables, emit);
         }
-        for thread in (0..self.threads.len() as u32).map(ThreadId) {
+        for thread in threads_in_order(tables) {
             let life = self.threads[thread.index()];
             let end = self.lifetime(thread, tables).end.max(life.since);
             let is_unheard_of = life.phase == Phase::Unseen && life.wake.is_none();

@@ -1,6 +1,8 @@
 //! What the scheduling model hands out.
 
-use stackpipe_model::{StackId, ThreadId, Window, thread_state};
+use std::borrow::Cow;
+
+use stackpipe_model::{StackId, Tables, ThreadId, Window, thread_state};
 
 /// What a thread, or a CPU without one, was doing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -41,7 +43,7 @@ impl State {
 }
 
 /// What ended a wait.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Waker {
     /// The thread that did it; none if a DPC did, or if the trace does not say.
     pub thread: ThreadId,
@@ -49,6 +51,19 @@ pub struct Waker {
     pub stack: StackId,
     /// A DPC did it: a timer ran out or a device answered.
     pub from_dpc: bool,
+}
+
+impl Waker {
+    /// Who it was: `DPC`, or such as `app.exe (40) Thread (44)`.
+    pub fn title(&self, tables: &Tables) -> String {
+        match self.from_dpc {
+            true => "DPC".into(),
+            false => {
+                let process = tables.process_title(tables.threads[self.thread].process);
+                format!("{process} {}", tables.thread_title(self.thread))
+            }
+        }
+    }
 }
 
 /// A stretch of time in one state. It can be empty: a thread may get a CPU as soon as it is woken.
@@ -71,6 +86,11 @@ pub struct Span {
 }
 
 impl Span {
+    /// The name of a wait's reason; `Unknown` if none was recorded.
+    pub fn reason_name(reason: Option<u8>) -> Cow<'static, str> {
+        thread_state::name(thread_state::REASONS, reason.unwrap_or(thread_state::UNKNOWN))
+    }
+
     #[inline]
     pub(super) fn new(thread: ThreadId, state: State, start: i64, end: i64) -> Self {
         let window = Window { start, end };

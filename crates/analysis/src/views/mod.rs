@@ -1,7 +1,11 @@
 //! Views turn events into weighted stacks. A new one is one module and one row of [`VIEWS`].
 
 mod cpu;
+mod critical_path;
+mod interrupts;
 mod run;
+mod thread_time;
+mod waits;
 
 use stackpipe_model::{
     Class, Column, Error, Event, EventBatch, Ledger, Needs, Recording, Result, Rows, Sample, Tables,
@@ -10,7 +14,15 @@ use stackpipe_model::{
 pub use run::view;
 
 /// Every view. The first is the default.
-pub const VIEWS: &[ViewEntry] = &[cpu::CPU];
+pub const VIEWS: &[ViewEntry] = &[
+    cpu::CPU,
+    waits::BLOCKED,
+    waits::READY,
+    thread_time::THREAD_TIME,
+    waits::WAKERS,
+    critical_path::CRITICAL_PATH,
+    interrupts::INTERRUPTS,
+];
 
 /// One row of [`VIEWS`].
 pub struct ViewEntry {
