@@ -6,12 +6,14 @@ use plotters::coord::Shift;
 use plotters::prelude::*;
 use stackpipe_model::{Result, escape, units};
 
-const WIDTH: u32 = 1240;
+pub(crate) const WIDTH: u32 = 1240;
 const TITLE_HEIGHT: u32 = 44;
 const PANEL_HEIGHT: u32 = 340;
-const LEGEND_WIDTH: u32 = 300;
+pub(crate) const LEGEND_WIDTH: u32 = 300;
+pub(crate) const MARGIN: u32 = 12;
+pub(crate) const Y_LABEL_WIDTH: u32 = 64;
 const LEGEND_CHARACTERS: usize = 38;
-const FONT: &str = "sans-serif";
+pub(crate) const FONT: &str = "sans-serif";
 /// About one per pixel.
 const MOST_STEPS: usize = 1000;
 const COLOURS: [u32; 12] = [
@@ -75,8 +77,8 @@ pub enum Shape {
     Lines,
 }
 
-type Area<'a> = DrawingArea<SVGBackend<'a>, Shift>;
-type Drawn = std::result::Result<(), DrawingAreaErrorKind<io::Error>>;
+pub(crate) type Area<'a> = DrawingArea<SVGBackend<'a>, Shift>;
+pub(crate) type Drawn = std::result::Result<(), DrawingAreaErrorKind<io::Error>>;
 
 impl Chart {
     /// Writes the SVG document.
@@ -98,10 +100,7 @@ impl Chart {
         for (panel, area) in
             self.panels.iter().zip(body.split_evenly((self.panels.len().max(1), 1)))
         {
-            let (plot, legend) = area.split_horizontally(WIDTH - LEGEND_WIDTH);
-            let (shown, left_out) = panel.simplified();
-            shown.draw_plot(&plot)?;
-            shown.draw_legend(&legend, left_out)?;
+            panel.draw(&area)?;
         }
         page.present()
     }
@@ -114,6 +113,13 @@ impl Series {
 }
 
 impl Panel {
+    pub(crate) fn draw(&self, area: &Area) -> Drawn {
+        let (plot, legend) = area.split_horizontally(WIDTH - LEGEND_WIDTH);
+        let (shown, left_out) = self.simplified();
+        shown.draw_plot(&plot)?;
+        shown.draw_legend(&legend, left_out)
+    }
+
     /// The panel with no more steps and series than can be told apart, and the series left out.
     fn simplified(&self) -> (Self, usize) {
         let steps = self.edges.len().saturating_sub(1);
@@ -182,9 +188,9 @@ impl Panel {
 
         let mut plot = ChartBuilder::on(area)
             .caption(escape::printable(&self.title), (FONT, 18))
-            .margin(12)
+            .margin(MARGIN)
             .x_label_area_size(44)
-            .y_label_area_size(64)
+            .y_label_area_size(Y_LABEL_WIDTH)
             .build_cartesian_2d(start / x_scale..end / x_scale, 0.0..top / y_scale)?;
         let tick = |value: &f64| units::decimal((value * 1e9).round() as i64, 9);
         plot.configure_mesh()
@@ -261,7 +267,7 @@ fn colour(index: usize) -> RGBColor {
 }
 
 /// A long name loses its middle, because ids come last.
-fn shortened(name: &str) -> String {
+pub(crate) fn shortened(name: &str) -> String {
     let name: Vec<char> = escape::printable(name).chars().collect();
     if name.len() <= LEGEND_CHARACTERS {
         return name.iter().collect();

@@ -2,4 +2,6 @@
 
 pub mod chart;
 
+pub mod schedule;
 pub mod table;
+pub mod timeline;
