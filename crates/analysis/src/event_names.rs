@@ -104,9 +104,12 @@ impl Spellings {
     }
 }
 
-fn fits_pattern(name: &str, pattern: &str) -> bool {
+/// Whether all of `name` fits `pattern`, in which `*` is any text.
+pub(crate) fn fits_pattern(name: &str, pattern: &str) -> bool {
     let mut pieces = pattern.split('*');
-    let (first, last) = (pieces.next().unwrap_or_default(), pieces.next_back().unwrap_or_default());
+    let (Some(first), Some(last)) = (pieces.next(), pieces.next_back()) else {
+        return name == pattern;
+    };
     let middle = name.strip_prefix(first).and_then(|rest| rest.strip_suffix(last));
     middle.is_some_and(|middle| {
         pieces.try_fold(middle, |rest, piece| Some(rest.split_once(piece)?.1)).is_some()

@@ -16,6 +16,8 @@ pub const TIME_SLICES: u64 = 100_000_000;
 pub const CPU_USE_SLICES: u64 = 1_000_000;
 /// Distance of an event from the start of its trace: 73 years, so that differences never overflow.
 pub const TIME_NS: i64 = 1 << 61;
+/// Bytes in one allocation or free: twice the address space of a Windows process.
+pub const ALLOCATION_BYTES: u64 = 1 << 48;
 /// Decimal places of a weight.
 pub const DECIMALS: u32 = 18;
 

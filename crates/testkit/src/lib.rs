@@ -16,6 +16,7 @@
 
 pub mod bakery;
 pub mod etl;
+pub mod memory;
 pub mod scheduling;
 mod script;
 

@@ -5,7 +5,7 @@ use stackpipe_model::{
     Recording, Result, Sample, Tables,
 };
 
-use super::{Output, View, ViewEntry, ViewOptions};
+use super::{Output, View, ViewEntry, ViewOptions, weight};
 
 pub(super) const CPU: ViewEntry = ViewEntry {
     name: "cpu",
@@ -58,7 +58,7 @@ impl View for Cpu {
     fn event(&mut self, event: &Event, _: &EventBatch, out: &mut Output) {
         if let Detail::Sample { count, period_ns, context } = event.detail {
             let sample = Sample { labels: self.labels.of(context), ..out.sample_of(event) };
-            let time = i64::try_from(period_ns.saturating_mul(count.into())).unwrap_or(i64::MAX);
+            let time = weight(period_ns.saturating_mul(count.into()));
             out.rows.push(sample, &[count.into(), time]);
         }
     }

@@ -1,17 +1,30 @@
 //! Views turn events into weighted stacks. A new one is one module and one row of [`VIEWS`].
 
+mod allocations;
+mod any_event;
+mod costs;
+mod counter_samples;
 mod cpu;
 mod critical_path;
 mod interrupts;
+mod requests;
 mod run;
+mod stack_census;
+#[cfg(test)]
+mod tests;
 mod thread_time;
 mod waits;
 
 use stackpipe_model::{
-    Class, Column, Error, Event, EventBatch, Ledger, Needs, Recording, Result, Rows, Sample, Tables,
+    Class, Column, Detail, Error, Event, EventBatch, Ledger, Needs, Recording, Result, Rows,
+    Sample, Tables,
 };
 
 pub use run::view;
+pub(crate) use run::views_with_data;
+pub(crate) use stack_census::StackCensus;
+
+use crate::event_names::EventPair;
 
 /// Every view. The first is the default.
 pub const VIEWS: &[ViewEntry] = &[
@@ -22,6 +35,17 @@ pub const VIEWS: &[ViewEntry] = &[
     waits::WAKERS,
     critical_path::CRITICAL_PATH,
     interrupts::INTERRUPTS,
+    costs::GC_ALLOC,
+    costs::GC,
+    costs::EXCEPTIONS,
+    costs::CONTENTION,
+    allocations::VIRTUAL_ALLOC,
+    allocations::HEAP,
+    costs::DISK,
+    costs::PAGE_FAULTS,
+    costs::IMAGE_LOAD,
+    counter_samples::PMC,
+    any_event::EVENT,
 ];
 
 /// One row of [`VIEWS`].
@@ -69,6 +93,11 @@ pub trait View {
     /// Reads the next event, which is one of `batch` and of a class that the view asked for.
     fn event(&mut self, event: &Event, batch: &EventBatch, out: &mut Output);
 
+    /// Whether the picture suffers if the event just read, of the view's class, lacks a whole stack.
+    fn relies_on_stack(&self, event: &Event) -> bool {
+        !matches!(event.detail, Detail::Interrupt { .. })
+    }
+
     /// Gives what it held back. It is called again for as long as it returns true.
     fn finish(&mut self, _out: &mut Output) -> Result<bool> {
         Ok(false)
@@ -100,6 +129,11 @@ impl Output<'_> {
     }
 }
 
+/// A recorded size or time as a weight. A sum of absurd ones is then refused as an overflow.
+fn weight(amount: u64) -> i64 {
+    i64::try_from(amount).unwrap_or(i64::MAX)
+}
+
 /// The flags that choose and shape a view.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct ViewOptions {
@@ -107,6 +141,8 @@ pub struct ViewOptions {
     pub view: Option<String>,
     /// Keep the idle thread.
     pub idle: bool,
+    /// The events between which a thread works on a request.
+    pub request: Option<EventPair>,
 }
 
 impl ViewOptions {
@@ -133,6 +169,7 @@ impl ViewOptions {
 
     /// The events that the chosen view reads.
     pub fn needs(&self) -> Result<Needs> {
-        Ok((self.entry()?.needs)(self))
+        let needs = (self.entry()?.needs)(self);
+        Ok(if self.request.is_some() { needs.and(requests::Requests::needs()) } else { needs })
     }
 }

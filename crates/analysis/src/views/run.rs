@@ -1,15 +1,13 @@
 //! Feeds a recording's events to a view.
 
 use stackpipe_model::{
-    Class, EventBatch, EventSource, Events, Ledger, Recording, Result, Rows, SampleSource, Samples,
-    Schema, StackState, Tables, units,
+    Class, Classes, EventBatch, EventSource, Events, Ledger, Recording, Result, Rows, SampleSource,
+    Samples, Schema, Selected, Tables,
 };
 
-use super::{Output, VIEWS, View, ViewEntry, ViewOptions};
+use super::requests::Requests;
+use super::{Output, StackCensus, VIEWS, View, ViewEntry, ViewOptions};
 use crate::select::select;
-
-/// The share of stacks in one bad state from which a picture can mislead.
-const MISLEADING_SHARE: f64 = 0.1;
 
 /// The samples of the chosen view. `events` must have been opened with [`ViewOptions::needs`].
 pub fn view<'a>(events: Events<'a>, options: &ViewOptions) -> Result<Samples<'a>> {
@@ -26,81 +24,105 @@ pub fn view<'a>(events: Events<'a>, options: &ViewOptions) -> Result<Samples<'a>
         start_unix_ns: recording.start_unix_ns,
         duration_ns: recording.span.duration(),
     };
+    let classes = (entry.needs)(options).classes;
     let source = Box::new(Running {
         view: (entry.start)(options, &recording, &mut tables)?,
         events: Some(source),
-        class: entry.class,
+        classes,
+        pictured: if entry.class == Class::Other { classes } else { entry.class.into() },
+        requests: options
+            .request
+            .as_ref()
+            .map(|names| Requests::new(names, &tables))
+            .transpose()?,
+        selected: Selected::new(&recording.selections),
         batch: EventBatch::default(),
-        stack_states: [0; _],
+        stacks: StackCensus::default(),
         finished: false,
     });
     select(Samples { schema, tables, ledger, source }, &recording.selections)
 }
 
 fn no_data(entry: &ViewEntry, recording: &Recording) -> String {
-    let others: Vec<_> =
-        VIEWS.iter().filter(|view| view.has_data(recording)).map(ViewEntry::usage).collect();
-    let others = match others.join(", ").as_str() {
+    let (name, command, others) = (entry.name, entry.record_with, views_with_data(recording));
+    format!("the trace has no samples for the {name} view, which `{command}` records; {others}")
+}
+
+/// Says which views have data in `recording`.
+pub(crate) fn views_with_data(recording: &Recording) -> String {
+    let views = VIEWS.iter().filter(|view| view.has_data(recording));
+    match views.map(ViewEntry::usage).collect::<Vec<_>>().join(", ").as_str() {
         "" => "no view has data".into(),
         names => format!("views with data (--view): {names}"),
-    };
-    format!(
-        "the trace has no samples for the {} view, which `{}` records; {others}",
-        entry.name, entry.record_with
-    )
+    }
 }
 
 struct Running<'a> {
     view: Box<dyn View>,
     /// None once all are read.
     events: Option<Box<dyn EventSource + 'a>>,
-    class: Class,
+    /// The classes that the view asked for. Requests need more.
+    classes: Classes,
+    /// The classes whose stacks make up the picture.
+    pictured: Classes,
+    requests: Option<Requests>,
+    selected: Selected,
     batch: EventBatch,
-    stack_states: [u64; StackState::ALL.len()],
+    stacks: StackCensus,
     finished: bool,
 }
 
 impl SampleSource for Running<'_> {
     fn read(&mut self, tables: &mut Tables, ledger: &mut Ledger, rows: &mut Rows) -> Result<bool> {
         let mut out = Output { tables, ledger, rows };
-        let Some(events) = &mut self.events else {
-            if self.finished {
-                return Ok(false);
-            }
-            self.finished = !self.view.finish(&mut out)?;
-            return Ok(true);
-        };
+        let Some(events) = &mut self.events else { return self.finish(&mut out) };
         self.batch.clear();
-        if !events.read(out.tables, out.ledger, &mut self.batch)? {
+        let has_more = events.read(out.tables, out.ledger, &mut self.batch)?;
+        self.feed(&mut out);
+        if !has_more {
             self.events = None;
-            self.warn_of_stacks(out.ledger);
-        }
-        for event in &self.batch.events {
-            let is_idle = out.tables.threads[event.thread].is_idle();
-            if !is_idle && event.detail.class(is_idle) == self.class {
-                self.stack_states[event.stack_state as usize] += 1;
+            self.stacks.warn(out.ledger);
+            if let Some(requests) = &self.requests {
+                requests.warn(out.ledger, |thread| self.selected.thread(out.tables, thread));
             }
-            self.view.event(event, &self.batch, &mut out);
         }
         Ok(true)
     }
 }
 
 impl Running<'_> {
-    fn warn_of_stacks(&self, ledger: &mut Ledger) {
-        // Other events lack a stack for good reasons, or `event:NAME` reads only some of them.
-        let judged = |state| {
-            state != StackState::Whole && !matches!(self.class, Class::Other | Class::Interrupt)
-        };
-        let all: u64 = self.stack_states.iter().sum();
-        for (state, count) in StackState::ALL.into_iter().zip(self.stack_states) {
-            if judged(state) && count as f64 > all as f64 * MISLEADING_SHARE {
-                let (count, all) = (units::count(count), units::count(all));
-                ledger.warn(format!(
-                    "{count} of {all} events in this view lack a whole stack ({})",
-                    state.describe()
-                ));
+    fn feed(&mut self, out: &mut Output) {
+        for event in &self.batch.events {
+            let is_idle = out.tables.threads[event.thread].is_idle();
+            let class = event.detail.class(is_idle);
+            let mut read = |out: &mut Output| {
+                if self.classes.contains(class) {
+                    self.view.event(event, &self.batch, out);
+                }
+            };
+            match &mut self.requests {
+                Some(requests) => requests.around((event, &self.batch), out, read),
+                None => read(out),
+            }
+            if !is_idle
+                && self.pictured.contains(class)
+                && self.selected.window().contains(event.time)
+                && self.selected.thread(out.tables, event.thread)
+                && self.view.relies_on_stack(event)
+            {
+                self.stacks.count(event.stack_state);
             }
         }
+    }
+
+    fn finish(&mut self, out: &mut Output) -> Result<bool> {
+        if self.finished {
+            return Ok(false);
+        }
+        self.finished = !match &mut self.requests {
+            Some(requests) => requests.label(out, 0, |out| self.view.finish(out))?,
+            None => self.view.finish(out)?,
+        };
+        Ok(true)
     }
 }

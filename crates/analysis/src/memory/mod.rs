@@ -1,0 +1,29 @@
+//! Virtual memory: what each process reserves and commits, and which code does it.
+//!
+//! State builds from the first event, whatever time was selected. A process's state stays as it
+//! was just before its exit.
+
+mod account;
+mod addresses;
+mod calls;
+mod holders;
+mod layers;
+mod owner;
+mod peak;
+pub(crate) mod space;
+mod steps;
+#[cfg(test)]
+pub(crate) mod tests;
+mod track;
+
+pub use account::{Account, Figures, Level, Tally, column_edges};
+pub use addresses::AddressRange;
+pub use holders::{Moment, holders};
+pub use layers::{Layer, Layers};
+pub use owner::{Grouping, UserClass};
+pub use space::Change;
+pub use track::{MemoryOptions, MemoryReport, OwnerMemory, ProcessMemory, track};
+
+/// How to record the events that are read here.
+pub(crate) const RECORD_WITH: &str = "wpr -start VirtualAllocation, or xperf -on \
+    PROC_THREAD+LOADER+VIRT_ALLOC -stackwalk VirtualAlloc";
