@@ -1,0 +1,3 @@
+//! Tests through the real binaries, with a module per topic.
+
+pub mod support;
