@@ -1,1 +1,21 @@
-//! Reads Windows ETW trace files (.etl) on any OS.
+//! Reads Windows ETW trace files (`.etl`) on any OS.
+//!
+//! A file is a run of buffers, perhaps compressed, each holding the records of one CPU. This crate
+//! decodes them for `stackpipe-trace`, which puts them in order and joins their stacks.
+
+mod buffer;
+mod compact;
+mod dispatch;
+mod file;
+mod kernel;
+mod layouts;
+mod logfile;
+mod managed;
+mod merged;
+mod providers;
+mod record;
+mod schemas;
+mod types;
+mod xpress;
+
+pub use file::{EtlFiles, is_etl};

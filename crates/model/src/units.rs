@@ -2,6 +2,9 @@
 
 use crate::{Column, limits};
 
+/// The Unix epoch in the 100 ns units since 1601 that Windows counts in.
+pub const FILETIME_AT_UNIX_EPOCH: i128 = 116_444_736_000_000_000;
+
 const TIME_UNITS: [(&str, i64); 6] = [
     ("h", 3_600_000_000_000),
     ("min", 60_000_000_000),
@@ -31,6 +34,11 @@ pub fn parse_duration(text: &str) -> Result<i64, String> {
     let nanoseconds = i128::from(digits) * i128::from(factor) / 10i128.pow(decimals);
     let in_range = nanoseconds.abs() <= limits::TIME_NS.into();
     in_range.then_some(nanoseconds as i64).ok_or_else(|| format!("`{text}` is too long a time"))
+}
+
+/// Nanoseconds since the Unix epoch for a time in 100 ns units since 1601, if they fit.
+pub fn filetime_to_unix_ns(filetime: u64) -> Option<i64> {
+    i64::try_from((i128::from(filetime) - FILETIME_AT_UNIX_EPOCH) * 100).ok()
 }
 
 /// The digits and decimal places of text such as `-2.50`, which gives `(-25, 1)`.

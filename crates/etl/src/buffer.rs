@@ -1,0 +1,118 @@
+//! Buffers: their headers, and the walk from one to the next.
+
+use std::io;
+
+use stackpipe_model::fields::Cursor;
+use stackpipe_model::limits;
+use stackpipe_trace::Data;
+
+pub(crate) const HEADER_BYTES: usize = 72;
+const WIDE_CPU: u16 = 0x20;
+const COMPRESSED: u16 = 0x40;
+/// How much is searched at a time for a buffer after a damaged one.
+const SEARCH_BYTES: usize = 256 << 10;
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct BufferHeader {
+    /// Bytes in the file, this header included.
+    size: usize,
+    /// Bytes after decompression, this header included.
+    pub(crate) used: usize,
+    pub(crate) cpu: u16,
+    pub(crate) compressed: bool,
+}
+
+impl BufferHeader {
+    pub(crate) fn parse(buffer: &[u8]) -> Option<Self> {
+        let header = buffer.first_chunk::<HEADER_BYTES>()?;
+        let (size, used) = (Cursor(header).u32()? as usize, Cursor(&header[48..]).u32()? as usize);
+        let (cpu, flags) = (Cursor(&header[40..]).u16()?, Cursor(&header[52..]).u16()?);
+        let compressed = flags & COMPRESSED != 0;
+        let possible = HEADER_BYTES..=limits::ETL_BUFFER_BYTES;
+        let is_sound =
+            possible.contains(&size) && possible.contains(&used) && (compressed || used <= size);
+        let cpu = if flags & WIDE_CPU == 0 { cpu & 0xFF } else { cpu };
+        is_sound.then_some(Self { size, used, cpu, compressed })
+    }
+
+    /// The stricter test that tells a buffer from other bytes at any offset.
+    fn is_surely_at(bytes: &[u8], nominal_size: usize) -> bool {
+        Self::parse(bytes).is_some_and(|header| {
+            let has_known_flags_and_type = bytes[53] == 0 && bytes[54] < 8 && bytes[55] == 0;
+            let has_records = header.used > HEADER_BYTES && header.used <= nominal_size;
+            let fits = if header.compressed {
+                header.size <= 2 * header.used
+            } else {
+                header.size == nominal_size
+            };
+            has_known_flags_and_type && has_records && fits && header.size > HEADER_BYTES
+        })
+    }
+}
+
+/// Gives the offset and the bytes worth reading of each buffer. A damaged stretch is given as one
+/// buffer, whose header does not parse.
+pub(crate) struct Walk<'a> {
+    data: &'a Data,
+    nominal_size: usize,
+    next: u64,
+    /// The body of the last buffer, where the search begins if its size turns out to be wrong.
+    last_body: u64,
+    space: Vec<u8>,
+}
+
+impl<'a> Walk<'a> {
+    pub(crate) fn new(data: &'a Data, nominal_size: usize) -> Self {
+        Self { data, nominal_size, next: 0, last_body: 0, space: Vec::new() }
+    }
+
+    pub(crate) fn next(&mut self) -> io::Result<Option<(u64, u64)>> {
+        let offset = self.next;
+        if offset == self.data.size() {
+            return Ok(None);
+        }
+        if let Some(header) =
+            BufferHeader::parse(self.data.read(offset, HEADER_BYTES, &mut self.space)?)
+        {
+            (self.last_body, self.next) =
+                (offset + HEADER_BYTES as u64, offset + header.size as u64);
+            return Ok(Some((
+                offset,
+                if header.compressed { header.size } else { header.used } as u64,
+            )));
+        }
+        let found = self.search(self.last_body)?;
+        self.next = found.unwrap_or(self.data.size());
+        // A log that was never closed ends in zeros, and a cut one inside its last buffer.
+        if found.is_none() && self.is_zero_from(offset)? {
+            return Ok(None);
+        }
+        Ok(Some((offset, HEADER_BYTES as u64)))
+    }
+
+    fn search(&mut self, from: u64) -> io::Result<Option<u64>> {
+        for start in (from..self.data.size()).step_by(SEARCH_BYTES) {
+            let bytes = self.data.read(start, SEARCH_BYTES + HEADER_BYTES - 1, &mut self.space)?;
+            let is_buffer = |header| BufferHeader::is_surely_at(header, self.nominal_size);
+            if !is_zero(bytes)
+                && let Some(at) = bytes.windows(HEADER_BYTES).position(is_buffer)
+            {
+                return Ok(Some(start + at as u64));
+            }
+        }
+        Ok(None)
+    }
+
+    fn is_zero_from(&mut self, from: u64) -> io::Result<bool> {
+        for start in (from..self.data.size()).step_by(SEARCH_BYTES) {
+            if !is_zero(self.data.read(start, SEARCH_BYTES, &mut self.space)?) {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+}
+
+fn is_zero(bytes: &[u8]) -> bool {
+    bytes.iter().fold(0, |all, byte| all | byte) == 0
+}

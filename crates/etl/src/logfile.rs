@@ -1,0 +1,157 @@
+//! The logfile header, which is the first record of a file, and the clock that it describes.
+
+use stackpipe_model::fields::Cursor;
+use stackpipe_model::{limits, units};
+
+use crate::record::Record;
+
+const NANOSECONDS_PER_SECOND: u128 = 1_000_000_000;
+/// Circular, appended and multi-file logs count buffers that this file need not hold.
+const MODES_WITHOUT_BUFFER_COUNT: u32 = 0x2 | 0x4 | 0x8;
+
+#[derive(Clone, Debug)]
+pub(crate) struct LogfileHeader {
+    pub(crate) buffer_size: usize,
+    pub(crate) os_version: String,
+    pub(crate) cpus: u32,
+    /// How many buffers the file must have, if it was closed and says so.
+    pub(crate) buffers: Option<u64>,
+    pub(crate) is_64_bit_windows: bool,
+    pub(crate) lost_events: u32,
+    pub(crate) lost_buffers: u32,
+    pub(crate) utc_offset_minutes: Option<i32>,
+    pub(crate) start_unix_ns: Option<i64>,
+    /// The clock's reading at the start.
+    pub(crate) start_ticks: u64,
+    /// 0 if the header gives none.
+    pub(crate) ticks_per_second: u64,
+}
+
+impl LogfileHeader {
+    pub(crate) fn parse(record: &Record) -> Option<Self> {
+        let mut fields = record.payload();
+        let (buffer_size, [major, minor, ..]) = (fields.u32()?, fields.array::<4>()?);
+        let (build, cpus, end_time) = (fields.u32()?, fields.u32()?, fields.u64()?);
+        let [
+            _timer,
+            _size_limit,
+            mode,
+            buffers,
+            _start_buffers,
+            pointer_size,
+            lost_events,
+            cpu_mhz,
+        ] = [(); 8].map(|()| fields.u32());
+        fields.bytes(if record.is_wide { 16 } else { 8 })?;
+        let zone = fields.bytes(176)?;
+        let (_boot_time, frequency, start_time) = (fields.u64()?, fields.u64()?, fields.u64()?);
+        let (clock_type, lost_buffers) = (fields.u32()?, fields.u32()?);
+        let start_unix_ns = units::filetime_to_unix_ns(start_time);
+        Some(Self {
+            buffer_size: buffer_size as usize,
+            os_version: format!("{major}.{minor}.{build}"),
+            cpus: cpus.min(u16::MAX.into()),
+            buffers: (end_time != 0 && mode? & MODES_WITHOUT_BUFFER_COUNT == 0)
+                .then_some(buffers?.into()),
+            is_64_bit_windows: record.is_wide || pointer_size? == 8,
+            lost_events: lost_events?,
+            lost_buffers,
+            utc_offset_minutes: start_unix_ns.and_then(|start| utc_offset_minutes(zone, start)),
+            start_unix_ns,
+            start_ticks: record.ticks?,
+            ticks_per_second: match clock_type {
+                2 => 10_000_000,
+                3 => u64::from(cpu_mhz?) * 1_000_000,
+                _ => frequency,
+            },
+        })
+    }
+}
+
+/// The offset at `unix_ns` in a `TIME_ZONE_INFORMATION`, whose rules become a POSIX time zone.
+fn utc_offset_minutes(zone: &[u8], unix_ns: i64) -> Option<i32> {
+    let bias_at = |at: usize| Cursor(&zone[at..]).u32().map(|minutes| i64::from(minutes as i32));
+    let offset = |extra: i64| {
+        let minutes = bias_at(0)? + extra;
+        Some(format!(
+            "{}{}:{:02}",
+            if minutes < 0 { "-" } else { "" },
+            minutes.abs() / 60,
+            minutes.abs() % 60
+        ))
+    };
+    let change_at = |at: usize| {
+        let mut date = Cursor(&zone[at..]);
+        let [_year, month, weekday, week, hour, minute] = [(); 6].map(|()| date.u16().unwrap_or(0));
+        (month != 0).then(|| format!(",M{month}.{week}.{weekday}/{hour}:{minute:02}"))
+    };
+    let mut rules = format!("STD{}", offset(bias_at(84)?)?);
+    if let (Some(to_daylight), Some(to_standard)) = (change_at(152), change_at(68)) {
+        rules += &format!("DST{}{to_daylight}{to_standard}", offset(bias_at(168)?)?);
+    }
+    let time = jiff::Timestamp::from_nanosecond(unix_ns.into()).ok()?;
+    Some(jiff::tz::TimeZone::posix(&rules).ok()?.to_offset(time).seconds() / 60)
+}
+
+/// Turns ticks into nanoseconds without a division.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Clock {
+    origin: u64,
+    /// Nanoseconds per tick: the whole part, and the fraction in 64 bits, rounded up.
+    whole: u64,
+    fraction: u64,
+}
+
+impl Clock {
+    pub(crate) fn new(origin: u64, ticks_per_second: u64) -> Option<Self> {
+        let per_tick = (ticks_per_second > 0)
+            .then(|| (NANOSECONDS_PER_SECOND << 64).div_ceil(ticks_per_second.into()))?;
+        Some(Self { origin, whole: (per_tick >> 64) as u64, fraction: per_tick as u64 })
+    }
+
+    /// The length of `ticks`.
+    #[inline]
+    pub(crate) fn duration(&self, ticks: u64) -> u64 {
+        let part = (u128::from(ticks) * u128::from(self.fraction)) >> 64;
+        ticks.saturating_mul(self.whole).saturating_add(part as u64).min(limits::TIME_NS as u64)
+    }
+
+    /// The time at which the clock read `ticks`.
+    #[inline]
+    pub(crate) fn time(&self, ticks: u64) -> i64 {
+        let distance = self.duration(ticks.abs_diff(self.origin)) as i64;
+        if ticks < self.origin { -distance } else { distance }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_clock_agrees_with_exact_division() {
+        for frequency in [1, 1_818_300, 2_143_632, 10_000_000, 3_592_000_000] {
+            let clock = Clock::new(7, frequency).unwrap();
+            for ticks in [0, 1, 999, frequency - 1, frequency, 3 * frequency + 1] {
+                let exact =
+                    (u128::from(ticks) * NANOSECONDS_PER_SECOND / u128::from(frequency)) as i64;
+                assert_eq!(clock.time(7 + ticks), exact, "{ticks} ticks at {frequency} Hz");
+            }
+        }
+        assert_eq!(Clock::new(7, 10_000_000).unwrap().time(5), -200);
+    }
+
+    #[test]
+    fn daylight_saving_counts_in_summer_only() {
+        let mut zone = [0; 176];
+        zone[..4].copy_from_slice(&480i32.to_le_bytes());
+        zone[68..78].copy_from_slice(&[0, 0, 11, 0, 0, 0, 1, 0, 2, 0]);
+        zone[152..162].copy_from_slice(&[0, 0, 3, 0, 0, 0, 2, 0, 2, 0]);
+        zone[168..172].copy_from_slice(&(-60i32).to_le_bytes());
+        let (january, july) = (1_578_000_000_000_000_000, 1_595_000_000_000_000_000);
+        assert_eq!(
+            [january, july].map(|time| utc_offset_minutes(&zone, time)),
+            [Some(-480), Some(-420)]
+        );
+    }
+}

@@ -1,0 +1,303 @@
+//! Receives the records of blocks from a [`Source`](crate::Source), and keeps what is needed.
+
+use std::sync::Arc;
+
+use hashbrown::HashMap;
+use stackpipe_model::{Census, Class, Classes, Needs};
+
+use crate::blobs::Blobs;
+use crate::definitions::KeyDefinition;
+use crate::stack_log::{Logged, StackLog, ThreadKey};
+use crate::{BlobId, Definitions, Form, NO_ID, Piece, Problem, RawEvent, StackOwner, StackRecord};
+
+/// How many problems are described one by one.
+pub(crate) const PROBLEMS_LISTED: usize = 5;
+
+/// The wanted events of one block, in time order.
+#[derive(Debug, Default)]
+pub(crate) struct BlockEvents {
+    pub(crate) events: Vec<RawEvent>,
+    pub(crate) payloads: Vec<u8>,
+}
+
+/// The earliest and latest of some times.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Extent {
+    pub(crate) first: i64,
+    pub(crate) last: i64,
+}
+
+impl Default for Extent {
+    fn default() -> Self {
+        Self { first: i64::MAX, last: i64::MIN }
+    }
+}
+
+impl Extent {
+    #[inline]
+    fn include(&mut self, time: i64) {
+        self.merge(Self { first: time, last: time });
+    }
+
+    #[inline]
+    pub(crate) fn merge(&mut self, other: Self) {
+        (self.first, self.last) = (self.first.min(other.first), self.last.max(other.last));
+    }
+}
+
+/// What the first pass counts.
+#[derive(Debug, Default)]
+pub(crate) struct Tally {
+    pub(crate) records: u64,
+    pub(crate) span: Extent,
+    pub(crate) switch_span: Extent,
+    pub(crate) census: Census,
+    pub(crate) cpus: u32,
+    pub(crate) stack_records: Vec<(&'static str, u64)>,
+    pub(crate) problems: Vec<Problem>,
+    pub(crate) problem_count: u64,
+}
+
+/// One reading thread's side of a [`Source`](crate::Source).
+pub struct Collector {
+    needs: Needs,
+    blobs: Arc<Blobs>,
+    first_pass: bool,
+    pub(crate) definitions: Definitions,
+    pub(crate) stacks: StackLog,
+    pub(crate) tally: Tally,
+    pub(crate) event_types: HashMap<Box<[u8]>, BlobId>,
+    block: BlockState,
+    /// Reused, so that each block's events are allocated once and at their final size.
+    kept: BlockEvents,
+    last_implied: (u32, u32),
+}
+
+#[derive(Default)]
+struct BlockState {
+    number: u32,
+    keep_events: bool,
+    span: Extent,
+    wanted: Extent,
+    /// The time of the last event, and whether the stack of any event at that time is wanted.
+    latest: Option<(i64, bool)>,
+    /// Indexes of the kept events that name no thread.
+    threadless: Vec<usize>,
+}
+
+impl Collector {
+    pub(crate) fn new(needs: Needs, blobs: Arc<Blobs>, first_pass: bool) -> Self {
+        Self {
+            needs,
+            blobs,
+            first_pass,
+            definitions: Definitions::default(),
+            stacks: StackLog::new(),
+            tally: Tally::default(),
+            event_types: HashMap::new(),
+            block: BlockState::default(),
+            kept: BlockEvents::default(),
+            last_implied: (NO_ID, NO_ID),
+        }
+    }
+
+    pub(crate) fn begin_block(&mut self, number: u32, keep_events: bool) {
+        self.block = BlockState { number, keep_events, ..BlockState::default() };
+        self.kept.events.clear();
+        self.kept.payloads.clear();
+    }
+
+    /// The time of the block's first wanted event, and its events if they were to be kept.
+    pub(crate) fn end_block(&mut self) -> Option<(i64, BlockEvents)> {
+        self.tally.span.merge(self.block.span);
+        if !self.kept.events.is_sorted_by_key(|event| event.time) {
+            self.kept.events.sort_by_key(|event| event.time);
+        }
+        let events =
+            BlockEvents { events: self.kept.events.clone(), payloads: self.kept.payloads.clone() };
+        (self.block.wanted.first != i64::MAX).then_some((self.block.wanted.first, events))
+    }
+
+    /// Where definitions go; none if they are already known.
+    #[inline]
+    pub fn definitions(&mut self) -> Option<&mut Definitions> {
+        self.first_pass.then_some(&mut self.definitions)
+    }
+
+    /// Whether definitions are still to be collected.
+    #[inline]
+    pub fn is_first_pass(&self) -> bool {
+        self.first_pass
+    }
+
+    /// Whether images and methods are to be collected.
+    #[inline]
+    pub fn wants_code(&self) -> bool {
+        self.first_pass && (!self.needs.stacks.is_empty() || self.needs.start_routines)
+    }
+
+    /// Whether events of any of `classes` are wanted.
+    #[inline]
+    pub fn wants(&self, classes: impl Into<Classes>) -> bool {
+        !self.needs.classes.is_disjoint(classes.into())
+    }
+
+    /// Whether the stacks of any of `classes` are still to be collected.
+    #[inline]
+    pub fn wants_stacks(&self, classes: impl Into<Classes>) -> bool {
+        self.first_pass && !self.needs.stacks.is_disjoint(classes.into())
+    }
+
+    /// Whether events need their types and payloads.
+    #[inline]
+    pub fn wants_names(&self) -> bool {
+        self.needs.named
+    }
+
+    /// The id of a name or stack.
+    #[inline]
+    pub fn blob(&self, form: Form, bytes: &[u8]) -> BlobId {
+        self.blobs.intern(form, bytes)
+    }
+
+    /// Counts a record. Every record is counted, before anything else is said of it.
+    #[inline]
+    pub fn record(&mut self, time: i64) {
+        self.tally.records += 1;
+        self.block.span.include(time);
+    }
+
+    /// Notes that `cpu` exists.
+    #[inline]
+    pub fn cpu(&mut self, cpu: u16) {
+        self.tally.cpus = self.tally.cpus.max(u32::from(cpu) + 1);
+    }
+
+    /// Counts an event, and says whether it must then be given to [`Self::push`].
+    #[inline]
+    pub fn announce(&mut self, class: Class, time: i64) -> bool {
+        self.tally.census.add(class, 1);
+        if class == Class::Switch {
+            self.tally.switch_span.include(time);
+        }
+        let stack_wanted =
+            self.needs.stacks.contains(class) || self.block.latest == Some((time, true));
+        self.block.latest = Some((time, stack_wanted));
+        if !self.needs.classes.contains(class) {
+            return false;
+        }
+        self.block.wanted.include(time);
+        self.block.keep_events || self.needs.named
+    }
+
+    /// Takes an announced event. `type_key` is whatever tells the source the event's type later, and
+    /// is empty for an event that has none; it and `payload` matter only with [`Self::wants_names`].
+    #[inline]
+    pub fn push(&mut self, mut event: RawEvent, type_key: &[u8], payload: &[u8]) {
+        if self.needs.named {
+            event.event_type = self.event_types.get(type_key).copied().unwrap_or_else(|| {
+                *self
+                    .event_types
+                    .entry(type_key.into())
+                    .or_insert(self.blobs.intern(Form::Utf8, type_key))
+            });
+            if !self.block.keep_events {
+                return;
+            }
+            let start = self.kept.payloads.len() as u32;
+            self.kept.payloads.extend_from_slice(payload);
+            event.payload = start..self.kept.payloads.len() as u32;
+        }
+        if event.tid == NO_ID && event.owner == StackOwner::Walked {
+            self.block.threadless.push(self.kept.events.len());
+        }
+        self.kept.events.push(event);
+    }
+
+    /// Counts a record that is no event because it holds a stack.
+    #[inline]
+    pub fn count_stack_record(&mut self, name: &'static str) {
+        if self.needs.named {
+            add_count(&mut self.tally.stack_records, name, 1);
+        }
+    }
+
+    /// Takes a stack that the kernel walked for thread `tid` of process `pid` on `cpu`.
+    #[inline]
+    pub fn walked_stack(
+        &mut self,
+        [tid, pid]: [u32; 2],
+        cpu: u16,
+        record: StackRecord,
+        form: Form,
+        frames: &[u8],
+    ) {
+        self.adopt_threadless(tid, record.owner_time);
+        if !self.first_pass {
+            return;
+        }
+        if record.owner_time <= self.block.span.first {
+            self.definitions.strays.push((record.owner_time, cpu, tid));
+        }
+        if tid != 0 && pid != NO_ID && self.last_implied != (tid, pid) {
+            self.last_implied = (tid, pid);
+            self.definitions.imply_thread(record.owner_time, tid, pid);
+        }
+        // A kernel half serves only its own event, though it still decides whom a user half serves.
+        let unwanted =
+            record.piece != Piece::User && self.block.latest == Some((record.owner_time, false));
+        if !(self.needs.stacks.is_empty() || unwanted && tid == 0) {
+            self.stack(tid, cpu, record, form, if unwanted { &[] } else { frames });
+        }
+    }
+
+    /// Some events name no thread, but their stack does.
+    #[inline]
+    fn adopt_threadless(&mut self, tid: u32, time: i64) {
+        let (threadless, events) = (&mut self.block.threadless, &mut self.kept.events);
+        if !threadless.is_empty() {
+            let at = threadless.partition_point(|&index| events[index].time < time);
+            if threadless.get(at).is_some_and(|&index| events[index].time == time) {
+                events[threadless.remove(at)].tid = tid;
+            }
+        }
+    }
+
+    /// Takes any stack record. Only for the first pass.
+    #[inline]
+    pub fn stack(&mut self, tid: u32, cpu: u16, record: StackRecord, form: Form, frames: &[u8]) {
+        let logged = Logged { record, stack: self.blob(form, frames), block: self.block.number };
+        self.stacks.entry(ThreadKey::new(tid, cpu)).or_default().push(logged);
+    }
+
+    /// Takes the stack that `key` stood for until `time`.
+    #[inline]
+    pub fn define_key(&mut self, time: i64, key: u64, form: Form, frames: &[u8]) {
+        if self.wants_stacks(Classes::all())
+            && let Some(piece) = Piece::of(form, frames)
+        {
+            self.definitions.keys.push(KeyDefinition {
+                key,
+                time,
+                stack: self.blob(form, frames),
+                piece,
+            });
+        }
+    }
+
+    /// Notes something that could not be read.
+    pub fn problem(&mut self, problem: Problem) {
+        self.tally.problem_count += 1;
+        if self.tally.problems.len() < PROBLEMS_LISTED {
+            self.tally.problems.push(problem);
+        }
+    }
+}
+
+#[inline]
+pub(crate) fn add_count(counts: &mut Vec<(&'static str, u64)>, name: &'static str, count: u64) {
+    match counts.iter_mut().find(|entry| entry.0 == name) {
+        Some(entry) => entry.1 += count,
+        None => counts.push((name, count)),
+    }
+}

@@ -1,0 +1,219 @@
+//! What the first pass collects: all that explains the ids and addresses in events.
+
+use hashbrown::{HashMap, HashSet};
+
+use crate::{BlobId, Piece};
+
+/// What a record says about the life of something.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Presence {
+    /// It begins now.
+    Begins,
+    /// It is listed in the rundown at the start of logging.
+    Present,
+    /// It is listed in the rundown at the end, or only mentioned.
+    Remains,
+    /// It ends now.
+    Ends,
+    /// Only another record's ids show that it exists.
+    Implied,
+}
+
+/// A record about a process or thread.
+#[derive(Clone, Copy, Debug)]
+pub struct TaskRecord {
+    /// When it was logged.
+    pub time: i64,
+    /// The pid or tid.
+    pub id: u32,
+    /// A process's parent or a thread's process, or [`NO_ID`](crate::NO_ID).
+    pub owner: u32,
+    /// What it says.
+    pub presence: Presence,
+    /// The name.
+    pub name: BlobId,
+    /// A process's command line, or a stack of one frame that names a thread's start routine.
+    pub text: BlobId,
+    /// A thread's start routine, 0 if unknown.
+    pub start_address: u64,
+}
+
+impl TaskRecord {
+    /// A record with ids only.
+    pub fn new(time: i64, id: u32, owner: u32, presence: Presence) -> Self {
+        Self { time, id, owner, presence, name: BlobId::NONE, text: BlobId::NONE, start_address: 0 }
+    }
+}
+
+/// A record about a named range of addresses, or about a named key, which is a range of size 1.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct SpanRecord {
+    /// The first address.
+    pub start: u64,
+    /// When it was logged.
+    pub time: i64,
+    /// What it says.
+    pub presence: Presence,
+    /// Bytes.
+    pub size: u32,
+    /// A path, or a method's type and name with a zero character between them.
+    pub name: BlobId,
+    /// A method's assembly or script, as a key; an image's link timestamp, or 0.
+    pub tag: u64,
+}
+
+/// A fact about the image at some base, which merging logs beside the image's own record.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct IdentityRecord {
+    /// The image's base.
+    pub base: u64,
+    /// The time of the image's record.
+    pub time: i64,
+    /// The fact.
+    pub identity: Identity,
+}
+
+/// One fact about an image.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Identity {
+    /// Its link timestamp.
+    Timestamp(u32),
+    /// Its PDB: a GUID in the byte order of Windows, a 32-bit age, and the name in UTF-8.
+    Pdb(BlobId),
+    /// It is precompiled .NET code.
+    Managed,
+}
+
+/// A record about how often a profiling source fires.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Interval {
+    /// 0 is the timer, whose unit is 100 ns. The others count hardware events.
+    pub source: u32,
+    /// When it was logged.
+    pub time: i64,
+    /// The interval from then on.
+    pub after: u32,
+    /// The interval until then.
+    pub before: u32,
+    /// The source's name.
+    pub name: BlobId,
+}
+
+/// A stack that a key stood for until `time`.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct KeyDefinition {
+    pub(crate) key: u64,
+    pub(crate) time: i64,
+    pub(crate) stack: BlobId,
+    pub(crate) piece: Piece,
+}
+
+/// The records about the code in the processes that had one pid.
+#[derive(Debug, Default)]
+pub struct CodeRecords {
+    /// Executable images.
+    pub images: Vec<SpanRecord>,
+    /// Facts about those.
+    pub identities: Vec<IdentityRecord>,
+    /// Jitted methods.
+    pub methods: Vec<SpanRecord>,
+    /// The paths of the assemblies and scripts that methods belong to.
+    pub assemblies: Vec<SpanRecord>,
+}
+
+/// Definitions in no particular order.
+#[derive(Debug, Default)]
+pub struct Definitions {
+    /// Processes.
+    pub processes: Vec<TaskRecord>,
+    /// Threads.
+    pub threads: Vec<TaskRecord>,
+    /// The paths of file keys.
+    pub files: Vec<SpanRecord>,
+    /// Sampling intervals.
+    pub intervals: Vec<Interval>,
+    /// The names of the counters that switches read, and when they were set up.
+    pub counter_names: Vec<(i64, Vec<BlobId>)>,
+    /// NT path prefixes, and the drive prefixes that people know them by.
+    pub volumes: HashSet<(BlobId, BlobId)>,
+    /// Descriptions of event types that the file carries.
+    pub schemas: HashSet<BlobId>,
+    /// The computer's name.
+    pub machine: BlobId,
+    /// CPU, time and outgoing thread of the first switch in each compact batch.
+    pub first_compact_switches: Vec<(u16, i64, u32)>,
+    /// There are hard faults with their cost, so those without only repeat them.
+    pub has_hard_faults: bool,
+    pub(crate) code: HashMap<u32, CodeRecords>,
+    pub(crate) keys: Vec<KeyDefinition>,
+    /// Owner time, CPU and thread of stacks whose event lies in an earlier block.
+    pub(crate) strays: Vec<(i64, u16, u32)>,
+    /// The earliest time at which each tid was seen with a pid, and each pid with a name.
+    pub(crate) implied_threads: HashMap<(u32, u32), i64>,
+    pub(crate) implied_processes: HashMap<(u32, BlobId), i64>,
+}
+
+impl Definitions {
+    /// Stands for the kernel, whose images are in every process.
+    pub const KERNEL: u32 = u32::MAX - 1;
+
+    /// The records about the code of `pid`.
+    #[inline]
+    pub fn code(&mut self, pid: u32) -> &mut CodeRecords {
+        self.code.entry(pid).or_default()
+    }
+
+    /// Notes that some record shows `tid` in process `pid`. It counts where the thread has no record.
+    #[inline]
+    pub fn imply_thread(&mut self, time: i64, tid: u32, pid: u32) {
+        keep_earliest(&mut self.implied_threads, (tid, pid), time);
+    }
+
+    /// Notes that some record shows `pid` under `name`. It counts where the process has no record.
+    #[inline]
+    pub fn imply_process(&mut self, time: i64, pid: u32, name: BlobId) {
+        keep_earliest(&mut self.implied_processes, (pid, name), time);
+    }
+
+    pub(crate) fn merge(&mut self, other: Self) {
+        append(&mut self.processes, other.processes);
+        append(&mut self.threads, other.threads);
+        append(&mut self.files, other.files);
+        append(&mut self.intervals, other.intervals);
+        append(&mut self.counter_names, other.counter_names);
+        append(&mut self.first_compact_switches, other.first_compact_switches);
+        append(&mut self.keys, other.keys);
+        append(&mut self.strays, other.strays);
+        self.volumes.extend(other.volumes);
+        self.schemas.extend(other.schemas);
+        self.machine = self.machine.max(other.machine);
+        self.has_hard_faults |= other.has_hard_faults;
+        for (pid, more) in other.code {
+            let code = self.code(pid);
+            append(&mut code.images, more.images);
+            append(&mut code.identities, more.identities);
+            append(&mut code.methods, more.methods);
+            append(&mut code.assemblies, more.assemblies);
+        }
+        for ((tid, pid), time) in other.implied_threads {
+            self.imply_thread(time, tid, pid);
+        }
+        for ((pid, name), time) in other.implied_processes {
+            self.imply_process(time, pid, name);
+        }
+    }
+}
+
+/// Joins two unordered lists by copying the shorter one.
+fn append<T>(list: &mut Vec<T>, mut more: Vec<T>) {
+    if list.len() < more.len() {
+        std::mem::swap(list, &mut more);
+    }
+    list.append(&mut more);
+}
+
+#[inline]
+fn keep_earliest<K: Eq + std::hash::Hash>(times: &mut HashMap<K, i64>, key: K, time: i64) {
+    let earliest = times.entry(key).or_insert(time);
+    *earliest = time.min(*earliest);
+}

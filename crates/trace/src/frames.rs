@@ -1,0 +1,264 @@
+//! Turns the raw halves of an event's stack into a stack of frames, and judges it.
+
+use hashbrown::HashMap;
+use stackpipe_model::{
+    Frame, FrameId, ProcessId, StackId, StackState, Tables, TextId, Texts, Window,
+};
+
+use crate::code::{Code, Known};
+use crate::stack_join::{Half, Joined};
+use crate::{BlobId, Form, RawFrame};
+
+/// Windows walks at most this many frames for each half.
+const DEPTH_LIMIT: usize = 192;
+/// The kernel's image has had these names.
+const KERNELS: [&str; 5] = ["ntoskrnl", "ntkrnlmp", "ntkrnlpa", "ntkrpamp", "nt"];
+
+/// Where and when a stack was taken.
+#[derive(Clone, Copy)]
+pub(crate) struct Moment {
+    pub(crate) process: ProcessId,
+    pub(crate) time: i64,
+}
+
+/// The address at which a sample was taken, and its name if the format gives one.
+#[derive(Clone, Copy)]
+pub(crate) struct Leaf {
+    pub(crate) address: u64,
+    pub(crate) named: BlobId,
+}
+
+/// A half on top of its callers.
+#[derive(Clone, Copy)]
+struct Resolved {
+    stack: StackId,
+    /// Meaningful only for the half at the root.
+    state: StackState,
+    leaf_address: u64,
+    process: ProcessId,
+    valid: Window,
+}
+
+/// Resolves each distinct half and address once for as long as the code there stays the same.
+pub(crate) struct Frames {
+    code: Code,
+    keys_are_unreliable: bool,
+    /// By half, callers and pid. A later life of the pid takes the entry over.
+    halves: HashMap<(BlobId, StackId, Option<u32>), Resolved>,
+    /// By address, process, symbol text and whether it is a return address.
+    frames: HashMap<(u64, ProcessId, TextId, bool), (FrameId, Window)>,
+    symbols: Texts,
+    half: Vec<u8>,
+    leaf_first: Vec<FrameId>,
+}
+
+impl Frames {
+    pub(crate) fn new(code: Code, keys_are_unreliable: bool) -> Self {
+        let (halves, frames, symbols, half, leaf_first) = Default::default();
+        Self { code, keys_are_unreliable, halves, frames, symbols, half, leaf_first }
+    }
+
+    /// The stack of an event, which is a sample if it has a `leaf`.
+    #[inline]
+    pub(crate) fn stack(
+        &mut self,
+        (known, tables): (Known, &mut Tables),
+        at: Moment,
+        joined: Option<Joined>,
+        leaf: Option<Leaf>,
+    ) -> (StackId, StackState) {
+        let joined = joined.ok_or(StackState::Absent);
+        joined.and_then(|joined| self.believed((known, tables), at, joined, leaf)).unwrap_or_else(
+            |state| {
+                if leaf.is_none() && state == StackState::Absent {
+                    return (StackId::NONE, state);
+                }
+                let broken = tables.push_marker(StackId::NONE, Tables::BROKEN);
+                let frame = leaf.map(|leaf| self.single((known, tables), at, leaf));
+                (tables.stacks.extend(broken, frame), state)
+            },
+        )
+    }
+
+    /// The part of a stack that can be believed, or why none of it can.
+    #[inline]
+    fn believed(
+        &mut self,
+        (known, tables): (Known, &mut Tables),
+        at: Moment,
+        joined: Joined,
+        leaf: Option<Leaf>,
+    ) -> Result<(StackId, StackState), StackState> {
+        let (top, bottom) = match joined.kernel {
+            Half::Absent => (joined.user, Half::Absent),
+            kernel => (kernel, joined.user),
+        };
+        let top = match top {
+            Half::Keyed(_) if self.keys_are_unreliable && leaf.is_none() => {
+                return Err(StackState::UnreliableKey);
+            }
+            Half::Plain(half) | Half::Keyed(half) if half != BlobId::NONE => half,
+            Half::Undefined => return Err(StackState::UndefinedKey),
+            Half::Mismatched => return Err(StackState::Untrusted),
+            _ => return Err(StackState::Absent),
+        };
+        let (callers, state) = match bottom {
+            Half::Absent => (StackId::NONE, None),
+            Half::Plain(half) => self.root_half((known, tables), at, half),
+            Half::Keyed(half) if !self.keys_are_unreliable => {
+                self.root_half((known, tables), at, half)
+            }
+            Half::Undefined => {
+                (tables.push_marker(StackId::NONE, Tables::BROKEN), Some(StackState::UndefinedKey))
+            }
+            _ => {
+                (tables.push_marker(StackId::NONE, Tables::BROKEN), Some(StackState::UnreliableKey))
+            }
+        };
+        let top = self.half((known, tables), at, top, callers);
+        // The self-check: a sample's stack begins where the sample was taken.
+        if leaf.is_some_and(|leaf| leaf.address != top.leaf_address && top.leaf_address != 0) {
+            return Err(StackState::Untrusted);
+        }
+        Ok((top.stack, state.unwrap_or(top.state)))
+    }
+
+    #[inline]
+    fn root_half(
+        &mut self,
+        context: (Known, &mut Tables),
+        at: Moment,
+        half: BlobId,
+    ) -> (StackId, Option<StackState>) {
+        let resolved = self.half(context, at, half, StackId::NONE);
+        (resolved.stack, Some(resolved.state))
+    }
+
+    #[inline]
+    fn half(
+        &mut self,
+        (known, tables): (Known, &mut Tables),
+        at: Moment,
+        half: BlobId,
+        callers: StackId,
+    ) -> Resolved {
+        let key = (half, callers, tables.processes[at.process].pid);
+        match self.halves.get(&key) {
+            Some(known) if known.process == at.process && known.valid.contains(at.time) => *known,
+            _ => {
+                let resolved = self.resolve((known, tables), at, half, callers);
+                self.halves.insert(key, resolved);
+                resolved
+            }
+        }
+    }
+
+    fn resolve(
+        &mut self,
+        (known, tables): (Known, &mut Tables),
+        at: Moment,
+        half: BlobId,
+        callers: StackId,
+    ) -> Resolved {
+        let (mut bytes, mut frames) =
+            (std::mem::take(&mut self.half), std::mem::take(&mut self.leaf_first));
+        let form = known.blobs.with(half, |form, half| {
+            half.clone_into(&mut bytes);
+            form
+        });
+        frames.clear();
+        let mut valid = Window::ALWAYS;
+        let mut callee: Option<RawFrame> = None;
+        for raw in RawFrame::parse(form, &bytes) {
+            // The kernel was entered at an exact address. After a system call that is a return
+            // address too, but one that still lies in the function that made the call.
+            let is_return = callee.is_some_and(|callee| callee.in_kernel == raw.in_kernel);
+            frames.push(self.frame((known, tables), at, raw, is_return, &mut valid));
+            callee = Some(raw);
+        }
+        let state = judge(tables, at.process, &frames, callee.is_some_and(|root| root.in_kernel));
+        let is_broken = callers.is_none() && state != StackState::Whole;
+        let callers = if is_broken { tables.push_marker(callers, Tables::BROKEN) } else { callers };
+        let stack = tables.stacks.extend(callers, frames.iter().rev().copied());
+        let leaf_address = RawFrame::parse(form, &bytes).next().map_or(0, |leaf| leaf.address);
+        (self.half, self.leaf_first) = (bytes, frames);
+        Resolved { stack, state, leaf_address, process: at.process, valid }
+    }
+
+    /// The frame at one exact address.
+    pub(crate) fn single(
+        &mut self,
+        (known, tables): (Known, &mut Tables),
+        at: Moment,
+        leaf: Leaf,
+    ) -> FrameId {
+        let named = known.blobs.bytes(leaf.named);
+        let raw =
+            RawFrame::parse(Form::NamedFrames, &named).next().unwrap_or(RawFrame::at(leaf.address));
+        self.frame((known, tables), at, raw, false, &mut { Window::ALWAYS })
+    }
+
+    #[inline]
+    fn frame(
+        &mut self,
+        (known, tables): (Known, &mut Tables),
+        at: Moment,
+        raw: RawFrame,
+        is_return: bool,
+        valid: &mut Window,
+    ) -> FrameId {
+        let symbol = if raw.symbol.is_empty() {
+            TextId::NONE
+        } else {
+            self.symbols.intern(&String::from_utf8_lossy(raw.symbol))
+        };
+        let key = (
+            raw.address,
+            if raw.in_kernel { ProcessId::NONE } else { at.process },
+            symbol,
+            is_return,
+        );
+        let (frame, window) = match self.frames.get(&key) {
+            Some(&(frame, window)) if window.contains(at.time) => (frame, window),
+            _ => {
+                let mut window = Window::ALWAYS;
+                // A call can be the last instruction of its method, so the caller lies one byte earlier.
+                let back = u64::from(is_return && raw.address > 1);
+                let inside = RawFrame { address: raw.address - back, ..raw };
+                let frame =
+                    self.code.frame((known, tables), (at.process, at.time), inside, &mut window);
+                let address = frame.address.map(|address| address + back);
+                let frame = tables.frames.intern(Frame {
+                    address,
+                    is_return: is_return && address.is_some(),
+                    ..frame
+                });
+                self.frames.insert(key, (frame, window));
+                (frame, window)
+            }
+        };
+        *valid = valid.overlap(window);
+        frame
+    }
+}
+
+/// The state of a stack whose outermost half has `frames`, leaf first.
+fn judge(
+    tables: &Tables,
+    process: ProcessId,
+    frames: &[FrameId],
+    root_in_kernel: bool,
+) -> StackState {
+    let root = &tables.frames[frames.last().copied().unwrap_or_default()];
+    let module = &tables.texts[tables.modules[root.module].name];
+    let is_system = matches!(tables.processes[process].pid, Some(0 | 4));
+    if module == "ntdll" || is_system && KERNELS.contains(&module) {
+        StackState::Whole
+    } else if root_in_kernel && !is_system {
+        StackState::NoUserHalf
+    } else if frames.len() >= DEPTH_LIMIT {
+        StackState::TooDeep
+    } else {
+        StackState::Unrooted
+    }
+}

@@ -1,0 +1,127 @@
+//! Events as a file gives them: with the operating system's ids, and without stacks.
+
+use std::ops::Range;
+
+use stackpipe_model::{Context, HeapAction, MemoryFlags};
+
+use crate::BlobId;
+
+/// A process or thread id that the record does not give.
+pub const NO_ID: u32 = u32::MAX;
+
+/// One event, before anything was looked up for it.
+#[derive(Clone, Debug)]
+pub struct RawEvent {
+    /// Nanoseconds since the trace began.
+    pub time: i64,
+    /// Its CPU, or [`Self::NO_CPU`].
+    pub cpu: u16,
+    /// The thread that owns its stack, or [`NO_ID`].
+    pub tid: u32,
+    /// Its process, or [`NO_ID`]. The thread's own record takes precedence.
+    pub pid: u32,
+    /// Which stacks can be its own.
+    pub owner: StackOwner,
+    /// Its meaning.
+    pub detail: RawDetail,
+    pub(crate) event_type: BlobId,
+    pub(crate) payload: Range<u32>,
+}
+
+impl RawEvent {
+    /// A CPU that the record does not give.
+    pub const NO_CPU: u16 = u16::MAX;
+
+    /// An event that owns a stack which the kernel walked.
+    #[inline]
+    pub fn new(time: i64, cpu: u16, tid: u32, pid: u32, detail: RawDetail) -> Self {
+        Self {
+            time,
+            cpu,
+            tid,
+            pid,
+            owner: StackOwner::Walked,
+            detail,
+            event_type: BlobId::NONE,
+            payload: 0..0,
+        }
+    }
+}
+
+/// Events of several kinds can share a thread and a time, so each says which stacks can be its own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum StackOwner {
+    /// None.
+    Never,
+    /// One that the kernel logged as a separate record.
+    Walked,
+    /// One in its own header, or one that the .NET runtime logged after it.
+    Own,
+}
+
+/// What becomes a [`Detail`](stackpipe_model::Detail), whose variants document the fields.
+#[derive(Clone, Copy, Debug)]
+#[expect(missing_docs, reason = "the fields mirror those of `Detail`")]
+pub enum RawDetail {
+    /// Anything else.
+    Other,
+    /// `leaf` is a stack of one frame, for formats that name the address `ip`.
+    Sample { ip: u64, leaf: BlobId, count: u32, context: Context },
+    /// `source` is that of an [`Interval`](crate::Interval).
+    CounterSample { ip: u64, leaf: BlobId, source: u32 },
+    /// The last switch of a compact batch has no incoming thread yet.
+    Switch { outgoing: u32, state: u8, reason: u8 },
+    /// `index` is the position in [`Definitions::counter_names`](crate::Definitions::counter_names).
+    Counter { index: u16, total: u64 },
+    /// A wake-up.
+    Ready { readied: u32, from_dpc: bool },
+    /// `leaf` is as for a sample.
+    Interrupt { routine: u64, leaf: BlobId, context: Context, duration_ns: u64 },
+    /// The event's `pid` need not be the owner.
+    Virtual { owner: u32, flags: MemoryFlags, base: u64, size: u64 },
+    /// A heap operation.
+    Heap { action: HeapAction, heap: u64, address: u64, size: u64 },
+    /// A .NET allocation tick; `bytes` can be nonsense in old runtimes.
+    GcAlloc { bytes: i64, large: bool, type_name: BlobId },
+    /// A collection, which some runtimes log twice under one `number`.
+    Gc { number: u32, generation: u32, reason: u32 },
+    /// A .NET exception.
+    Exception { type_name: BlobId },
+    /// A thread begins to wait for a .NET lock.
+    ContentionStart,
+    /// It has the lock. Newer runtimes give the duration.
+    ContentionStop { duration_ns: Option<u64> },
+    /// A disk operation begins. It has the stack, and `irp` leads to its end.
+    DiskStart { irp: u64 },
+    /// A disk operation ends. `file` is a key of [`Definitions::files`](crate::Definitions::files).
+    Disk { kind: DiskKind, irp: u64, file: u64, bytes: u32, duration_ns: u64 },
+    /// A page fault, without cost.
+    Fault { kind: FaultKind },
+    /// A hard fault, with its cost.
+    HardFault { file: u64, bytes: u32, duration_ns: u64 },
+    /// An image load.
+    ImageLoad { path: BlobId, size: u64 },
+}
+
+/// What a disk did.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum DiskKind {
+    /// It read.
+    Read,
+    /// It wrote.
+    Write,
+    /// It flushed its cache.
+    Flush,
+}
+
+/// Why a page faulted; see [`variant`](stackpipe_model::variant).
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[expect(missing_docs, reason = "`variant` documents each")]
+pub enum FaultKind {
+    Transition,
+    DemandZero,
+    CopyOnWrite,
+    GuardPage,
+    Hard,
+    AccessViolation,
+}

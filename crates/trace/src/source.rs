@@ -1,0 +1,56 @@
+//! What a trace format provides.
+
+use std::io;
+
+use stackpipe_model::{EventType, Ledger, Recording};
+
+use crate::Collector;
+
+/// A part of a file that can be read without its neighbours.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Block {
+    /// Which of the recording's files.
+    pub file: usize,
+    /// Where it starts.
+    pub offset: u64,
+    /// Its bytes in the file.
+    pub size: u64,
+}
+
+/// Something in a file that could not be read.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Problem {
+    /// Which of the recording's files.
+    pub file: usize,
+    /// Where.
+    pub offset: u64,
+    /// What is wrong.
+    pub cause: &'static str,
+}
+
+/// One recording in some format.
+pub trait Source: Send + Sync + 'static {
+    /// The bytes of all files.
+    fn size(&self) -> u64;
+
+    /// All blocks, in file order.
+    fn blocks(&self) -> Box<dyn Iterator<Item = io::Result<Block>> + Send + '_>;
+
+    /// Gives the records of `block` to `out`, the same ones each time. `space` is the calling
+    /// thread's scratch memory.
+    fn read(&self, block: Block, space: &mut [Vec<u8>; 2], out: &mut Collector) -> io::Result<()>;
+
+    /// The event type of each of `keys`, as given to [`Collector::push`]. `schemas` are those of
+    /// [`Definitions::schemas`](crate::Definitions::schemas).
+    fn event_types(&self, keys: &[Vec<u8>], schemas: &[Vec<u8>]) -> Vec<EventType>;
+
+    /// Adds what the file's header says to `recording`, and reports `count` problems, of which
+    /// `first` are the earliest. It is called after all blocks were read once.
+    fn describe(
+        &self,
+        recording: &mut Recording,
+        first: &[Problem],
+        count: u64,
+        ledger: &mut Ledger,
+    ) -> io::Result<()>;
+}
