@@ -15,7 +15,9 @@
 //! ```
 
 pub mod bakery;
+pub mod demo;
 pub mod etl;
+pub mod load;
 pub mod memory;
 pub mod scheduling;
 mod script;

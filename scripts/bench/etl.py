@@ -1,0 +1,69 @@
+"""From an ETL file to folded CPU stacks, beside snail (github.com/albertziegenhagel/snail-server)."""
+
+import json
+import subprocess
+from pathlib import Path
+
+from harness import Bench, Goal, Peer, adds_up_to, tool
+
+SPEEDUP = 2
+LARGE_TRACE_MIB = 160
+# Memory may grow by this much for each further stack record, and not with other events.
+BYTES_PER_STACK_RECORD = 8
+
+
+def run(bench: Bench) -> None:
+    for trace in bench.traces:
+        goal = Goal(SPEEDUP, LARGE_TRACE_MIB)
+        direct_and_piped(bench, trace, samples_in(trace), goal)
+    keys = ("--keys", "4096", "--compress")
+    for name, samples, stacks, flags, goal in [
+        ("small.etl", 50_000, 5_000, keys, Goal(SPEEDUP)),
+        ("large.etl", 3_000_000, 50_000, (), Goal(SPEEDUP, LARGE_TRACE_MIB)),
+        ("million-stacks.etl", 2_000_000, 1_000_000, (), Goal(SPEEDUP)),
+        ("million-stacks-compressed.etl", 2_000_000, 1_000_000, ("--compress",), Goal(SPEEDUP)),
+    ]:
+        trace = generate(bench, name, samples, stacks, *flags)
+        direct_and_piped(bench, trace, bench.scale(samples), goal)
+    ten_times_the_events(bench)
+
+
+def generate(bench: Bench, name: str, samples: int, stacks: int, *flags: str) -> Path:
+    size = ("--samples", bench.scale(samples), "--stacks", bench.scale(stacks))
+    return bench.generate(name, "cpu_trace", *size, *flags)
+
+
+def samples_in(trace: Path) -> int:
+    """The samples that are not idle, as counted record by record with no stack joined."""
+    command = tool("etl-decode", "--info", "--to", "json", trace)
+    info = json.loads(subprocess.check_output(command, stderr=subprocess.DEVNULL))
+    return sum(view["events"] for view in info["views"] if view["name"] == "cpu")
+
+
+def snail(trace: Path) -> Peer:
+    # Its time over md5sum's, as measured on a 5 MB compressed trace and on a 941 MB plain one.
+    ratio = 7.1 if trace.stat().st_size < 16 << 20 else 0.63
+    return Peer(["snail-tool-analysis", "--no-progress", trace], (trace, ratio))
+
+
+def direct_and_piped(bench: Bench, trace: Path, samples: int, goal: Goal) -> None:
+    what = f"{trace.name} ({trace.stat().st_size / 1e6:.0f} MB, {samples:,} samples)"
+    direct = [tool("stack-fold", trace)]
+    piped = [tool("etl-decode", trace), tool("stack-intern"), tool("stack-fold")]
+    bench.compare(f"stack-fold {what}", direct, snail(trace), goal, adds_up_to(samples))
+    bench.compare(f"three-tool pipe {what}", piped, snail(trace), Goal(1), adds_up_to(samples))
+
+
+def ten_times_the_events(bench: Bench) -> None:
+    goal = Goal()
+    for name, samples in [("tenth.etl", 300_000), ("large.etl", 3_000_000)]:
+        trace, expected = generate(bench, name, samples, 50_000), bench.scale(samples)
+        cost = bench.compare(
+            f"memory for {expected:,} samples of the same stacks",
+            [tool("stack-fold", trace)],
+            None,
+            goal,
+            adds_up_to(expected),
+        )
+        if cost:
+            goal = Goal(mib=cost.mib + 9 * expected * BYTES_PER_STACK_RECORD / 2**20)
