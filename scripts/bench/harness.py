@@ -112,7 +112,9 @@ class Bench:
         self.work, self.traces, self.quick = work, traces, quick
         self._launcher, self._match = launcher, match
         work.mkdir(parents=True, exist_ok=True)
-        print("| Job | Ours | Peer | Peer's time | Ratio | Our peak | Peer's peak | Goal | Result |")
+        print(
+            "| Job | Ours | Peer | Peer's time | Ratio | Our peak | Peer's peak | Goal | Result |"
+        )
         print("|---|--:|---|--:|--:|--:|--:|---|---|", flush=True)
 
     def scale(self, count: int) -> int:
