@@ -1,8 +1,8 @@
 //! What every reader does with its samples: add them up exactly, and account for the rest.
 
 use stackpipe_model::{
-    Column, Error, FrameKind, Grain, Importer, Place, Profile, ProfileBuilder, Result, Sample,
-    Schema, StackId, Tables, limits,
+    Column, Error, FrameId, FrameKind, Grain, Importer, Place, Profile, ProfileBuilder, Result,
+    Sample, Schema, StackId, Tables, limits,
 };
 
 use crate::number::Decimal;
@@ -69,10 +69,16 @@ impl Collector {
     }
 }
 
+/// The frame that is only `name`.
+#[inline]
+pub(crate) fn frame(tables: &mut Tables, name: &str) -> FrameId {
+    tables.named_frame(FrameKind::Unknown, if name.is_empty() { "?" } else { name })
+}
+
 /// The stack in which `caller` calls the frame that is only `name`.
 #[inline]
 pub(crate) fn call(tables: &mut Tables, caller: StackId, name: &str) -> StackId {
-    let frame = tables.named_frame(FrameKind::Unknown, if name.is_empty() { "?" } else { name });
+    let frame = frame(tables, name);
     tables.stacks.push(caller, frame)
 }
 

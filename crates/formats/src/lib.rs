@@ -5,13 +5,19 @@
 
 mod collect;
 mod folded;
+mod kc;
 mod labels;
 mod number;
 mod output;
 mod pprof;
+mod profiler_tab;
+mod rows;
 mod speedscope;
 mod svg;
 pub mod text;
+mod trie;
+mod wpa;
+mod wt;
 
 use std::io::{Read, Write};
 
@@ -21,7 +27,18 @@ use stackpipe_model::{Grain, Profile, Result};
 pub use svg::write_diff as write_svg_diff;
 
 /// Every profile format. Detection asks them in this order, the least distinctive last.
-pub const FORMATS: &[Format] = &[pprof::FORMAT, speedscope::FORMAT, folded::FORMAT, svg::FORMAT];
+pub const FORMATS: &[Format] = &[
+    pprof::FORMAT,
+    speedscope::FORMAT,
+    profiler_tab::FORMAT,
+    rows::CSV,
+    rows::JSONL,
+    wpa::FORMAT,
+    wt::FORMAT,
+    kc::FORMAT,
+    folded::FORMAT,
+    svg::FORMAT,
+];
 
 /// One file format.
 #[derive(Debug)]

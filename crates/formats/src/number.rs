@@ -24,7 +24,7 @@ impl From<i64> for Decimal {
 impl Decimal {
     /// More places than these are the noise of binary floating point, and would leave no room for
     /// the whole part.
-    const PLACES: u32 = 9;
+    pub(crate) const PLACES: u32 = 9;
 
     /// Reads the notation of programs, such as `-2.5` or `1e3`.
     pub(crate) fn parse(text: &str) -> Result<Self, Cause> {
@@ -60,6 +60,26 @@ impl Decimal {
         Ok(Self { digits: digits.try_into().map_err(|_| TOO_LARGE)?, places })
     }
 
+    /// The difference, unless it overflows.
+    pub(crate) fn minus(self, other: Self) -> Option<Self> {
+        let places = self.places.max(other.places);
+        let mut rest = Self { digits: self.at(places)?.checked_sub(other.at(places)?)?, places };
+        while rest.places > 0 && rest.digits % 10 == 0 {
+            rest = Self { digits: rest.digits / 10, places: rest.places - 1 };
+        }
+        Some(rest)
+    }
+
+    /// The number without its fraction.
+    pub(crate) fn whole(self) -> i64 {
+        self.digits / 10i64.pow(self.places)
+    }
+
+    /// The number in units of its smallest possible place.
+    pub(crate) fn fine(self) -> i128 {
+        i128::from(self.digits) * 10i128.pow(Self::PLACES.saturating_sub(self.places))
+    }
+
     /// The digits at `places`, which are no fewer than its own.
     pub(crate) fn at(self, places: u32) -> Option<i64> {
         self.digits.checked_mul(10i64.checked_pow(places - self.places)?)
@@ -73,6 +93,33 @@ pub(crate) struct Locale {
 }
 
 impl Locale {
+    /// Learns from `text`, if it is a number.
+    pub(crate) fn observe(&mut self, text: &str) {
+        let mut trial = *self;
+        if trial.plain(text).is_ok_and(|plain| Decimal::parse(&plain).is_ok()) {
+            *self = trial;
+        }
+    }
+
+    /// Takes the decimal mark for a point unless a number has shown otherwise.
+    pub(crate) fn presume_point(&mut self) {
+        self.mark.get_or_insert('.');
+    }
+
+    /// Reads a number.
+    pub(crate) fn number(&mut self, text: &str) -> Result<Decimal, Cause> {
+        text.parse::<i64>().map(Decimal::from).or_else(|_| Decimal::parse(&self.plain(text)?))
+    }
+
+    /// Reads a number that is expected to be whole, so that `1,234` is no fraction unless the file
+    /// has shown that it is.
+    pub(crate) fn count(&mut self, text: &str) -> Result<Decimal, Cause> {
+        match self.number(text) {
+            Err(AMBIGUOUS) => Decimal::parse(&text.replace(['.', ','], "")),
+            other => other,
+        }
+    }
+
     /// `text` in the notation of programs.
     pub(crate) fn plain(&mut self, text: &str) -> Result<String, Cause> {
         let mark = match Self::evident_mark(text) {

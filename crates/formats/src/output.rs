@@ -4,7 +4,8 @@ use std::borrow::Cow;
 use std::io::{BufWriter, Write};
 
 use stackpipe_model::{
-    CallTree, Column, Error, FrameKind, Grain, Profile, Result, StackId, StackMemo, Tables, units,
+    CallTree, Column, Error, FrameKind, Grain, Profile, Result, StackId, StackMemo, Tables, escape,
+    units,
 };
 
 use crate::{WriteOptions, Writer};
@@ -60,6 +61,22 @@ pub(crate) fn frame_names<'a>(
     tables.frames.values().iter().map(|frame| &tables.texts[frame.function]).map(spell).collect()
 }
 
+/// A warning, if `format` writes a frame under another name than its own.
+pub(crate) fn changed_names(tables: &Tables, names: &[Cow<str>], format: &str) -> Option<String> {
+    let pairs =
+        tables.frames.iter().map(|(id, it)| (&tables.texts[it.function], &names[id.index()]));
+    let (old, new) = pairs.filter(|(old, new)| old != *new).min()?;
+    let old = escape::printable(old);
+    Some(format!(
+        "{format} cannot hold every name: `{old}` is written as `{new}`; pprof and jsonl can"
+    ))
+}
+
+/// `name` as far as a line of text can hold it.
+pub(crate) fn on_one_line(name: &str) -> Cow<'_, str> {
+    escape::printable(Some(name.trim()).filter(|name| !name.is_empty()).unwrap_or("?"))
+}
+
 /// Gives the rows with an empty stack the frame `[no stack]`, so that their weight is not lost.
 pub(crate) fn name_empty_stacks(profile: &mut Profile) {
     for sample in profile.rows.samples.iter_mut().filter(|sample| sample.stack.is_none()) {
@@ -83,19 +100,31 @@ pub(crate) fn refuse_negative(format: &str, weights: impl IntoIterator<Item = i6
     Ok(())
 }
 
-/// Says in one line what the one-column `format` loses: other columns, and any unit but `units`.
+/// Refuses a column with fractions on behalf of `format`.
+pub(crate) fn refuse_fractions(format: &str, column: &Column) -> Result<()> {
+    if column.decimals > 0 {
+        return Err(Error::Refused(format!(
+            "{format} cannot hold fractional weights; use --to folded, speedscope or csv"
+        )));
+    }
+    Ok(())
+}
+
+/// Says in one line what `format` loses: the columns not `kept`, and any unit but `units`.
 pub(crate) fn warn_of_losses(
     profile: &mut Profile,
     options: &WriteOptions,
     format: &str,
+    kept: &[usize],
     units: &[&str],
 ) {
     let columns = &profile.schema.columns;
     let Column { name, unit, .. } = &columns[options.column];
     // The CPU view's two columns are one measure in two units.
     let is_cpu = columns.iter().map(|column| &column.name).eq(["samples", "cpu"]);
-    let others = columns.iter().map(|column| column.name.as_str()).filter(|other| other != name);
-    let others = others.filter(|_| !is_cpu).collect::<Vec<_>>().join(", ");
+    let has_weight = |index: usize| profile.rows.iter().any(|(_, values)| values[index] != 0);
+    let others = (0..columns.len()).filter(|&it| !is_cpu && !kept.contains(&it) && has_weight(it));
+    let others = others.map(|it| columns[it].name.as_str()).collect::<Vec<_>>().join(", ");
     let lost = match (others.is_empty(), units.contains(&unit.as_str())) {
         _ if options.column_chosen => return,
         (true, true) => return,
@@ -116,16 +145,22 @@ pub(crate) struct Group {
     pub(crate) rows: Vec<u32>,
 }
 
-/// The rows of `profile` by root, in order of name.
-pub(crate) fn groups(profile: &Profile, options: &WriteOptions) -> Vec<Group> {
-    let Profile { tables, rows, schema, .. } = profile;
-    let mut order = match options.timeline && !schema.timed {
-        true => (0..rows.samples.len() as u32).collect(),
+/// The numbers of the rows: in order of time for a timeline, else of stack.
+pub(crate) fn ordered_rows(profile: &Profile, options: &WriteOptions) -> Vec<u32> {
+    let samples = &profile.rows.samples;
+    let mut order = match options.timeline && !profile.schema.timed {
+        true => (0..samples.len() as u32).collect(),
         false => profile.sorted_rows(),
     };
-    if options.timeline {
-        order.sort_by_key(|&row| rows.samples[row as usize].time);
+    if options.timeline && profile.schema.timed {
+        order.sort_by_key(|&row| samples[row as usize].time);
     }
+    order
+}
+
+/// The rows of `profile` by root, in order of name.
+pub(crate) fn groups(profile: &Profile, options: &WriteOptions) -> Vec<Group> {
+    let Profile { tables, rows, .. } = profile;
     let is_root = |stack| {
         let frame = &tables.frames[tables.stacks.frame(stack)];
         frame.kind == FrameKind::Marker && &tables.texts[frame.function] != Tables::BROKEN
@@ -141,7 +176,7 @@ pub(crate) fn groups(profile: &Profile, options: &WriteOptions) -> Vec<Group> {
     }
     // The fold carries the group so far, and whether the frames so far were all roots.
     let mut memo = StackMemo::new((0, true));
-    for row in order {
+    for row in ordered_rows(profile, options) {
         let stack = rows.samples[row as usize].stack;
         let (group, _) = memo.get(&tables.stacks, stack, |(group, open), frame| {
             let inner = open.then(|| group_of.get(&(groups[group].root, frame))).flatten();
@@ -218,4 +253,13 @@ impl Joined {
         }
         &self.text
     }
+}
+
+/// `width` spaces, up to a limit that keeps the size of a deep tree linear.
+pub(crate) fn indent(width: usize) -> &'static str {
+    const SPACES: &str = match str::from_utf8(&[b' '; 128]) {
+        Ok(spaces) => spaces,
+        Err(_) => "",
+    };
+    &SPACES[..width.min(SPACES.len())]
 }

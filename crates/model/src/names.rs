@@ -26,8 +26,13 @@ impl Tables {
             name += if module.name.is_none() { "?" } else { &self.texts[module.name] };
             name += "!";
         }
+        let function = &self.texts[frame.function];
         match frame.address {
-            _ if !frame.is_unnamed() => name += &self.texts[frame.function],
+            // A debugger's unnamed frames are verbatim, so that a run of them is not merged.
+            Some(address) if style.addresses && frame.verbatim && function.ends_with("!?") => {
+                name += &format!("{}{address:#x}", &function[..function.len() - 1]);
+            }
+            _ if !frame.is_unnamed() => name += function,
             Some(address) if style.addresses => name += &format!("{address:#x}"),
             _ => name += "?",
         }

@@ -1,7 +1,6 @@
 //! Folded stacks: `root;caller;leaf 12`, one line per stack.
 
 mod read;
-mod trie;
 mod write;
 
 pub use write::write_diff;

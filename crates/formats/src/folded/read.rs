@@ -4,12 +4,12 @@ use std::io::Read;
 use std::sync::{Mutex, PoisonError};
 
 use rayon::prelude::*;
-use stackpipe_model::{Place, Profile, Result, Sample, TimeGrain, limits};
+use stackpipe_model::{Place, Profile, Result, Sample, TimeGrain};
 
-use super::trie::StackTrie;
-use crate::collect::{Collector, check_depth};
+use crate::collect::{Collector, frame};
 use crate::number::{Cause, Decimal, Locale};
 use crate::text::{Blocks, decode};
+use crate::trie::StackTrie;
 use crate::{Head, ReadOptions};
 
 /// Each worker holds most of the stacks, so more would cost memory and gain little.
@@ -36,11 +36,12 @@ pub(super) fn read(input: &mut (dyn Read + Send), options: &ReadOptions) -> Resu
         _ => rayon::current_num_threads().min(MOST_WORKERS),
     };
     let work = |_| {
-        let (mut part, mut trie) = (Part::new(options), StackTrie::default());
-        let mut block = Default::default();
+        let (mut part, mut trie) = (Part::new(options), StackTrie::new(b';'));
+        let (mut block, mut faults) = Default::default();
         while blocks.lock().unwrap_or_else(PoisonError::into_inner).next(&mut block)? {
-            block.lines().try_for_each(|(number, line)| part.line(&mut trie, number, line))?;
+            block.each_line(&mut faults, |number, line| part.line(&mut trie, number, line))?;
         }
+        part.collector.faults.merge(faults);
         Ok(part)
     };
     let mut parts = (0..workers).into_par_iter().map(work).collect::<Result<Vec<_>>>()?;
@@ -75,8 +76,7 @@ impl Part {
         }
     }
 
-    fn line(&mut self, trie: &mut StackTrie, number: u64, line: &[u8]) -> Result<()> {
-        let line = self.collector.faults.text(number, line);
+    fn line(&mut self, trie: &mut StackTrie, number: u64, line: &str) -> Result<()> {
         let line = line.trim();
         if line.is_empty() || is_comment(line) {
             return Ok(());
@@ -88,12 +88,11 @@ impl Part {
                 return Ok(());
             }
         };
-        if text.len() >= limits::STACK_DEPTH {
-            check_depth(text.split(';').count(), Place::Line(number))?;
-        }
         self.lines += 1;
         self.lines_with_two_numbers += u64::from(super::ends_in_number(text.as_bytes()));
-        let stack = trie.stack(&mut self.collector.profile.tables, text, |name| name.trim().into());
+        let tables = &mut self.collector.profile.tables;
+        let stack = trie
+            .stack(tables, text, Place::Line(number), |tables, name| frame(tables, name.trim()))?;
         self.collector.add(Sample { stack, ..Sample::default() }, &[weight])
     }
 }
@@ -108,7 +107,6 @@ fn split(line: &str) -> std::result::Result<(&str, Decimal), Cause> {
     if !weight.ends_with(|c: char| c.is_ascii_digit() || c == '.') {
         return Err("a folded line ends in a space and a weight, as in `main;work 12`");
     }
-    let weight =
-        Decimal::parse(weight).or_else(|_| Decimal::parse(&Locale::default().plain(weight)?))?;
+    let weight = Decimal::parse(weight).or_else(|_| Locale::default().number(weight))?;
     Ok((stack.trim_end(), weight))
 }

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::io::Write;
 
-use stackpipe_model::{CallTree, Column, Profile, Result, escape};
+use stackpipe_model::{CallTree, Column, Profile, Result};
 
 use crate::WriteOptions;
 use crate::output::{self, Joined};
@@ -14,7 +14,7 @@ pub(super) fn write(
     out: &mut dyn Write,
 ) -> Result<()> {
     write_columns(profile, &[options.column], out)?;
-    output::warn_of_losses(profile, options, "folded", &[Column::COUNT]);
+    output::warn_of_losses(profile, options, "folded", &[options.column], &[Column::COUNT]);
     Ok(())
 }
 
@@ -54,12 +54,8 @@ fn write_columns(profile: &mut Profile, columns: &[usize], out: &mut dyn Write) 
 fn portable_names(profile: &Profile, one_weight: bool) -> (Vec<Cow<'_, str>>, Option<String>) {
     let tables = &profile.tables;
     let mut names = output::frame_names(tables, |name| {
-        let name = escape::printable(name.trim());
-        match &*name {
-            "" => "?".into(),
-            text if text.contains(';') => text.replace(';', ":").into(),
-            _ => name,
-        }
+        let name = output::on_one_line(name);
+        if name.contains(';') { name.replace(';', ":").into() } else { name }
     });
     for sample in profile.rows.samples.iter().filter(|_| one_weight) {
         let leaf = &mut names[tables.stacks.frame(sample.stack).index()];
@@ -75,13 +71,6 @@ fn portable_names(profile: &Profile, one_weight: bool) -> (Vec<Cow<'_, str>>, Op
             root.to_mut().insert(0, '_');
         }
     }
-    let changes =
-        tables.frames.iter().map(|(id, it)| (&tables.texts[it.function], &names[id.index()]));
-    let warning = changes.filter(|(old, new)| old != *new).min().map(|(old, new)| {
-        format!(
-            "folded text cannot hold every name: `{}` is written as `{new}`; pprof and jsonl keep them",
-            escape::printable(old)
-        )
-    });
+    let warning = output::changed_names(tables, &names, "folded text");
     (names, warning)
 }

@@ -1,14 +1,15 @@
 //! The JSON of the speedscope viewer.
 
+mod read;
 mod write;
 
-use crate::{Format, Writer};
+use crate::{Format, Reader, Writer};
 
 pub(crate) const FORMAT: Format = Format {
     name: "speedscope",
     about: "JSON for speedscope.app, one profile per root",
     extensions: &["speedscope.json", "speedscope", "json"],
-    reader: None,
+    reader: Some(Reader { recognises: read::recognises, read: read::read }),
     writer: Some(Writer { timeline: true, ..Writer::of_stacks(write::write) }),
 };
 

@@ -17,7 +17,7 @@ pub(super) fn write(
 ) -> Result<()> {
     output::refuse_negative("speedscope", profile.rows.iter().map(|(_, it)| it[options.column]))?;
     profile.rows.total(options.column)?;
-    output::warn_of_losses(profile, options, "speedscope", &UNITS);
+    output::warn_of_losses(profile, options, "speedscope", &[options.column], &UNITS);
     let column = &profile.schema.columns[options.column];
     // Only weights that are times can be laid on the clock; others go end to end.
     let on_clock = options.timeline

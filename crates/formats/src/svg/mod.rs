@@ -55,7 +55,7 @@ fn write(profile: &mut Profile, options: &WriteOptions, out: &mut dyn Write) -> 
         let (name, kind) = code(stack);
         Look { label: name.into(), colour: colour::of_code(kind, name) }
     })?;
-    output::warn_of_losses(profile, options, "svg", &[&column.unit]);
+    output::warn_of_losses(profile, options, "svg", &[options.column], &[&column.unit]);
     Ok(())
 }
 

@@ -5,6 +5,9 @@ use std::io::Read;
 use memchr::{memchr, memchr_iter, memrchr};
 use stackpipe_model::{Place, Result, limits};
 
+use super::Faults;
+use crate::ReadOptions;
+
 /// Small enough to stay in the cache of the core that read it.
 const BLOCK_BYTES: usize = 256 << 10;
 
@@ -84,15 +87,40 @@ impl<R: Read> Blocks<R> {
 }
 
 impl Block {
-    /// Each line's number and bytes, without its end or the byte-order mark of a joined file.
-    pub(crate) fn lines(&self) -> impl Iterator<Item = (u64, &[u8])> {
+    /// Calls `each` with every line's number and text, without the line's end.
+    pub(crate) fn each_line(
+        &self,
+        faults: &mut Faults,
+        mut each: impl FnMut(u64, &str) -> Result<()>,
+    ) -> Result<()> {
         let bytes = &self.bytes[..self.length];
+        let whole = str::from_utf8(bytes);
         let unended = (!bytes.ends_with(b"\n")).then_some(bytes.len());
         let mut start = 0;
-        (self.first_line..).zip(memchr_iter(b'\n', bytes).chain(unended).map(move |end| {
-            let line = &bytes[std::mem::replace(&mut start, end + 1)..end];
-            let line = line.strip_suffix(b"\r").unwrap_or(line);
-            line.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(line)
-        }))
+        for (number, end) in (self.first_line..).zip(memchr_iter(b'\n', bytes).chain(unended)) {
+            let line = match whole {
+                Ok(text) => text[start..end].into(),
+                Err(_) => faults.text(number, &bytes[start..end]),
+            };
+            let line = line.strip_suffix('\r').unwrap_or(&line);
+            // Files that were joined each bring their byte-order mark.
+            each(number, line.strip_prefix('\u{FEFF}').unwrap_or(line))?;
+            start = end + 1;
+        }
+        Ok(())
     }
+}
+
+/// Calls `each` with the number and text of every line of `input`. Returns the undecodable lines.
+pub(crate) fn each_line(
+    input: impl Read,
+    options: &ReadOptions,
+    mut each: impl FnMut(u64, &str) -> Result<()>,
+) -> Result<Faults> {
+    let mut blocks = Blocks::new(super::decode(input, options.encoding));
+    let (mut block, mut faults) = (Block::default(), Faults::default());
+    while blocks.next(&mut block)? {
+        block.each_line(&mut faults, &mut each)?;
+    }
+    Ok(faults)
 }

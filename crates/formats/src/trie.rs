@@ -5,16 +5,16 @@
 //! grows with the new suffixes, not with the input.
 
 use memchr::{memchr_iter, memrchr};
-use stackpipe_model::{StackId, Tables};
+use stackpipe_model::{FrameId, Place, Result, StackId, Tables, limits};
 
-use crate::collect::call;
+use crate::collect::check_depth;
 
-const SEPARATOR: u8 = b';';
 /// The root is nobody's child or sibling.
 const NO_NODE: u32 = 0;
 
 /// The texts seen so far, for one set of tables.
 pub(crate) struct StackTrie {
+    separator: u8,
     nodes: Vec<Node>,
     labels: Vec<u8>,
 }
@@ -31,34 +31,41 @@ struct Node {
     stack: StackId,
 }
 
-impl Default for StackTrie {
-    fn default() -> Self {
-        Self { nodes: vec![Node::default()], labels: Vec::new() }
-    }
-}
-
 impl StackTrie {
-    /// The stack of `text`, whose names are joined by `;`, root first. `name` cleans each new one.
+    /// A trie of texts whose frames are joined by `separator`, which is ASCII, root first.
+    pub(crate) fn new(separator: u8) -> Self {
+        Self { separator, nodes: vec![Node::default()], labels: Vec::new() }
+    }
+
+    /// The stack of `text`, which stands at `place`. `frame` gives the frame of one piece.
     pub(crate) fn stack(
         &mut self,
         tables: &mut Tables,
         text: &str,
-        name: impl Fn(&str) -> std::borrow::Cow<str>,
-    ) -> StackId {
-        let leaf_start = memrchr(SEPARATOR, text.as_bytes()).map_or(0, |at| at + 1);
-        let (callers, leaf) = text.split_at(leaf_start);
-        let (node, known) = self.descend(tables, callers.as_bytes());
-        let mut stack = self.nodes[node].stack;
+        place: Place,
+        mut frame: impl FnMut(&mut Tables, &str) -> FrameId,
+    ) -> Result<StackId> {
+        let separator = self.separator;
+        if text.len() >= limits::STACK_DEPTH {
+            check_depth(memchr_iter(separator, text.as_bytes()).count() + 1, place)?;
+        }
+        let frame_start = |end| memrchr(separator, &text.as_bytes()[..end]).map_or(0, |at| at + 1);
+        let callers = &text.as_bytes()[..frame_start(text.len())];
+        let (node, known) = self.descend(tables, callers);
+        let (mut stack, mut start) = (self.nodes[node].stack, frame_start(known));
+        for end in memchr_iter(separator, &callers[known..]).map(|at| known + at) {
+            let frame = frame(tables, &text[start..end]);
+            (stack, start) = (tables.stacks.push(stack, frame), end + 1);
+        }
         if known < callers.len() {
-            let start = memrchr(SEPARATOR, &callers.as_bytes()[..known]).map_or(0, |at| at + 1);
-            for frame in callers[start..].split_terminator(char::from(SEPARATOR)) {
-                stack = call(tables, stack, &name(frame));
-            }
-            self.add_child(node, &callers.as_bytes()[known..], stack);
+            self.add_child(node, &callers[known..], stack);
         }
         // Some tools end every frame with a separator, the leaf too.
-        let leaf = name(leaf);
-        if leaf.is_empty() { stack } else { call(tables, stack, &leaf) }
+        if !text[start..].trim_start().is_empty() {
+            let leaf = frame(tables, &text[start..]);
+            stack = tables.stacks.push(stack, leaf);
+        }
+        Ok(stack)
     }
 
     /// The node for the longest known prefix of `key`, and that prefix's length.
@@ -89,8 +96,8 @@ impl StackTrie {
     fn split(&mut self, tables: &Tables, node: usize, length: usize) {
         let whole = self.nodes[node];
         let tail = &self.labels[whole.start..][length..whole.length as usize];
-        let stack =
-            memchr_iter(SEPARATOR, tail).fold(whole.stack, |stack, _| tables.stacks.caller(stack));
+        let stack = memchr_iter(self.separator, tail)
+            .fold(whole.stack, |stack, _| tables.stacks.caller(stack));
         let child = self.nodes.len() as u32;
         self.nodes[node] = Node { length: length as u32, child, stack, ..whole };
         self.nodes.push(Node {

@@ -1,0 +1,257 @@
+//! Picks the stacks out of a log.
+//!
+//! A listing opens at a header, or at a frame that cannot be anything else. It ends at a prompt, a
+//! header, a thread line, frame number 0 or the end of the log. Other text may interrupt it only
+//! if its frames have numbers or addresses, by which they are known again.
+
+use std::io::Read;
+
+use stackpipe_model::{FrameId, Interner, Place, Profile, Result, Sample, StackId, units};
+
+use super::line::{Columns, Layout};
+use super::site::{self, Sites};
+use super::tasks::{Task, Tasks};
+use super::{is_ellipsis, split_prompt};
+use crate::collect::{Collector, check_depth};
+use crate::{Head, ReadOptions, text};
+
+pub(super) fn recognises(head: &Head) -> bool {
+    head.lines().any(|line| {
+        let columns = Columns::of(line, Layout::default());
+        // Folded text can open with a word of hex digits too.
+        let is_frame =
+            (columns.number == Some(0) || columns.addresses >= 2) && site::has_module(columns.site);
+        is_frame
+            || line != "#" && Layout::of_header(line).is_some()
+            || split_prompt(line).is_some_and(|(_, prompt)| !prompt.is_empty())
+    })
+}
+
+pub(super) fn read(input: &mut (dyn Read + Send), options: &ReadOptions) -> Result<Profile> {
+    let mut log = Log::new(options);
+    let faults = text::each_line(input, options, |number, line| log.line(number, line.trim()))?;
+    log.collector.faults.merge(faults);
+    log.finish()
+}
+
+/// The listing being read.
+#[derive(Default)]
+struct Listing {
+    layout: Layout,
+    has_header: bool,
+    last_number: Option<u32>,
+    /// Text that is no part of a listing has come since the last frame.
+    interrupted: bool,
+    after_blank: bool,
+    after_ellipsis: bool,
+    /// The last frame's parameters follow, one per line.
+    in_parameters: bool,
+    has_gap: bool,
+}
+
+struct Log {
+    collector: Collector,
+    tasks: Tasks,
+    listing: Option<Listing>,
+    /// The listing's frames, innermost first.
+    frames: Vec<FrameId>,
+    /// The last command prints stacks, or there has been none.
+    expects_stacks: bool,
+    sites: Sites,
+    owners: Interner<u32, Task>,
+    stacks: Vec<(u32, StackId)>,
+    stacks_with_gaps: u64,
+}
+
+impl Log {
+    fn new(options: &ReadOptions) -> Self {
+        Self {
+            collector: Collector::of_samples(options.grain),
+            tasks: Tasks::default(),
+            listing: None,
+            frames: Vec::new(),
+            expects_stacks: true,
+            sites: Sites::default(),
+            owners: Interner::default(),
+            stacks: Vec::new(),
+            stacks_with_gaps: 0,
+        }
+    }
+
+    fn line(&mut self, number: u64, line: &str) -> Result<()> {
+        let layout = self.listing.as_ref().map(|listing| listing.layout).unwrap_or_default();
+        let columns = Columns::of(line, layout);
+        if self.listing.as_ref().is_some_and(|it| it.accepts(&columns)) {
+            return self.frame(number, &columns);
+        }
+        if let Some(layout) = Layout::of_header(line) {
+            self.close();
+            self.listing = Some(Listing { layout, has_header: true, ..Listing::default() });
+        } else if let Some((command, prompt)) = split_prompt(line) {
+            self.close();
+            self.tasks.prompt(prompt);
+            // An empty command repeats the last one.
+            self.expects_stacks =
+                if command.is_empty() { self.expects_stacks } else { prints_stacks(command) };
+        } else if self.opens_listing(&columns) {
+            self.close();
+            let layout = Layout { addresses: columns.addresses > 0, ..Layout::default() };
+            self.listing = Some(Listing { layout, ..Listing::default() });
+            return self.frame(number, &columns);
+        } else {
+            self.other_line(number, line, &columns);
+        }
+        Ok(())
+    }
+
+    /// Whether a line is a first frame although no header announced it.
+    fn opens_listing(&self, columns: &Columns) -> bool {
+        let is_site = is_evident(columns.site) && !columns.is_dump;
+        match columns.number {
+            Some(0) => is_site || self.expects_stacks && site::is_module(columns.site),
+            _ if self.listing.is_some() || !self.expects_stacks => false,
+            _ => is_site && columns.addresses != 1 && site::has_module(columns.site),
+        }
+    }
+
+    fn other_line(&mut self, number: u64, line: &str, columns: &Columns) {
+        let owner = self.listing.is_some().then(|| self.tasks.current.clone());
+        if self.tasks.observe(line) || line.ends_with(':') && site::has_module(line) {
+            // The listing that ends here belongs to the thread before.
+            if let Some(owner) = owner {
+                let next = std::mem::replace(&mut self.tasks.current, owner);
+                self.close();
+                self.tasks.current = next;
+            }
+            return;
+        }
+        if line.strip_prefix("Duplicate callstacks: ").is_some_and(|rest| !rest.starts_with('0')) {
+            self.collector.profile.ledger.warn(
+                "!uniqstack prints each stack once however many threads have it; ~*k gives true weights",
+            );
+        }
+        let Some(listing) = &mut self.listing else { return };
+        if line.is_empty() && (listing.has_header || listing.is_marked()) {
+            listing.after_blank = true;
+        } else if is_ellipsis(line) {
+            listing.after_ellipsis = true;
+        } else if is_aside(line) || listing.in_parameters && line.contains(" = ") {
+        } else if listing.is_damaged_frame(line, columns) {
+            self.collector.faults.unread(number, "it stands in a stack but is no frame");
+            self.frames.push(crate::collect::frame(&mut self.collector.profile.tables, "?!?"));
+            listing.last_number = listing.last_number.map(|last| last.saturating_add(1));
+        } else if listing.is_marked() {
+            listing.interrupted = true;
+        } else {
+            self.close();
+        }
+    }
+
+    fn frame(&mut self, number: u64, columns: &Columns) -> Result<()> {
+        let listing = self.listing.get_or_insert_default();
+        let skips = columns.number.zip(listing.last_number).is_some_and(|(it, last)| it - last > 1);
+        *listing = Listing {
+            layout: listing.layout,
+            has_header: listing.has_header,
+            last_number: columns.number,
+            in_parameters: columns.site.ends_with('('),
+            has_gap: listing.has_gap || skips || listing.after_ellipsis && !self.frames.is_empty(),
+            ..Listing::default()
+        };
+        let tables = &mut self.collector.profile.tables;
+        self.frames.push(self.sites.frame(tables, columns.site, listing.layout.managed));
+        check_depth(self.frames.len(), Place::Line(number))
+    }
+
+    fn close(&mut self) {
+        let Some(listing) = self.listing.take().filter(|_| !self.frames.is_empty()) else { return };
+        let tables = &mut self.collector.profile.tables;
+        self.sites.mend_old_log(&mut self.frames);
+        let stack = tables.stacks.extend(StackId::NONE, self.frames.drain(..).rev());
+        self.stacks.push((self.owners.intern(self.tasks.current.clone()), stack));
+        self.stacks_with_gaps += u64::from(listing.has_gap);
+    }
+
+    fn finish(mut self) -> Result<Profile> {
+        self.close();
+        let Profile { tables, ledger, .. } = &mut self.collector.profile;
+        if self.stacks_with_gaps > 0 {
+            ledger.warn(format!(
+                "frames were cut out of the middle of {} of the stacks, so some callers are not direct ones",
+                units::count(self.stacks_with_gaps)
+            ));
+        }
+        let owners: Vec<_> =
+            self.owners.values().iter().map(|it| self.tasks.sample(tables, it)).collect();
+        for (owner, stack) in self.stacks {
+            self.collector.add(Sample { stack, ..owners[owner as usize] }, &[1.into()])?;
+        }
+        Ok(self
+            .collector
+            .finish("the log has no stacks; k, kc, ~*k, !clrstack and !thread print them"))
+    }
+}
+
+impl Listing {
+    /// Its frames have numbers or addresses.
+    fn is_marked(&self) -> bool {
+        self.layout.addresses || self.layout.numbers || self.last_number.is_some()
+    }
+
+    fn accepts(&self, columns: &Columns) -> bool {
+        let site = columns.site;
+        let in_order = match (self.last_number, columns.number) {
+            (Some(last), Some(number)) => number > last,
+            (Some(_), None) => false,
+            (None, _) => true,
+        };
+        if site.is_empty() || !in_order || self.layout.addresses != (columns.addresses > 0) {
+            false
+        } else if self.interrupted {
+            !columns.is_dump && (is_evident(site) || self.layout.managed)
+        } else if self.layout.addresses || columns.number.is_some() {
+            !columns.is_dump || !self.after_blank
+        } else {
+            site.starts_with(super::LITERAL)
+                || is_evident(site)
+                || !self.after_blank && site::is_module(site)
+        }
+    }
+
+    fn is_damaged_frame(&self, line: &str, columns: &Columns) -> bool {
+        let next = self.last_number.and_then(|last| last.checked_add(1));
+        let opens_like_one =
+            columns.addresses > 0 && !columns.is_dump || next.is_some() && columns.number == next;
+        let ends_like_one = line.starts_with(|c: char| c.is_ascii_hexdigit())
+            && line
+                .rsplit(' ')
+                .next()
+                .is_some_and(|word| site::has_module(word) && word.contains("+0x"));
+        self.is_marked() && !self.interrupted && (opens_like_one || ends_like_one)
+    }
+}
+
+/// Whether `text` is a call site even with nothing around it to say so.
+fn is_evident(text: &str) -> bool {
+    let word = text.split(' ').next().unwrap_or_default();
+    site::has_module(text) && !text.ends_with(':')
+        || site::hex(text).is_some()
+        || word
+            .split_once('+')
+            .is_some_and(|(module, at)| site::is_module(module) && site::hex(at).is_some())
+}
+
+/// A message that the debugger prints in the middle of a stack.
+fn is_aside(line: &str) -> bool {
+    ["WARNING:", "***", "Unable to load image", "Loading symbols", "SYMSRV:", "DBGHELP:"]
+        .iter()
+        .any(|start| line.starts_with(start))
+}
+
+/// Whether `command` is of the `k` family, or lets a breakpoint run one.
+fn prints_stacks(command: &str) -> bool {
+    command.split([';', '"']).any(|part| {
+        let part = part.trim_start_matches(|c: char| c.is_ascii_digit() || "~*#.! ".contains(c));
+        part.starts_with('k') && !part.starts_with("kd") || part.trim_end() == "g"
+    })
+}

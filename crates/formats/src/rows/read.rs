@@ -1,0 +1,138 @@
+//! Reads our CSV, also after a spreadsheet has saved it again.
+
+use std::io::Read;
+
+use stackpipe_model::escape::from_csv_cell;
+use stackpipe_model::{Column, Place, Profile, Result, Sample, limits};
+
+use super::{LABEL_PREFIX, LEAF, STACK, START, TASK, UNIT_SUFFIXES};
+use crate::collect::{Collector, frame};
+use crate::labels::{self, Value};
+use crate::number::{Cause, Decimal, Locale};
+use crate::text::table::{Cells, Header, Table};
+use crate::trie::StackTrie;
+use crate::{Head, ReadOptions};
+
+pub(super) fn recognises(head: &Head) -> bool {
+    Header::is_in(head, is_header)
+}
+
+/// WPA's tables have a `Stack` too, but no `leaf`.
+fn is_header(header: &Header) -> bool {
+    let is_ours =
+        header.names.iter().any(|name| name == STACK) || header.position(&[LEAF]).is_some();
+    is_ours && header.names.len() > 1 && header.position(&[STACK]).is_some()
+}
+
+pub(super) fn read(input: &mut (dyn Read + Send), options: &ReadOptions) -> Result<Profile> {
+    let mut table = Table::open(input, options, is_header, "a `stack` column")?;
+    table.special.free_text = table.header.position(&[STACK]);
+    let mut layout = Layout::of(&table)?;
+    let columns = layout.weights.iter().map(|&at| column(&table.header.names[at].to_lowercase()));
+    let mut collector = Collector::new(columns.collect(), options.grain);
+    collector.profile.schema.timed = layout.start.is_some();
+    let (mut trie, mut weights) = (StackTrie::new(b';'), Vec::new());
+    let faults = table.rows(|line, cells| {
+        let time = match layout.numbers(cells, &mut weights) {
+            Ok(time) => time,
+            Err(cause) => {
+                collector.faults.unread(line, cause);
+                return Ok(());
+            }
+        };
+        let Profile { tables, ledger, .. } = &mut collector.profile;
+        if layout.weights.iter().any(|&at| cells.get(at).contains("E+")) {
+            ledger.warn("some weights are in a spreadsheet's notation, such as 1.23E+11, and have lost digits");
+        }
+        let text = from_csv_cell(cells.raw(layout.stack));
+        let stack = trie.stack(tables, text, Place::Line(line), |tables, name| frame(tables, &super::unescape(name)))?;
+        let labels = layout.labels.iter().map(|(at, key)| (key.as_str(), label(key, cells.get(*at))));
+        let sample = Sample { stack, time, ..labels::sample(tables, labels) };
+        collector.add(sample, &weights)
+    })?;
+    collector.faults.merge(faults);
+    Ok(collector.finish("the table has no rows"))
+}
+
+fn label<'a>(key: &str, cell: &'a str) -> Value<'a> {
+    // pandas writes a column of ids with gaps as `40.0`.
+    let digits = cell.strip_suffix(".0").filter(|_| TASK.contains(&key)).unwrap_or(cell);
+    let is_name = matches!(key, labels::PROCESS | labels::THREAD)
+        || cell.len() > 1 && cell.starts_with('0') && digits == cell;
+    match digits.parse() {
+        Ok(number) if !is_name => Value::Number(number, ""),
+        _ => Value::Text(from_csv_cell(cell)),
+    }
+}
+
+fn column(name: &str) -> Column {
+    let mut units = UNIT_SUFFIXES.iter();
+    let named =
+        units.find_map(|(unit, suffix)| Some(Column::new(name.strip_suffix(suffix)?, unit)));
+    named.unwrap_or_else(|| {
+        Column::new(name, if name == "bytes" { Column::BYTES } else { Column::COUNT })
+    })
+}
+
+/// The positions of the columns.
+struct Layout {
+    width: usize,
+    stack: usize,
+    start: Option<usize>,
+    labels: Vec<(usize, String)>,
+    weights: Vec<usize>,
+    locale: Locale,
+}
+
+impl Layout {
+    /// A column that somebody added is a weight if it holds numbers, and else a label.
+    fn of(table: &Table) -> Result<Self> {
+        let header = &table.header;
+        let (mut has_rows, mut has_digits) = (false, vec![false; header.names.len()]);
+        table.peek(|cells| {
+            has_rows = true;
+            for (at, has_digits) in has_digits.iter_mut().enumerate() {
+                *has_digits |= Locale::default().count(cells.get(at)).is_ok();
+            }
+        })?;
+        let (mut labels, mut weights) = (Vec::new(), Vec::new());
+        for (at, name) in header.names.iter().map(|name| name.to_lowercase()).enumerate() {
+            match name.strip_prefix(LABEL_PREFIX) {
+                Some(key) => labels.push((at, key.into())),
+                None if [STACK, LEAF, START, ""].contains(&name.as_str()) => {}
+                None if TASK.contains(&name.as_str()) || has_rows && !has_digits[at] => {
+                    labels.push((at, name))
+                }
+                None => weights.push(at),
+            }
+        }
+        if weights.is_empty() {
+            return Err(Place::Whole.invalid("no column holds weights; add one such as `samples`"));
+        }
+        Ok(Self {
+            width: header.names.len(),
+            stack: header.position(&[STACK]).unwrap_or_default(),
+            start: header.position(&[START]),
+            locale: table.locale(&weights)?,
+            labels,
+            weights,
+        })
+    }
+
+    /// Replaces `weights` with those of the row, and returns its time.
+    fn numbers(
+        &mut self,
+        cells: Cells,
+        weights: &mut Vec<Decimal>,
+    ) -> std::result::Result<i64, Cause> {
+        if cells.overflows(self.width) || cells.count() <= self.stack {
+            return Err("the row has other columns than the header");
+        }
+        weights.clear();
+        for &at in &self.weights {
+            weights.push(self.locale.number(cells.get(at))?);
+        }
+        let time = self.start.map_or(Ok(0.into()), |at| self.locale.count(cells.get(at)))?;
+        Ok(time.whole().clamp(-limits::TIME_NS, limits::TIME_NS))
+    }
+}

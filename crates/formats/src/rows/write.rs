@@ -1,0 +1,206 @@
+//! Writes the tables. Each name and each set of labels is spelled once.
+
+use std::borrow::Cow;
+use std::collections::BTreeSet;
+use std::io::Write;
+
+use hashbrown::HashMap;
+use stackpipe_model::escape::csv_cell;
+use stackpipe_model::{Column, Profile, Result, Sample, StackId};
+
+use super::{LABEL_PREFIX, LEAF, STACK, START, TASK, UNIT_SUFFIXES};
+use crate::WriteOptions;
+use crate::labels::{self, Value};
+use crate::output::{self, Joined};
+
+pub(super) fn csv(
+    profile: &mut Profile,
+    options: &WriteOptions,
+    out: &mut dyn Write,
+) -> Result<()> {
+    let layout = Layout::new(profile, options);
+    let tables = &profile.tables;
+    let leaves = output::frame_names(tables, |name| quoted(name).into());
+    let names = output::frame_names(tables, |name| {
+        super::escape(&harmless(name)).replace('"', "\"\"").into()
+    });
+    let before = |name: &str| if name == TASK[0] { "" } else { "," }.into();
+    let label = |value| match value {
+        Some(Value::Text(text)) => quoted(text),
+        Some(Value::Number(number, _)) => number.to_string(),
+        None => String::new(),
+    };
+    let mut joined = Joined::default();
+    output::buffered(out, |out| {
+        writeln!(out, "{},{LEAF},{STACK}", layout.names.join(","))?;
+        layout.write_rows(profile, out, before, label, |out, stack| {
+            let text = joined.of(tables, stack, &names, ';');
+            let guard = if matches!(csv_cell(text), Cow::Owned(_)) { ",\"'" } else { ",\"" };
+            let parts = [",", &leaves[tables.stacks.frame(stack).index()], guard, text, "\"\n"];
+            parts.iter().try_for_each(|part| out.write_all(part.as_bytes()))
+        })
+    })?;
+    let shown = output::frame_names(tables, harmless);
+    profile.ledger.warnings.extend(output::changed_names(tables, &shown, "csv"));
+    Ok(())
+}
+
+/// A quoted cell can hold line breaks and tabs, but no other control character is safe to show.
+fn harmless(text: &str) -> Cow<'_, str> {
+    let is_unsafe = |c: char| c.is_control() && !matches!(c, '\n' | '\r' | '\t');
+    if text.contains(is_unsafe) { text.replace(is_unsafe, "\u{FFFD}").into() } else { text.into() }
+}
+
+/// Semicolons and tabs are quoted too, since some spreadsheets split at them.
+fn quoted(text: &str) -> String {
+    let text = harmless(text);
+    let cell = csv_cell(&text);
+    match cell.contains([',', '"', '\n', '\r', ';', '\t']) {
+        true => format!("\"{}\"", cell.replace('"', "\"\"")),
+        false => cell.into(),
+    }
+}
+
+pub(super) fn jsonl(
+    profile: &mut Profile,
+    options: &WriteOptions,
+    out: &mut dyn Write,
+) -> Result<()> {
+    let layout = Layout::new(profile, options);
+    let tables = &profile.tables;
+    let string = |text: &str| serde_json::Value::from(text).to_string();
+    let mut names = output::frame_names(tables, |name| string(name).into());
+    names[0] = "null".into();
+    let before = |name: &str| format!("{}\"{name}\":", if name == TASK[0] { '{' } else { ',' });
+    let label = |value| match value {
+        Some(Value::Text(text)) => string(text),
+        Some(Value::Number(number, _)) => number.to_string(),
+        None => "null".into(),
+    };
+    let (leaf_key, stack_key, mut joined) = (before(LEAF), before(STACK), Joined::default());
+    output::buffered(out, |out| {
+        layout.write_rows(profile, out, before, label, |out, stack| {
+            let leaf = &names[tables.stacks.frame(stack).index()];
+            let parts = [
+                &leaf_key,
+                &**leaf,
+                &stack_key,
+                "[",
+                joined.of(tables, stack, &names, ','),
+                "]}\n",
+            ];
+            parts.iter().try_for_each(|part| out.write_all(part.as_bytes()))
+        })
+    })
+}
+
+/// The columns before the leaf and the stack: labels, perhaps the time, and weights.
+struct Layout {
+    names: Vec<String>,
+    keys: Vec<String>,
+    has_time: bool,
+    /// The default column comes first, which is how a reader knows it.
+    weights: Vec<usize>,
+    rows: Vec<u32>,
+}
+
+impl Layout {
+    fn new(profile: &mut Profile, options: &WriteOptions) -> Self {
+        let Profile { schema, tables, rows, ledger } = profile;
+        let sets: BTreeSet<_> = rows.samples.iter().map(|sample| sample.labels).collect();
+        let sets = sets.iter().map(|&set| &tables.labels[set]);
+        if sets.clone().any(|set| set.windows(2).any(|pair| pair[0].key == pair[1].key)) {
+            ledger.warn("a label with several values keeps only its first; pprof keeps all");
+        }
+        let others: BTreeSet<_> = sets.flatten().map(|label| &tables.texts[label.key]).collect();
+        let others = others.into_iter().filter(|key| !TASK.contains(key));
+        let keys: Vec<String> = TASK.into_iter().chain(others).map(String::from).collect();
+        let has_time = options.timeline && schema.timed;
+        let mut weights: Vec<_> = (0..schema.columns.len()).collect();
+        weights[..=options.column].rotate_right(1);
+
+        let labels =
+            keys[TASK.len()..].iter().map(|key| format!("{LABEL_PREFIX}{}", snake_case(key)));
+        let wanted =
+            TASK.into_iter().map(String::from).chain(labels).chain(has_time.then(|| START.into()));
+        let wanted =
+            wanted.chain(weights.iter().map(|&column| weight_name(&schema.columns[column])));
+        let mut taken = HashMap::new();
+        let names = wanted.map(|name| {
+            match *taken.entry(name.clone()).and_modify(|it| *it += 1).or_insert(1) {
+                1 => name,
+                count => format!("{name}_{count}"),
+            }
+        });
+        Self {
+            names: names.collect(),
+            keys,
+            has_time,
+            weights,
+            rows: output::ordered_rows(profile, options),
+        }
+    }
+
+    /// `before` gives what precedes a column's value, `label` spells a label, and `end` writes the
+    /// rest of the row.
+    fn write_rows<'a, W: Write>(
+        &self,
+        profile: &'a Profile,
+        out: &mut W,
+        before: impl Fn(&str) -> String,
+        label: impl Fn(Option<Value<'a>>) -> String,
+        mut end: impl FnMut(&mut W, StackId) -> std::io::Result<()>,
+    ) -> Result<()> {
+        let before: Vec<_> = self.names.iter().map(|name| before(name)).collect();
+        let spell_labels = |sample: &Sample| {
+            let value =
+                |key| labels::of(&profile.tables, sample).find(|it| it.0 == key).map(|it| it.1);
+            let cells = self
+                .keys
+                .iter()
+                .zip(&before)
+                .map(|(key, before)| before.clone() + &label(value(key)));
+            cells.collect::<String>()
+        };
+        let mut spelled = HashMap::new();
+        for &row in &self.rows {
+            let (sample, values) =
+                (&profile.rows.samples[row as usize], profile.rows.values(row as usize));
+            let origin = (sample.process, sample.thread, sample.cpu, sample.labels);
+            out.write_all(
+                spelled.entry(origin).or_insert_with(|| spell_labels(sample)).as_bytes(),
+            )?;
+            let weights =
+                self.weights.iter().map(|&it| (values[it], profile.schema.columns[it].decimals));
+            let numbers = self.has_time.then_some((sample.time, 0)).into_iter().chain(weights);
+            for ((value, decimals), before) in numbers.zip(&before[self.keys.len()..]) {
+                out.write_all(before.as_bytes())?;
+                output::write_weight(out, value, decimals)?;
+            }
+            end(out, sample.stack)?;
+        }
+        Ok(())
+    }
+}
+
+/// `samples`, `cpu_ns`, `live_bytes`.
+fn weight_name(column: &Column) -> String {
+    let name = snake_case(&column.name);
+    let name = if name.starts_with(LABEL_PREFIX) || name == "start" {
+        format!("weight_{name}")
+    } else {
+        name
+    };
+    let is_taken = TASK.contains(&name.as_str()) || [LEAF, STACK, ""].contains(&name.as_str());
+    let has_suffix = UNIT_SUFFIXES.iter().any(|(_, suffix)| name.ends_with(suffix));
+    match UNIT_SUFFIXES.iter().find(|(unit, _)| *unit == column.unit) {
+        Some((Column::COUNT, _)) if !is_taken && !has_suffix => name,
+        Some((Column::BYTES, suffix)) if name == "bytes" || name.ends_with(suffix) => name,
+        Some((_, suffix)) => name + suffix,
+        None => format!("{name}_{}", snake_case(&column.unit)),
+    }
+}
+
+fn snake_case(name: &str) -> String {
+    name.to_lowercase().replace(|c: char| !c.is_alphanumeric(), "_")
+}

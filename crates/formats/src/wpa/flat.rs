@@ -1,0 +1,78 @@
+//! The flat form: each row has a whole stack, root first, joined by `/`.
+
+use memchr::memchr_iter;
+use stackpipe_model::{Place, Result, Sample, StackId, Tables};
+
+use super::columns::Columns;
+use super::{NO_STACK, ROOT};
+use crate::collect::Collector;
+use crate::text::Faults;
+use crate::text::table::{Cells, Table};
+use crate::trie::StackTrie;
+
+/// Takes the place of each `/` that ends a frame. No stack cell has a line break.
+const SEPARATOR: char = '\n';
+
+pub(super) fn read(
+    table: Table,
+    mut columns: Columns,
+    collector: &mut Collector,
+) -> Result<Faults> {
+    let (mut trie, mut path, mut weights) =
+        (StackTrie::new(SEPARATOR as u8), String::new(), Vec::new());
+    table.rows(|line, cells| {
+        let time = match columns.numbers(cells, &mut weights) {
+            Ok(time) => time,
+            Err(cause) => {
+                collector.faults.unread(line, cause);
+                return Ok(());
+            }
+        };
+        let tables = &mut collector.profile.tables;
+        let stack = match cells.get(columns.stack) {
+            "" | NO_STACK => leaf_alone(tables, &columns, cells),
+            cell => {
+                separate(
+                    cell.strip_prefix(ROOT).map_or(cell, |it| it.trim_start_matches('/')),
+                    &mut path,
+                );
+                trie.stack(tables, &path, Place::Line(line), super::frame)?
+            }
+        };
+        let origin = columns.origin(tables, |at| cells.get(at));
+        collector.add(Sample { stack, time, ..origin }, &weights)
+    })
+}
+
+/// The stack of a row that has none, but may say where the sample fell.
+fn leaf_alone(tables: &mut Tables, columns: &Columns, cells: Cells) -> StackId {
+    let (module, function) = (cells.get(columns.module), cells.get(columns.function));
+    if module.is_empty() {
+        return StackId::NONE;
+    }
+    let broken = tables.push_marker(StackId::NONE, Tables::BROKEN);
+    let leaf = super::frame(
+        tables,
+        &format!("{module}!{}", if function.is_empty() { "?" } else { function }),
+    );
+    tables.stacks.push(broken, leaf)
+}
+
+/// Replaces `path` with `cell`, its frames joined by [`SEPARATOR`]. A function's name can hold a
+/// `/`, so that ends it only where another frame starts.
+fn separate(cell: &str, path: &mut String) {
+    path.clear();
+    let (mut start, mut in_function) = (0, false);
+    for end in memchr_iter(b'/', cell.as_bytes()).chain([cell.len()]) {
+        let piece = &cell[start..end];
+        let has_module =
+            piece.bytes().find(|byte| matches!(byte, b'!' | b'<' | b'>' | b'(' | b':'))
+                == Some(b'!');
+        let is_new = has_module || !in_function || piece.starts_with('[') && piece.ends_with(']');
+        if start > 0 {
+            path.push(if is_new { SEPARATOR } else { '/' });
+        }
+        path.push_str(piece);
+        (start, in_function) = (end + 1, has_module || !is_new);
+    }
+}

@@ -1,0 +1,71 @@
+//! Tables of Windows Performance Analyzer that have a stack column: flat as wpaexporter writes
+//! them, or a tree as copied from the window.
+
+mod columns;
+mod flat;
+mod tree;
+
+use std::io::Read;
+
+use columns::Columns;
+use stackpipe_model::{FrameId, Profile, Result, Tables};
+
+use crate::collect::{self, Collector};
+use crate::text::table::{Header, Table};
+use crate::{Format, Head, ReadOptions, Reader};
+
+pub(crate) const FORMAT: Format = Format {
+    name: "wpa-csv",
+    about: "a WPA or wpaexporter table with a Stack column, flat or as a copied tree",
+    extensions: &[],
+    reader: Some(Reader { recognises, read }),
+    writer: None,
+};
+
+const ROOT: &str = "[Root]";
+const NO_STACK: &str = "n/a";
+
+fn recognises(head: &Head) -> bool {
+    Header::is_in(head, is_header)
+}
+
+/// A title, or a line of folded text, can end in the word too.
+fn is_header(header: &Header) -> bool {
+    let ends_in_weight =
+        header.names.last().is_some_and(|last| last.ends_with(|c: char| c.is_ascii_digit()));
+    let is_table = header.names.iter().filter(|name| !name.is_empty()).count() > 1
+        || header.names.first().is_some_and(|name| name == "Stack");
+    is_table && !ends_in_weight && columns::stack(header).is_some()
+}
+
+fn read(input: &mut (dyn Read + Send), options: &ReadOptions) -> Result<Profile> {
+    let mut table = Table::open(input, options, is_header, "a Stack column")?;
+    table.special.free_text = columns::stack(&table.header);
+    let (mut has_paths, mut has_branches) = (false, false);
+    table.peek(|cells| {
+        let stack = cells.get(table.special.free_text);
+        has_paths |= stack.starts_with("[Root]/");
+        has_branches |= stack.starts_with('|') || stack == ROOT;
+    })?;
+    let is_copied = table.header.is_copied() || table.header.position(&[columns::LINE]).is_some();
+    let is_tree = !has_paths && (has_branches || is_copied);
+    let (columns, schema) = Columns::of(&table, is_tree)?;
+    let mut collector = Collector::new(Vec::new(), options.grain);
+    collector.profile.schema = schema;
+    let faults = match is_tree {
+        true => tree::read(table, columns, &mut collector)?,
+        false => flat::read(table, columns, &mut collector)?,
+    };
+    collector.faults.merge(faults);
+    Ok(collector.finish("the table has no rows with weight"))
+}
+
+/// The frame for `module!function`. WPA has several words for a function that it cannot name.
+fn frame(tables: &mut Tables, name: &str) -> FrameId {
+    const UNNAMED: [&str; 3] =
+        ["!<PDB_not_found>", "!<Symbols disabled>", "!<Missing ImageId event>"];
+    match UNNAMED.iter().find_map(|unnamed| name.strip_suffix(unnamed)) {
+        Some(module) => collect::frame(tables, &format!("{module}!?")),
+        None => collect::frame(tables, name),
+    }
+}

@@ -1,0 +1,243 @@
+//! Turns running totals into costs.
+//!
+//! A row is printed when control leaves a function, with the instructions of that invocation so
+//! far. Where an excerpt lacks a caller's first row, a placeholder stands for the caller until a
+//! later row, printed on return to it, tells its name.
+
+use std::io::Read;
+
+use hashbrown::HashMap;
+use stackpipe_model::{
+    Column, Frame, FrameId, FrameKind, Place, Profile, Result, Sample, StackId, StackMemo, Tables,
+    units,
+};
+
+use crate::collect::{Collector, check_depth, frame};
+use crate::kc::{LITERAL, is_ellipsis, split_prompt};
+use crate::{Head, ReadOptions, text};
+
+const TOTAL: &str = " instructions were executed";
+
+pub(super) fn recognises(head: &Head) -> bool {
+    // A line of folded text could hold a row, but would end in its weight.
+    let is_row = |line| {
+        Row::parse(line).is_some_and(|row| {
+            !row.name.ends_with(|c: char| c.is_ascii_digit()) || !row.name.contains(';')
+        })
+    };
+    head.lines().any(|line| is_row(line) || stated_total(line).is_some())
+}
+
+pub(super) fn read(input: &mut (dyn Read + Send), options: &ReadOptions) -> Result<Profile> {
+    let columns = vec![Column::new("instructions", Column::COUNT)];
+    let mut log = Log {
+        collector: Collector::new(columns, options.grain),
+        trace: Trace::default(),
+        placeholders: HashMap::new(),
+    };
+    let faults =
+        text::each_line(input, options, |number, line| log.line(number, line.trim_ascii()))?;
+    log.collector.faults.merge(faults);
+    Ok(log.finish())
+}
+
+/// `own children [depth] name`.
+struct Row<'a> {
+    own: i64,
+    children: i64,
+    depth: usize,
+    name: &'a str,
+}
+
+impl<'a> Row<'a> {
+    fn parse(line: &'a str) -> Option<Self> {
+        let (own, rest) = leading_number(line)?;
+        let (children, rest) = leading_number(rest)?;
+        let (depth, rest) = leading_number(rest.trim_ascii_start().strip_prefix('[')?)?;
+        let mut name = rest.strip_prefix(']')?;
+        while let Some(rest) = name.strip_prefix("        ") {
+            name = rest;
+        }
+        let name = Some(name.trim_start()).filter(|name| !name.is_empty())?;
+        let name = name.strip_prefix(LITERAL).unwrap_or_else(|| super::without_result(name));
+        Some(Self { own, children, depth: depth.try_into().ok()?, name })
+    }
+}
+
+fn leading_number(text: &str) -> Option<(i64, &str)> {
+    let text = text.trim_ascii_start();
+    let (digits, rest) = text.split_at(text.bytes().take_while(u8::is_ascii_digit).count());
+    Some((digits.parse().ok()?, rest))
+}
+
+fn stated_total(line: &str) -> Option<i64> {
+    leading_number(line).filter(|(_, rest)| rest.starts_with(TOTAL)).map(|(total, _)| total)
+}
+
+/// The invocation that is running at one depth.
+#[derive(Clone, Copy, Default)]
+struct Level {
+    stack: StackId,
+    /// The function of its last row; none before the first, and for our own nameless root.
+    function: FrameId,
+    own: i64,
+    /// The leaf of `stack` is a placeholder.
+    is_unknown: bool,
+}
+
+/// One run of `wt`.
+#[derive(Default)]
+struct Trace {
+    levels: Vec<Level>,
+    cost: i128,
+    has_rows: bool,
+    /// The total is past and there were no rows, so the table of functions is all there is.
+    in_summary: bool,
+}
+
+struct Log {
+    collector: Collector,
+    trace: Trace,
+    /// What each placeholder turned out to be.
+    placeholders: HashMap<FrameId, FrameId>,
+}
+
+impl Log {
+    fn line(&mut self, number: u64, line: &str) -> Result<()> {
+        if let Some(row) = Row::parse(line) {
+            return self.row(number, &row);
+        } else if let Some(total) = stated_total(line) {
+            self.check_total(number, total);
+        } else if line.starts_with("Tracing ")
+            || split_prompt(line).is_some_and(|it| !it.1.is_empty())
+        {
+            self.trace = Trace::default();
+        } else if self.trace.in_summary {
+            return self.summary_row(line);
+        } else if is_ellipsis(line) && self.trace.has_rows {
+            self.collector
+                .profile
+                .ledger
+                .warn("rows were cut out of the trace, so its counts are incomplete");
+            self.doubt_levels(number, self.trace.levels.len().min(1), self.trace.levels.len())?;
+        } else if looks_like_row(line) {
+            self.collector.faults.unread(number, "a row of wt is `own children [depth] name`");
+        }
+        Ok(())
+    }
+
+    fn row(&mut self, number: u64, row: &Row) -> Result<()> {
+        let known = self.trace.levels.len();
+        if row.depth > known {
+            self.collector.profile.ledger.warn("the trace starts deep or skips a depth; callers that it never names are shown as ?");
+            self.doubt_levels(number, known, row.depth)?;
+        }
+        check_depth(row.depth, Place::Line(number))?;
+        let (levels, tables) = (&mut self.trace.levels, &mut self.collector.profile.tables);
+        let caller = levels[..row.depth].last().map_or(StackId::NONE, |level| level.stack);
+        let last = levels.get(row.depth).copied();
+        let same =
+            last.filter(|last| &tables.texts[tables.frames[last.function].function] == row.name);
+        let function = same.map_or_else(|| function(tables, row.name), |same| same.function);
+        if let Some(last) = last.filter(|last| last.is_unknown && row.children > 0) {
+            self.placeholders.insert(tables.stacks.frame(last.stack), function);
+        }
+        let stack = match same {
+            Some(same) if !same.is_unknown => same.stack,
+            _ if function.is_none() => caller,
+            _ => tables.stacks.push(caller, function),
+        };
+        // A count that falls belongs to a new invocation.
+        let cost = row.own - same.map(|same| same.own).filter(|&own| own <= row.own).unwrap_or(0);
+        levels.truncate(row.depth);
+        levels.push(Level { stack, function, own: row.own, is_unknown: false });
+        self.trace.cost += i128::from(cost);
+        self.trace.has_rows = true;
+        self.add(stack, cost)
+    }
+
+    fn add(&mut self, stack: StackId, cost: i64) -> Result<()> {
+        if cost == 0 {
+            return Ok(());
+        }
+        self.collector.add(Sample { stack, ..Sample::default() }, &[cost.into()])
+    }
+
+    /// Puts placeholders at the depths from `start` up to `end`.
+    fn doubt_levels(&mut self, number: u64, start: usize, end: usize) -> Result<()> {
+        check_depth(end.saturating_add(self.placeholders.len()), Place::Line(number))?;
+        let (levels, tables) = (&mut self.trace.levels, &mut self.collector.profile.tables);
+        levels.resize(end, Level::default());
+        let mut stack = levels[..start].last().map_or(StackId::NONE, |level| level.stack);
+        for level in &mut levels[start..] {
+            let address = Some(self.placeholders.len() as u64);
+            let placeholder = tables.frames.intern(Frame {
+                kind: FrameKind::Marker,
+                address,
+                ..Frame::default()
+            });
+            self.placeholders.insert(placeholder, frame(tables, "?"));
+            stack = tables.stacks.push(stack, placeholder);
+            *level = Level { stack, is_unknown: true, ..*level };
+        }
+        Ok(())
+    }
+
+    fn check_total(&mut self, number: u64, total: i64) {
+        let Trace { cost, has_rows, .. } = std::mem::take(&mut self.trace);
+        self.trace.in_summary = !has_rows;
+        if has_rows && cost != total.into() {
+            let (cost, total) = (units::count(cost), units::count(total));
+            self.collector.profile.ledger.warn(format!(
+                "line {number}: the log's total is {total} instructions, but its rows add up to {cost}"
+            ));
+        }
+    }
+
+    /// `name invocations min max average`.
+    fn summary_row(&mut self, line: &str) -> Result<()> {
+        let (mut name, mut numbers) = (line, [0i64; 4]);
+        for number in numbers.iter_mut().rev() {
+            let Some((rest, Ok(value))) = name.rsplit_once(' ').map(|it| (it.0, it.1.parse()))
+            else {
+                return Ok(());
+            };
+            (name, *number) = (rest.trim_end(), value);
+        }
+        let Profile { tables, ledger, .. } = &mut self.collector.profile;
+        ledger.warn("wt -nc prints only a summary: there are no callers, and counts come from rounded averages");
+        let stack = crate::collect::call(tables, StackId::NONE, name);
+        self.add(stack, numbers[0].checked_mul(numbers[3]).ok_or(stackpipe_model::Error::Overflow)?)
+    }
+
+    fn finish(self) -> Profile {
+        let mut profile = self.collector.finish("the log has no rows of wt that cost anything");
+        if !self.placeholders.is_empty() {
+            let (draft, mut memo) =
+                (std::mem::take(&mut profile.tables.stacks), StackMemo::default());
+            for sample in &mut profile.rows.samples {
+                sample.stack = memo.get(&draft, sample.stack, |caller, frame| {
+                    match *self.placeholders.get(&frame).unwrap_or(&frame) {
+                        FrameId::NONE => caller,
+                        frame => profile.tables.stacks.push(caller, frame),
+                    }
+                });
+            }
+        }
+        profile
+    }
+}
+
+fn function(tables: &mut Tables, name: &str) -> FrameId {
+    if name.is_empty() { FrameId::NONE } else { frame(tables, name) }
+}
+
+/// Whether `line` has a row's depth in brackets, or a row's two counts and no more.
+fn looks_like_row(line: &str) -> bool {
+    let counts = leading_number(line).and_then(|(_, rest)| leading_number(rest));
+    let depth = line.split_once(" [").filter(|(counts, _)| counts.split_whitespace().count() <= 2);
+    counts.is_some_and(|(_, rest)| rest.is_empty() || rest.starts_with(" ["))
+        || depth
+            .and_then(|(_, rest)| leading_number(rest))
+            .is_some_and(|(_, rest)| rest.starts_with("] "))
+}
