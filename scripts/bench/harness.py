@@ -117,6 +117,10 @@ class Bench:
         )
         print("|---|--:|---|--:|--:|--:|--:|---|---|", flush=True)
 
+    def wants(self, job: str) -> bool:
+        """Whether this job is to run."""
+        return self._match in job
+
     def scale(self, count: int) -> int:
         """`count`, or a tenth of it in a quick run."""
         return count // 10 if self.quick else count
@@ -147,7 +151,7 @@ class Bench:
         check: Callable[[Path], bool] | None = None,
     ) -> Cost | None:
         """Times the pipe `ours` beside `peer`, and prints the row. `check` gets our stdout."""
-        if self._match not in job:
+        if not self.wants(job):
             return None
         peer_name, peer_command, factor = choose_peer(peer)
         pipes = [ours, [peer_command]] if peer_command else [ours]
