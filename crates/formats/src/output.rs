@@ -10,9 +10,6 @@ use stackpipe_model::{
 
 use crate::{WriteOptions, Writer};
 
-/// The frame that stands for the empty stack where a format needs one.
-const NO_STACK: &str = "[no stack]";
-
 impl Writer {
     /// A writer of text that has no place for labels.
     pub(crate) const fn of_stacks(
@@ -80,7 +77,7 @@ pub(crate) fn on_one_line(name: &str) -> Cow<'_, str> {
 /// Gives the rows with an empty stack the frame `[no stack]`, so that their weight is not lost.
 pub(crate) fn name_empty_stacks(profile: &mut Profile) {
     for sample in profile.rows.samples.iter_mut().filter(|sample| sample.stack.is_none()) {
-        sample.stack = crate::collect::call(&mut profile.tables, StackId::NONE, NO_STACK);
+        sample.stack = crate::collect::call(&mut profile.tables, StackId::NONE, Tables::NO_STACK);
     }
 }
 

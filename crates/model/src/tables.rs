@@ -34,6 +34,8 @@ pub struct Tables {
 impl Tables {
     /// The root of a stack that does not reach its thread's start.
     pub const BROKEN: &str = "BROKEN";
+    /// What stands for the empty stack where a name is needed.
+    pub const NO_STACK: &str = "[no stack]";
 
     /// The frame that is only `name`.
     #[inline]

@@ -115,6 +115,15 @@ pub fn weight(value: i64, column: &Column) -> String {
     }
 }
 
+/// A weight with what it measures: `6,320 samples`, or `1.5 s (cpu)`.
+pub fn amount(total: i64, column: &Column) -> String {
+    let number = weight(total, column);
+    match column.unit.as_str() {
+        Column::COUNT => format!("{number} {}", column.name),
+        _ => format!("{number} ({})", column.name),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -2,7 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use stackpipe_model::{Column, FrameKind, NameStyle, Profile, Sample, Schema, StackId, units};
+use stackpipe_analysis::diff::{Comparison, Options, Sides};
+use stackpipe_analysis::pattern::Pattern;
+use stackpipe_model::{
+    Column, Frame, FrameKind, Label, LabelValue, Module, NameStyle, Process, Profile, Result,
+    Sample, Schema, StackId, Tables, Thread, module_name, units,
+};
 
 /// A profile of `samples` from lines that `,` separates.
 pub fn profile(lines: &str) -> Profile {
@@ -54,4 +59,43 @@ pub fn random_lines(random: &mut fastrand::Rng, columns: usize) -> String {
         (0..columns).fold(stack, |line, _| format!("{line} {}", random.i64(1..100)))
     };
     (0..12).map(line).collect::<Vec<_>>().join(",")
+}
+
+/// The patterns of one flag.
+pub fn patterns(text: &str) -> Vec<Pattern> {
+    Pattern::list(text).unwrap()
+}
+
+/// The stack of `frames`, each given as kind, module path, function and offset.
+pub fn traced_stack(tables: &mut Tables, frames: &[(FrameKind, &str, &str, u64)]) -> StackId {
+    frames.iter().fold(StackId::NONE, |stack, &(kind, path, function, address)| {
+        let [name, path, function] =
+            [module_name(path), path, function].map(|it| tables.texts.intern(it));
+        let module = tables.modules.intern(Module { name, path, ..Module::default() });
+        let frame = Frame { kind, module, function, address: Some(address), ..Frame::default() };
+        let frame = tables.frames.intern(frame);
+        tables.stacks.push(stack, frame)
+    })
+}
+
+/// Gives row number `row` a process and a thread.
+pub fn set_task(profile: &mut Profile, row: usize, name: &str, pid: u32, tid: u32) {
+    let tables = &mut profile.tables;
+    let name = tables.texts.intern(name);
+    let process = tables.processes.intern(Process { name, pid: Some(pid), ..Process::default() });
+    let thread = tables.threads.intern(Thread { process, tid: Some(tid), ..Thread::default() });
+    profile.rows.samples[row] = Sample { process, thread, ..profile.rows.samples[row] };
+}
+
+/// Gives row number `row` one label.
+pub fn set_label(profile: &mut Profile, row: usize, key: &str, value: &str) {
+    let [key, value] = [key, value].map(|text| profile.tables.texts.intern(text));
+    profile.rows.samples[row].labels =
+        profile.tables.label_set(vec![Label { key, value: LabelValue::Text(value) }]);
+}
+
+/// The comparison of runs given as lines.
+pub fn compare(before: &[&str], after: &[&str], options: &Options) -> Result<Comparison> {
+    let runs = Sides { before, after }.map(|runs| runs.iter().copied().map(profile).collect());
+    Comparison::new(runs, options)
 }

@@ -44,7 +44,7 @@ fn write(profile: &mut Profile, options: &WriteOptions, out: &mut dyn Write) -> 
         (name, colour::kind_of(frame.kind, name))
     };
     let picture = Picture {
-        title: format!("{heading}: {}", amount(total, &column)),
+        title: format!("{heading}: {}", units::amount(total, &column)),
         legend: colour::legend(spans.iter().map(|span| code(span.stack).1)),
         unit: unit(&column).into(),
         decimals: column.decimals,
@@ -102,13 +102,4 @@ pub fn write_diff(profile: &mut Profile, title: Option<&str>, out: &mut dyn Writ
 /// What follows a number of `column`: `samples`, `bytes`.
 fn unit(column: &Column) -> &str {
     if column.unit == Column::COUNT { &column.name } else { &column.unit }
-}
-
-/// `6,320 samples`, or `1.5 s (cpu)`.
-fn amount(total: i64, column: &Column) -> String {
-    let number = units::weight(total, column);
-    match column.unit.as_str() {
-        Column::COUNT => format!("{number} {}", column.name),
-        _ => format!("{number} ({})", column.name),
-    }
 }

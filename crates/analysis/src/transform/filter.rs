@@ -1,0 +1,153 @@
+//! The transforms that drop samples.
+
+use std::str::FromStr;
+
+use hashbrown::HashMap;
+use stackpipe_model::{
+    Error, FrameKind, Grain, LabelValue, NameStyle, Profile, Result, Rows, Sample, Tables,
+    module_name,
+};
+
+use super::group::Folded;
+use super::{Transforms, warn_unmatched};
+use crate::pattern::Pattern;
+use crate::present::Root;
+use crate::rewrite::{Names, descend};
+
+/// Drops the rows that fail `keep`, and books their weight under `reason`.
+pub(super) fn retain(
+    profile: &mut Profile,
+    reason: &str,
+    mut keep: impl FnMut(&Tables, &Sample) -> bool,
+) {
+    let (mut kept, mut dropped) = (Rows::default(), 0i64);
+    for (sample, values) in profile.rows.iter() {
+        match keep(&profile.tables, sample) {
+            true => kept.push(*sample, values),
+            false => dropped = dropped.saturating_add(values[profile.schema.default_column]),
+        }
+    }
+    if kept.is_empty() && !profile.rows.is_empty() {
+        profile.ledger.if_empty.insert(format!("every sample that was left is {reason}"));
+    }
+    profile.ledger.drop_weight(reason, dropped);
+    profile.rows = kept;
+}
+
+/// A `KEY=VALUE` of `--label`.
+#[derive(Clone, Debug)]
+pub struct LabelFilter {
+    key: String,
+    value: String,
+}
+
+impl FromStr for LabelFilter {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let (key, value) = text.split_once('=').ok_or_else(|| {
+            Error::Refused(format!("`{text}` is no label; give KEY=VALUE, such as cpu=2"))
+        })?;
+        Ok(Self { key: key.trim().into(), value: value.trim().into() })
+    }
+}
+
+impl LabelFilter {
+    pub(super) fn refine(&self, grain: Grain) -> Grain {
+        let Ok(root) = self.key.parse();
+        Root::refine(&[root], Grain { labels: true, ..grain })
+    }
+
+    fn passes(&self, tables: &Tables, sample: &Sample) -> bool {
+        let is_text = |text| tables.texts[text].eq_ignore_ascii_case(&self.value);
+        let is_number = |number: i64| self.value.parse() == Ok(number);
+        let is_id = |id: Option<u32>| id.is_some_and(|id| is_number(id.into()));
+        let (process, thread) = (&tables.processes[sample.process], &tables.threads[sample.thread]);
+        let is_built_in = match self.key.as_str() {
+            "process" => is_text(process.name),
+            "pid" => is_id(process.pid),
+            "thread" | "tid" => is_text(thread.name) || is_id(thread.tid),
+            "cpu" => is_id(sample.cpu.map(u32::from)),
+            _ => false,
+        };
+        let mut labels = tables.labels[sample.labels].iter();
+        is_built_in
+            || labels.any(|label| {
+                tables.texts[label.key] == self.key
+                    && match label.value {
+                        LabelValue::Text(text) => is_text(text),
+                        LabelValue::Number(number, _) => is_number(number),
+                    }
+            })
+    }
+}
+
+pub(super) fn by_labels(profile: &mut Profile, filters: &[LabelFilter]) {
+    if filters.is_empty() {
+        return;
+    }
+    for filter @ LabelFilter { key, value } in filters {
+        if !profile.rows.samples.iter().any(|sample| filter.passes(&profile.tables, sample)) {
+            let hint = format!("`stack-top --by {key}` lists the values");
+            profile.ledger.warn(format!("--label `{key}={value}` matches nothing; {hint}"));
+        }
+    }
+    retain(profile, "without the --label", |tables, sample| {
+        filters.iter().all(|wanted| {
+            filters.iter().any(|other| other.key == wanted.key && other.passes(tables, sample))
+        })
+    });
+}
+
+/// `--exclude`, then `--include`. A frame that will be folded can exclude, but not include.
+pub(super) fn by_names(profile: &mut Profile, how: &Transforms, folded: &Folded, style: NameStyle) {
+    let names = Names::for_patterns(profile, style);
+    let excludes = how.exclude.iter().map(|pattern| (pattern, false));
+    for (pattern, is_include) in excludes.chain(how.include.iter().map(|pattern| (pattern, true))) {
+        let frames = names.judge(|name| pattern.matches(name));
+        let stacks = descend(profile, |found: bool, stack, frame| {
+            found || frames[frame.index()] && !(is_include && folded.removes(profile, stack))
+        });
+        let (flag, reason) = match is_include {
+            true => ("--include", "not matched by --include"),
+            false => ("--exclude", "matched by --exclude"),
+        };
+        let mut tasks = HashMap::new();
+        retain(profile, reason, |tables, sample| {
+            let task = tasks.entry((sample.process, sample.thread));
+            let is_task = *task.or_insert_with(|| matches_task(pattern, tables, sample));
+            (is_task || stacks[sample.stack.index()]) == is_include
+        });
+        if !frames.contains(&true) && !tasks.values().any(|&is_task| is_task) {
+            warn_unmatched(&mut profile.ledger, flag, pattern);
+        }
+    }
+}
+
+fn matches_task(pattern: &Pattern, tables: &Tables, sample: &Sample) -> bool {
+    let mut names: Vec<_> =
+        [Root::Pid, Root::Thread].iter().filter_map(|root| root.name(tables, sample)).collect();
+    // PerfView's spellings serve pasted patterns such as `Process% app (40)`. A lone word does not
+    // see them, or `process` would match every sample.
+    if pattern.as_str().contains(' ') {
+        let process = &tables.processes[sample.process];
+        if !sample.process.is_none() {
+            let name = module_name(&tables.texts[process.name]);
+            let pid = process.pid.map(|pid| format!(" ({pid})")).unwrap_or_default();
+            names.extend(["", "32", "64"].map(|bits| format!("Process{bits} {name}{pid}")));
+        }
+        names.extend(tables.threads[sample.thread].tid.map(|tid| format!("Thread ({tid})")));
+    }
+    names.iter().any(|name| pattern.matches(name))
+}
+
+pub(super) fn managed(profile: &mut Profile) {
+    let kind = |frame| profile.tables.frames[frame].kind;
+    let stacks =
+        descend(profile, |found: bool, _, frame| found || kind(frame) == FrameKind::Managed);
+    if !stacks.contains(&true) {
+        let why = "no frame is known to be managed; --managed-only needs a trace with .NET events";
+        profile.ledger.if_empty.insert(why.into());
+    }
+    retain(profile, "without a managed frame", |_, sample| stacks[sample.stack.index()]);
+}

@@ -1,0 +1,171 @@
+//! Filters, groups and folds the stacks of a profile, after naming and before presenting.
+//!
+//! Only filters change the total, and they book what they drop. A frame that is not regrouped keeps
+//! its module and address. [`Transforms::apply`] gives the order of the steps.
+
+mod by;
+mod filter;
+mod group;
+mod reshape;
+
+use std::fmt;
+use std::str::FromStr;
+
+use stackpipe_model::{Error, Grain, Ledger, NameStyle, Profile, Result, units};
+
+use crate::pattern::{GroupRule, Pattern};
+use crate::present::Presentation;
+use crate::rewrite::{Names, add_up, apply_symbols};
+
+pub use by::By;
+pub use filter::LabelFilter;
+
+/// The transforms of one run. The default changes nothing.
+#[derive(Clone, Debug, Default)]
+pub struct Transforms {
+    /// A sample must have one of the values given for each key.
+    pub labels: Vec<LabelFilter>,
+    /// Rules that rename frames; the later steps see the new names.
+    pub group: Vec<GroupRule>,
+    /// A sample is dropped if any of these matches a frame, its process or its thread.
+    pub exclude: Vec<Pattern>,
+    /// A sample is dropped unless each of these matches a frame, its process or its thread.
+    pub include: Vec<Pattern>,
+    /// Frames that are removed, so that their own weight goes to their callers.
+    pub fold: Vec<Pattern>,
+    /// Native and kernel frames are removed, and samples without a managed frame dropped.
+    pub managed_only: bool,
+    /// A stack starts at its outermost matching frame, and is dropped if it has none.
+    pub root_at: Vec<Pattern>,
+    /// A stack ends at its outermost matching frame.
+    pub prune_at: Vec<Pattern>,
+    /// What a frame stands for.
+    pub by: By,
+    /// A function that calls itself is one frame.
+    pub merge_recursion: bool,
+    /// Calls lighter than this share of the total go to their callers.
+    pub fold_below: Option<Percent>,
+    /// Leaves become roots.
+    pub invert: bool,
+}
+
+impl Transforms {
+    /// `grain`, refined so that it keeps what the transforms look at.
+    pub fn refine(&self, grain: Grain) -> Grain {
+        let threads = grain.threads || self.filters_by_name();
+        let grain = self.by.refine(Grain { threads, ..grain });
+        self.labels.iter().fold(grain, |grain, label| label.refine(grain))
+    }
+
+    /// Transforms `profile`, which was added up at [`Self::refine`] of `grain`, and adds it up at
+    /// `grain`. `how` says how frames will be named, and `column` which weight is being looked at.
+    pub fn apply(
+        &self,
+        profile: &mut Profile,
+        how: &Presentation,
+        column: usize,
+        grain: Grain,
+    ) -> Result<()> {
+        if !self.filters_by_name() && self.labels.is_empty() && !self.changes_stacks() {
+            return Ok(());
+        }
+        let style = how.style;
+        filter::by_labels(profile, &self.labels);
+        apply_symbols(profile, how.no_inlines);
+        let groups = group::rename(profile, &self.group, style);
+        let folded = group::Folded::new(profile, &self.fold, style);
+        if self.filters_by_name() {
+            filter::by_names(profile, self, &folded, style);
+        }
+        if self.managed_only {
+            filter::managed(profile);
+        }
+        if !self.group.is_empty() || !self.fold.is_empty() || self.managed_only {
+            group::merge_and_fold(profile, self, &groups, &folded, style);
+        }
+        reshape::root_at(profile, &self.root_at, style);
+        reshape::prune_at(profile, &self.prune_at, style);
+        self.by.apply(profile, &groups, style)?;
+        if self.merge_recursion || self.by == By::Module {
+            reshape::merge_recursion(profile, style);
+        }
+        if let Some(share) = self.fold_below {
+            reshape::fold_below(profile, share, column, style)?;
+        }
+        if self.invert {
+            reshape::invert(profile);
+        }
+        if self.changes_stacks() {
+            reshape::detach_inlined(profile);
+        }
+        add_up(profile, grain)
+    }
+
+    fn filters_by_name(&self) -> bool {
+        !self.include.is_empty() || !self.exclude.is_empty()
+    }
+
+    fn changes_stacks(&self) -> bool {
+        let has_patterns =
+            [&self.fold, &self.root_at, &self.prune_at].iter().any(|p| !p.is_empty());
+        has_patterns
+            || !self.group.is_empty()
+            || !matches!(self.by, By::Function | By::Line)
+            || self.managed_only
+            || self.merge_recursion
+            || self.fold_below.is_some()
+            || self.invert
+    }
+}
+
+/// Whether each frame, by id, matches one of the `patterns` of `flag`. An idle one gets a warning.
+pub(crate) fn matching_frames(
+    profile: &mut Profile,
+    flag: &str,
+    patterns: &[Pattern],
+    style: NameStyle,
+) -> Vec<bool> {
+    let names = Names::for_patterns(profile, style);
+    names.matching(patterns, |pattern| warn_unmatched(&mut profile.ledger, flag, pattern))
+}
+
+fn warn_unmatched(ledger: &mut Ledger, flag: &str, pattern: &Pattern) {
+    let hint = match pattern.as_str() {
+        typed if typed.starts_with('@') => "",
+        typed if typed.contains(".*") || typed.ends_with('$') => "; a regex needs a leading @",
+        typed if typed.starts_with('^') => "; names from a trace start with the module's folder",
+        _ => "",
+    };
+    ledger.warn(format!("{flag} `{pattern}` matches nothing{hint}"));
+}
+
+/// A share as people type it: `2.5%` is `Percent(2.5)`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Percent(pub f64);
+
+impl Percent {
+    /// This share of `whole`. Dividing last keeps 7% of 100 exactly 7.
+    pub fn of(self, whole: f64) -> f64 {
+        self.0 * whole / 100.0
+    }
+}
+
+impl FromStr for Percent {
+    type Err = Error;
+
+    /// The sign is required, because `0.05` could mean 5% or 0.05%.
+    fn from_str(text: &str) -> Result<Self> {
+        let number =
+            text.trim().strip_suffix('%').map(str::trim_end).and_then(units::parse_decimal);
+        match number {
+            Some((digits @ 0.., places)) => Ok(Self(digits as f64 / 10f64.powi(places as i32))),
+            _ => Err(Error::Refused(format!("`{text}` is no share; give one such as 5% or 0.5%"))),
+        }
+    }
+}
+
+impl fmt::Display for Percent {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{}%", self.0)
+    }
+}
