@@ -1,7 +1,9 @@
 //! Tables and charts for the reports of stackpipe.
 
 pub mod chart;
+pub mod diff;
 pub mod memory;
 pub mod schedule;
 pub mod table;
 pub mod timeline;
+pub mod top;

@@ -34,6 +34,8 @@ pub enum Cell {
     Share(f64),
     /// Any other number: two decimal places for people.
     Ratio(f64),
+    /// A number that is already spelled for people, such as `+5%`. Programs do not get it.
+    Spelled(String),
 }
 
 impl Cell {
@@ -49,7 +51,7 @@ impl Cell {
 
     fn for_people(&self, weight: &Column) -> Cow<'_, str> {
         match *self {
-            Self::Text(ref text) => escape::printable(text),
+            Self::Text(ref text) | Self::Spelled(ref text) => escape::printable(text),
             Self::Id(id) => id.to_string().into(),
             Self::Count(count) => units::count(count).into(),
             Self::Nanoseconds(time) => units::duration(time).into(),
@@ -64,7 +66,7 @@ impl Cell {
     /// The number for programs, if it is one.
     fn number(&self, weight: &Column) -> Option<String> {
         match *self {
-            Self::Empty | Self::Text(_) => None,
+            Self::Empty | Self::Text(_) | Self::Spelled(_) => None,
             Self::Id(number) | Self::Count(number) => Some(number.to_string()),
             Self::Nanoseconds(number) | Self::Bytes(number) => Some(number.to_string()),
             Self::Weight(value) => Some(units::decimal(value, weight.decimals)),
@@ -168,6 +170,29 @@ impl Table {
 pub fn write_json(out: &mut dyn Write, document: &impl Serialize) -> Result<()> {
     serde_json::to_writer_pretty(&mut *out, document).map_err(io::Error::from)?;
     Ok(writeln!(out)?)
+}
+
+/// How the key of a weight of `column` ends.
+pub(crate) fn unit_suffix(column: &Column) -> &'static str {
+    match column.unit.as_str() {
+        Column::NANOSECONDS => "_ns",
+        Column::BYTES => "_bytes",
+        _ => "",
+    }
+}
+
+/// `word` as a heading.
+pub(crate) fn capitalized(word: &str) -> String {
+    let mut chars = word.chars();
+    chars.next().into_iter().flat_map(char::to_uppercase).chain(chars).collect()
+}
+
+/// The line under a table that `--top` has cut short.
+pub(crate) fn write_left_out(out: &mut dyn Write, rows: usize) -> Result<()> {
+    if rows > 0 {
+        writeln!(out, "and {} more; --top 0 shows all", units::count(rows as u64))?;
+    }
+    Ok(())
 }
 
 /// The position and name of each column that has a name.
