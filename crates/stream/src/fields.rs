@@ -1,0 +1,65 @@
+//! Event types and their layouts.
+
+use stackpipe_model::EventType;
+use stackpipe_model::fields::{Count, Field, FieldType};
+
+use crate::generated::field::Count as WireCount;
+use crate::{Checked, generated as wire};
+
+/// Each type with a given size, in the order of their numbers in the stream.
+fn field_types(size: u8) -> [FieldType; 14] {
+    use FieldType::*;
+    [
+        Unsigned(size),
+        Signed(size),
+        Hex(size),
+        Bool(size),
+        Float(size),
+        Char(size),
+        Guid,
+        FileTime,
+        SystemTime,
+        Sid(size),
+        Text(size),
+        CountedText(size),
+        LongText,
+        CountedBytes,
+    ]
+}
+
+pub(crate) fn encode(event_type: &EventType) -> wire::EventType {
+    let field = |field: &Field| {
+        let numbered =
+            |size| Some((field_types(size).iter().position(|&it| it == field.field_type)?, size));
+        let (number, size) = (0..=u8::MAX).find_map(numbered).unwrap_or_default();
+        let count = match field.count {
+            Count::One => None,
+            Count::Fixed(count) => Some(WireCount::Fixed(count.into())),
+            Count::Prefixed => Some(WireCount::Prefixed(true)),
+            Count::Field(index) => Some(WireCount::FromField(index.into())),
+        };
+        wire::Field { name: field.name.clone(), r#type: number as i32, size: size.into(), count }
+    };
+    let (provider, name) = (event_type.provider.clone(), event_type.name.clone());
+    wire::EventType { provider, name, fields: event_type.fields.iter().map(field).collect() }
+}
+
+pub(crate) fn decode(event_type: wire::EventType) -> Checked<EventType> {
+    let field = |field: wire::Field| {
+        let field_type = *field_types(field.size.try_into().ok()?).get(field.r#type as usize)?;
+        let count = match field.count {
+            None => Count::One,
+            Some(WireCount::Fixed(count)) => Count::Fixed(count.try_into().ok()?),
+            Some(WireCount::Prefixed(_)) => Count::Prefixed,
+            Some(WireCount::FromField(index)) => Count::Field(index.try_into().ok()?),
+        };
+        Some(Field { name: field.name, field_type, count })
+    };
+    let fields = event_type
+        .fields
+        .into_iter()
+        .map(field)
+        .collect::<Option<_>>()
+        .ok_or("a field's layout is not valid")?;
+    Ok(EventType { provider: event_type.provider, name: event_type.name, fields })
+}

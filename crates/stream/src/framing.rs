@@ -1,0 +1,133 @@
+//! The magic, and the size and checksum around each chunk.
+
+use std::io::{Read, Write};
+
+use prost::Message;
+use prost::bytes::{Buf, Bytes, BytesMut};
+use stackpipe_model::{Error, Place, Result, limits};
+
+use crate::generated::Chunk;
+use crate::generated::chunk::Body;
+
+/// The high byte and both kinds of line end show whether a pipe has treated the stream as text.
+const MAGIC: [u8; 8] = *b"\x89STK\r\n\x1a\n";
+const VERSION: u32 = 1;
+const CUT: &str = "the stream ends early: the tool that wrote it failed, or the file is cut";
+
+/// Whether an input that starts with `head` is a stream, or the start of one.
+pub fn is_stream(head: &[u8]) -> bool {
+    !head.is_empty() && MAGIC.starts_with(&head[..head.len().min(MAGIC.len())])
+}
+
+/// Whether it was a stream before something, such as an old PowerShell, treated it as text.
+pub fn is_reencoded_stream(head: &[u8]) -> bool {
+    let is_kept = |byte: &u8| *byte == 0x1A || byte.is_ascii_alphanumeric();
+    let kept: Vec<u8> = head.iter().take(32).copied().filter(is_kept).collect();
+    !is_stream(head) && kept.windows(4).take(2).any(|bytes| bytes == b"STK\x1a")
+}
+
+pub(crate) struct ChunkWriter<W> {
+    out: W,
+    frame: Vec<u8>,
+}
+
+impl<W: Write> ChunkWriter<W> {
+    pub(crate) fn new(out: W) -> Self {
+        Self { out, frame: Vec::new() }
+    }
+
+    pub(crate) fn begin_segment(&mut self) -> Result<()> {
+        Ok(self.out.write_all(&[&MAGIC[..], &VERSION.to_le_bytes()].concat())?)
+    }
+
+    pub(crate) fn write(&mut self, body: Body) -> Result<()> {
+        self.frame.clear();
+        self.frame.resize(8, 0);
+        body.encode(&mut self.frame);
+        let (head, chunk) = self.frame.split_at_mut(8);
+        if chunk.len() > limits::CHUNK_BYTES {
+            return Err(Error::Refused(format!(
+                "a chunk would pass the limit of {} bytes",
+                limits::CHUNK_BYTES
+            )));
+        }
+        head[..4].copy_from_slice(&(chunk.len() as u32).to_le_bytes());
+        head[4..].copy_from_slice(&crc32fast::hash(chunk).to_le_bytes());
+        Ok(self.out.write_all(&self.frame)?)
+    }
+}
+
+pub(crate) struct ChunkReader<R> {
+    input: R,
+    offset: u64,
+    /// Where the chunk that was last read begins.
+    chunk_offset: u64,
+    /// The last bytes read. Their memory is used again once nothing else refers to them.
+    last: Bytes,
+}
+
+impl<R: Read> ChunkReader<R> {
+    pub(crate) fn new(input: R) -> Self {
+        Self { input, offset: 0, chunk_offset: 0, last: Bytes::new() }
+    }
+
+    /// The error for a fault in the chunk that was last read.
+    pub(crate) fn invalid(&self, cause: &str) -> Error {
+        Place::Offset(self.chunk_offset).invalid(format!("the stream is damaged: {cause}"))
+    }
+
+    /// Returns false at the end of the input.
+    pub(crate) fn begin_segment(&mut self) -> Result<bool> {
+        let (place, mut start) = (Place::Offset(self.offset), Vec::new());
+        self.offset += self.input.by_ref().take(12).read_to_end(&mut start)? as u64;
+        match start.split_last_chunk().filter(|_| start.len() == 12) {
+            _ if start.is_empty() => Ok(false),
+            _ if !is_stream(&start) => Err(place.invalid("what stands here is not the start of a stream")),
+            None => Err(place.invalid(CUT)),
+            Some((_, &version)) if u32::from_le_bytes(version) == VERSION => Ok(true),
+            Some((_, &version)) => Err(place.invalid(format!(
+                "the stream has format version {}, and this release reads version {VERSION}; use a newer stackpipe",
+                u32::from_le_bytes(version)
+            ))),
+        }
+    }
+
+    /// The next chunk of a kind that this release knows.
+    pub(crate) fn read(&mut self) -> Result<Body> {
+        loop {
+            self.chunk_offset = self.offset;
+            let mut head = self.bytes(8)?;
+            let (size, checksum) = (head.get_u32_le() as usize, head.get_u32_le());
+            drop(head);
+            if size > limits::CHUNK_BYTES {
+                return Err(self.invalid(&format!(
+                    "a chunk of {size} bytes passes the limit of {}",
+                    limits::CHUNK_BYTES
+                )));
+            }
+            let chunk = self.bytes(size)?;
+            if size == 0 || crc32fast::hash(&chunk) != checksum {
+                return Err(self.invalid("a chunk does not match its checksum"));
+            }
+            if let Some(body) =
+                Chunk::decode(chunk).map_err(|error| self.invalid(&error.to_string()))?.body
+            {
+                return Ok(body);
+            }
+        }
+    }
+
+    fn bytes(&mut self, size: usize) -> Result<Bytes> {
+        let mut space = std::mem::take(&mut self.last).try_into_mut().unwrap_or_default();
+        if space.len() < size {
+            space = BytesMut::zeroed(size + size / 4);
+        }
+        self.input.read_exact(&mut space[..size]).map_err(|error| match error.kind() {
+            std::io::ErrorKind::UnexpectedEof => Place::Offset(self.chunk_offset).invalid(CUT),
+            _ => error.into(),
+        })?;
+        self.offset += size as u64;
+        self.last = space.freeze();
+        Ok(self.last.slice(..size))
+    }
+}

@@ -1,0 +1,105 @@
+//! The first chunk of a segment.
+
+use stackpipe_model::{Census, Classes, Column, Recording, Schema, Selection, Window, limits};
+
+use crate::{Checked, checked_time, generated as wire};
+
+pub(crate) fn encode_recording(recording: Recording) -> wire::Recording {
+    let window = |Window { start, end }| wire::Window { start, end };
+    let selection = |Selection { processes, command_line, children, threads, start, end }| {
+        wire::Selection { processes, command_line, children, tids: threads, start, end }
+    };
+    let count = |(name, count)| wire::NamedCount { name, count: count as i64 };
+    wire::Recording {
+        machine: recording.machine,
+        os_version: recording.os_version,
+        cpus: recording.cpus,
+        start_unix_ns: recording.start_unix_ns,
+        utc_offset_minutes: recording.utc_offset_minutes,
+        span: Some(window(recording.span)),
+        switch_span: recording.switch_span.map(window),
+        records: recording.records,
+        stack_records: recording.stack_records.into_iter().map(count).collect(),
+        lost_events: recording.lost_events,
+        lost_buffers: recording.lost_buffers,
+        damaged_buffers: recording.damaged_buffers,
+        census: Classes::all().iter().map(|class| recording.census.count(class)).collect(),
+        selections: recording.selections.into_iter().map(selection).collect(),
+    }
+}
+
+pub(crate) fn decode_recording(recording: wire::Recording) -> Checked<Recording> {
+    let window = |wire::Window { start, end }| {
+        Ok(Window { start: checked_time(start)?, end: checked_time(end)? })
+    };
+    let selection = |wire::Selection { processes, command_line, children, tids, start, end }| {
+        let [start, end] = [start, end].map(|time| time.map(checked_time).transpose());
+        Ok(Selection { processes, command_line, children, threads: tids, start: start?, end: end? })
+    };
+    let mut census = Census::default();
+    for (class, count) in Classes::all().iter().zip(recording.census) {
+        census.add(class, count);
+    }
+    Ok(Recording {
+        machine: recording.machine,
+        os_version: recording.os_version,
+        cpus: recording.cpus.min(1 << u16::BITS),
+        start_unix_ns: recording.start_unix_ns,
+        utc_offset_minutes: recording.utc_offset_minutes,
+        span: window(recording.span.unwrap_or_default())?,
+        switch_span: recording.switch_span.map(window).transpose()?,
+        records: recording.records,
+        stack_records: recording
+            .stack_records
+            .into_iter()
+            .map(|it| (it.name, it.count as u64))
+            .collect(),
+        lost_events: recording.lost_events,
+        lost_buffers: recording.lost_buffers,
+        damaged_buffers: recording.damaged_buffers,
+        census,
+        start_routines: Vec::new(),
+        selections: recording.selections.into_iter().map(selection).collect::<Checked<_>>()?,
+    })
+}
+
+pub(crate) fn encode_schema(schema: Schema) -> wire::Schema {
+    let Schema { columns, default_column, title, timed, start_unix_ns, duration_ns } = schema;
+    let columns = columns.into_iter().map(|Column { name, unit, decimals }| wire::Column {
+        name,
+        unit,
+        decimals,
+    });
+    let default_column = default_column as u32;
+    wire::Schema {
+        columns: columns.collect(),
+        default_column,
+        title,
+        timed,
+        start_unix_ns,
+        duration_ns,
+    }
+}
+
+pub(crate) fn decode_schema(schema: wire::Schema) -> Checked<Schema> {
+    let (columns, default_column) = (schema.columns, schema.default_column as usize);
+    if default_column >= columns.len()
+        || columns.iter().any(|column| column.decimals > limits::DECIMALS)
+    {
+        return Err("its columns are not valid");
+    }
+    let columns = columns.into_iter().map(|wire::Column { name, unit, decimals }| Column {
+        name,
+        unit,
+        decimals,
+    });
+    let wire::Schema { title, timed, start_unix_ns, duration_ns, .. } = schema;
+    Ok(Schema {
+        columns: columns.collect(),
+        default_column,
+        title,
+        timed,
+        start_unix_ns,
+        duration_ns,
+    })
+}

@@ -1,0 +1,137 @@
+//! Writes recordings and samples as segments.
+
+use std::io::Write;
+
+use stackpipe_model::{EventBatch, Events, Importer, Ledger, Result, Rows, Samples, Tables};
+
+use crate::dictionary::Sent;
+use crate::framing::ChunkWriter;
+use crate::generated::chunk::Body;
+use crate::generated::header::Content;
+use crate::{events, generated as wire, header, samples, trailer};
+
+/// Samples in a chunk, and named frames in one.
+const CHUNK_ROWS: usize = 4096;
+
+/// Writes a stream. After each segment's events or samples, the caller may name their frames and
+/// then calls [`Self::end_segment`]; after the last segment, [`Self::finish`].
+pub struct StreamWriter<W> {
+    chunks: ChunkWriter<W>,
+    sent: Sent,
+    /// Held back, so that the last segment can carry what is learned after it.
+    unwritten_end: Option<Ledger>,
+    /// The ledgers of the ends that were written.
+    reported: Ledger,
+}
+
+/// A segment that lacks only its symbols and its end.
+pub struct Written {
+    /// What the segment refers to.
+    pub tables: Tables,
+    /// What was lost on the way.
+    pub ledger: Ledger,
+    /// The number of its events or samples.
+    pub count: u64,
+}
+
+impl<W: Write> StreamWriter<W> {
+    /// A writer that has written nothing yet.
+    pub fn new(out: W) -> Self {
+        Self {
+            chunks: ChunkWriter::new(out),
+            sent: Sent::default(),
+            unwritten_end: None,
+            reported: Ledger::default(),
+        }
+    }
+
+    /// Writes all of `events`, which were opened with [`Needs::everything`](stackpipe_model::Needs).
+    pub fn events(&mut self, mut events: Events) -> Result<Written> {
+        self.begin(Content::Recording(header::encode_recording(events.recording.clone())))?;
+        self.define(&events.tables)?;
+        let routine = |&(thread, frame): &(_, _)| wire::StartRoutine {
+            thread: u32::from(thread),
+            frame: u32::from(frame),
+        };
+        let start_routines = events.recording.start_routines.iter().map(routine).collect();
+        self.chunks
+            .write(Body::Dictionary(wire::Dictionary { start_routines, ..Default::default() }))?;
+        let (mut batch, mut count) = (EventBatch::default(), 0);
+        while events.read(&mut batch)? {
+            if !batch.events.is_empty() {
+                count += batch.events.len() as u64;
+                self.define(&events.tables)?;
+                self.chunks.write(Body::Events(events::encode(&mut batch, &events.tables)))?;
+            }
+        }
+        Ok(Written { tables: events.tables, ledger: events.ledger, count })
+    }
+
+    /// Writes all of `samples`. The bytes depend only on their content and order.
+    pub fn samples(&mut self, mut samples: Samples) -> Result<Written> {
+        self.begin(Content::Schema(header::encode_schema(samples.schema.clone())))?;
+        let (mut tables, mut importer) = (Tables::default(), Importer::default());
+        let (mut read, mut chunk, mut count) = (Rows::default(), Rows::default(), 0);
+        while samples.read(&mut read)? {
+            count += read.samples.len() as u64;
+            for (sample, values) in read.iter() {
+                chunk.push(importer.sample(&samples.tables, &mut tables, sample), values);
+                if chunk.samples.len() == CHUNK_ROWS {
+                    self.rows(std::mem::take(&mut chunk), &tables)?;
+                }
+            }
+        }
+        self.rows(chunk, &tables)?;
+        importer.symbols(&samples.tables, &mut tables);
+        Ok(Written { tables, ledger: samples.ledger, count })
+    }
+
+    /// Writes the segment's symbols.
+    pub fn end_segment(&mut self, written: Written) -> Result<()> {
+        let named = written.tables.symbols.iter().filter(|(_, symbols)| !symbols.is_empty());
+        let mut frames: Vec<_> =
+            named.map(|(&frame, _)| frame).filter(|&frame| self.sent.has_frame(frame)).collect();
+        frames.sort_unstable();
+        for frames in frames.chunks(CHUNK_ROWS) {
+            self.chunks.write(Body::Symbols(trailer::encode_symbols(frames, &written.tables)))?;
+        }
+        self.unwritten_end = Some(written.ledger);
+        Ok(())
+    }
+
+    /// Ends the stream with `ledger` added to the last segment's, and returns the sum of all ledgers.
+    pub fn finish(mut self, ledger: Ledger) -> Result<Ledger> {
+        self.unwritten_end.as_mut().unwrap_or(&mut self.reported).merge(ledger);
+        self.write_end()?;
+        Ok(self.reported)
+    }
+
+    fn write_end(&mut self) -> Result<()> {
+        let Some(ledger) = self.unwritten_end.take() else { return Ok(()) };
+        self.reported.merge(ledger.clone());
+        self.chunks.write(Body::End(trailer::encode_end(ledger)))
+    }
+
+    fn begin(&mut self, content: Content) -> Result<()> {
+        self.write_end()?;
+        self.sent = Sent::default();
+        self.chunks.begin_segment()?;
+        self.chunks.write(Body::Header(wire::Header { content: Some(content) }))
+    }
+
+    fn define(&mut self, tables: &Tables) -> Result<()> {
+        while let Some(chunk) = self.sent.next_chunk(tables) {
+            self.chunks.write(Body::Dictionary(chunk))?;
+        }
+        Ok(())
+    }
+
+    fn rows(&mut self, rows: Rows, tables: &Tables) -> Result<()> {
+        self.define(tables)?;
+        if rows.is_empty() {
+            Ok(())
+        } else {
+            self.chunks.write(Body::Samples(samples::encode(rows)))
+        }
+    }
+}
