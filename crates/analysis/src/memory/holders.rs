@@ -3,13 +3,13 @@
 use std::str::FromStr;
 
 use stackpipe_model::{
-    Column, Events, Interner, ProcessId, Profile, Result, Rows, Sample, Schema, StackId, ThreadId,
-    units,
+    Column, Event, Events, Interner, ProcessId, Profile, Result, Rows, Sample, Schema, StackId,
+    Tables, ThreadId, units,
 };
 
-use super::calls::{SelectedCall, read_calls, selected_window};
+use super::calls::{Books, Effect, Replay, selected_window};
 use super::peak::{Peak, Share};
-use super::space::{Holder, Spaces, has_exited};
+use super::space::{Call, Holder, Spaces, has_exited};
 use super::{AddressRange, Change};
 
 /// When to look at the memory of a process.
@@ -46,28 +46,11 @@ pub fn holders(mut events: Events, moment: Moment, addresses: &[AddressRange]) -
         Moment::End | Moment::Peak => (window.start, window.end),
         Moment::At(time) => (time, time.saturating_add(1)),
     };
-    let mut spaces = Spaces::new(addresses);
-    let mut origins = Interner::<u32, (ProcessId, ThreadId, StackId)>::default();
-    let (mut shares, mut peaks) = (Vec::<Share>::new(), Vec::<Peak>::new());
-    read_calls(&mut events, end, true, |_, SelectedCall { call, event, by_selected_thread }| {
-        let mut caller = Holder::UNSELECTED;
-        if by_selected_thread && call.commits() {
-            caller =
-                Holder::new(origins.intern((call.process, event.thread, event.stack)) as usize);
-            shares.resize_with(origins.values().len(), Share::default);
-        }
-        peaks.resize_with(peaks.len().max(call.process.index() + 1), Peak::default);
-        let peak = &mut peaks[call.process.index()];
-        spaces.apply(&call, caller, |change, holder, bytes| match change {
-            Change::Committed => peak.add(&mut shares[holder], bytes),
-            Change::Decommitted => peak.add(&mut shares[holder], -bytes),
-            _ => {}
-        });
-        if event.time < window.start {
-            peak.restart();
-        }
-    })?;
+    let mut books = Origins { start: window.start, ..Origins::default() };
+    let replay = Replay { end, uses_stacks: true, keeps_exited: false };
+    replay.run(&mut events, &mut Spaces::new(addresses), &mut books)?;
 
+    let Origins { origins, shares, peaks, .. } = books;
     let Events { recording, tables, ledger, .. } = events;
     let mut rows = Rows::default();
     for (&(process, thread, stack), share) in origins.values().iter().zip(&shares) {
@@ -86,6 +69,43 @@ pub fn holders(mut events: Events, moment: Moment, addresses: &[AddressRange]) -
         ..Schema::new(vec![Column::new("live", Column::BYTES)])
     };
     Ok(Profile { schema, tables, rows, ledger })
+}
+
+/// What each stack of each thread holds.
+#[derive(Default)]
+struct Origins {
+    /// A peak counts from this time.
+    start: i64,
+    origins: Interner<u32, (ProcessId, ThreadId, StackId)>,
+    /// By origin.
+    shares: Vec<Share>,
+    /// By process.
+    peaks: Vec<Peak>,
+}
+
+impl Books for Origins {
+    fn holder(&mut self, _: &mut Tables, call: &Call, event: &Event) -> Holder {
+        if !call.commits() {
+            return Holder::UNSELECTED;
+        }
+        let origin = self.origins.intern((call.process, event.thread, event.stack));
+        self.shares.resize_with(self.origins.values().len(), Share::default);
+        self.peaks.resize_with(self.peaks.len().max(call.process.index() + 1), Peak::default);
+        Holder::new(origin as usize)
+    }
+
+    fn change(&mut self, effect: &Effect) {
+        let bytes = match effect.change {
+            Change::Committed => effect.bytes,
+            Change::Decommitted => -effect.bytes,
+            _ => return,
+        };
+        let peak = &mut self.peaks[effect.process.index()];
+        peak.add(&mut self.shares[effect.holder], bytes);
+        if effect.time < self.start {
+            peak.restart();
+        }
+    }
 }
 
 impl Moment {

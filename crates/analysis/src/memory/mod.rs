@@ -8,6 +8,7 @@ mod addresses;
 mod calls;
 mod holders;
 mod layers;
+mod node;
 mod owner;
 mod peak;
 pub(crate) mod space;

@@ -159,6 +159,12 @@ impl Spaces {
         }
     }
 
+    /// Makes `calls` quicker, if they are applied next.
+    pub(super) fn prefetch<'a>(&self, calls: impl Iterator<Item = &'a Call>) {
+        let place = |call: &Call| Some((self.spaces.get(call.process.index())?, call.pages.start));
+        Steps::prefetch(calls.filter_map(place));
+    }
+
     /// The reserved and the committed ranges of `process`.
     pub(super) fn ranges(&self, process: ProcessId) -> [Vec<Range<u64>>; 2] {
         let Some(space) = self.spaces.get(process.index()) else { return Default::default() };

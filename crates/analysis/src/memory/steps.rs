@@ -6,34 +6,31 @@
 
 use std::ops::Range;
 
-/// The most steps or children that a node keeps.
-const FULL: usize = if cfg!(test) { 8 } else { 32 };
-/// One update adds at most two steps or children before the node is split.
-const CAPACITY: usize = FULL + 2;
+use super::node::{Node, Nodes, WIDTH};
+
+/// A node with more items is split before it is entered, because an update can add two.
+const CROWDED: usize = WIDTH - 2;
+/// A node with fewer items joins a neighbour that has room.
+const SPARSE: usize = WIDTH / 4 + 1;
 
 /// The default value everywhere, until it is updated.
-pub(super) struct Steps<V>(Node<V>);
-
-struct Node<V> {
-    /// A bit for each operation that is known to change nothing here.
-    settled: u8,
-    content: Content<V>,
+pub(super) struct Steps<V> {
+    leaves: Nodes<V>,
+    branches: Nodes<u32>,
+    root: u32,
+    /// The levels of branches; at least 1.
+    height: usize,
+    /// The branches above the node in hand, with their starts and ends.
+    path: Vec<(u32, u64, u64)>,
+    replacement: Vec<(u64, V)>,
 }
 
-/// The first step or child of a node starts where the node does.
-enum Content<V> {
-    Leaf(Vec<(u64, V)>),
-    Branch(Branch<V>),
-}
-
-struct Branch<V> {
-    starts: Vec<u64>,
-    children: Vec<Node<V>>,
-}
-
-impl<V: Default> Default for Steps<V> {
+impl<V: Copy + Default> Default for Steps<V> {
     fn default() -> Self {
-        Self(Node { settled: 0, content: Content::Leaf(vec![(0, V::default())]) })
+        let (mut leaves, mut branches) = (Nodes::new(), Nodes::new());
+        let leaf = leaves.add(Node::new(&[(0, V::default())]));
+        let root = branches.add(Node::new(&[(0, leaf)]));
+        Self { leaves, branches, root, height: 1, path: Vec::new(), replacement: Vec::new() }
     }
 }
 
@@ -48,35 +45,122 @@ impl<V: Copy + Default + Eq> Steps<V> {
         operation: u8,
         mut new: impl FnMut(u64, V) -> V,
     ) {
-        if range.is_empty() {
-            return;
+        let (mut from, operation) = (range.start, 1 << operation);
+        while from < range.end {
+            let (leaf, extent) = self.descend(from, operation);
+            let mut changed = false;
+            if let Some(leaf) = leaf {
+                let inside = from..range.end.min(extent.end);
+                let leaf = &mut self.leaves[leaf];
+                changed = update_leaf(leaf, extent.end, inside, &mut self.replacement, &mut new);
+            }
+            for &(branch, start, end) in &self.path {
+                let settled = &mut self.branches[branch].settled;
+                let is_done = range.start <= start && end == extent.end && end <= range.end;
+                *settled = if changed { 0 } else { *settled } | if is_done { operation } else { 0 };
+            }
+            from = extent.end;
         }
-        self.0.update(0..u64::MAX, &range, 1 << operation, &mut new);
-        if self.0.len() > FULL {
-            let (start, upper) = self.0.split();
-            let children = vec![std::mem::take(self).0, upper];
-            self.0.content = Content::Branch(Branch { starts: vec![0, start], children });
-        } else if let Content::Branch(Branch { children, .. }) = &mut self.0.content
-            && children.len() == 1
-        {
-            self.0 = children.remove(0);
+    }
+
+    /// The leaf that holds `address`, and its extent; or that of a branch with nothing to do.
+    #[inline]
+    fn descend(&mut self, address: u64, operation: u8) -> (Option<u32>, Range<u64>) {
+        if !(2..=CROWDED).contains(&self.branches[self.root].len()) {
+            self.fit_root();
         }
+        self.path.clear();
+        let (mut id, mut extent) = (self.root, 0..u64::MAX);
+        for below in (0..self.height).rev() {
+            if self.branches[id].settled & operation != 0 {
+                return (None, extent);
+            }
+            self.path.push((id, extent.start, extent.end));
+            let mut at = self.branches[id].find(address);
+            let child = self.branches[id].items[at];
+            let len =
+                if below == 0 { self.leaves[child].len() } else { self.branches[child].len() };
+            if !(SPARSE..=CROWDED).contains(&len) {
+                self.fit_child(id, at, below == 0, len);
+                at = self.branches[id].find(address);
+            }
+            let branch = &self.branches[id];
+            (id, extent) = (branch.items[at], branch.starts[at]..branch.end_of(at, extent.end));
+        }
+        (Some(id), extent)
+    }
+
+    fn fit_root(&mut self) {
+        if self.branches[self.root].len() > CROWDED {
+            let upper = self.branches.split(self.root);
+            self.root = self.branches.add(Node::new(&[(0, self.root), upper]));
+            self.height += 1;
+        } else if self.height > 1 {
+            self.branches.remove(self.root);
+            self.root = self.branches[self.root].items[0];
+            self.height -= 1;
+        }
+    }
+
+    /// Splits a crowded child of `parent`, or joins a sparse one to a neighbour.
+    #[cold]
+    fn fit_child(&mut self, parent: u32, at: usize, is_leaf: bool, len: usize) {
+        let Self { leaves, branches, .. } = self;
+        let (children, count) = (branches[parent].items, branches[parent].len());
+        if len > CROWDED {
+            let upper =
+                if is_leaf { leaves.split(children[at]) } else { branches.split(children[at]) };
+            return branches[parent].splice(at + 1..at + 1, &[upper]);
+        }
+        let joined =
+            [at, at + 1].into_iter().filter(|right| (1..count).contains(right)).find(|&right| {
+                let (left, right) = (children[right - 1], children[right]);
+                if is_leaf { leaves.join(left, right) } else { branches.join(left, right) }
+            });
+        if let Some(right) = joined {
+            branches[parent].splice(right..right + 1, &[]);
+        }
+    }
+
+    /// Brings the leaves of some addresses into the cache. An update waits for memory once on each
+    /// level; here the waits of all the addresses overlap.
+    pub(super) fn prefetch<'a>(places: impl Iterator<Item = (&'a Self, u64)>)
+    where
+        V: 'a,
+    {
+        let mut places: Vec<_> =
+            places.map(|(steps, address)| (steps, address, steps.root)).collect();
+        let highest = places.iter().map(|place| place.0.height).max().unwrap_or(0);
+        let mut touched = false;
+        for below in (0..highest).rev() {
+            for (steps, address, id) in places.iter_mut().filter(|place| place.0.height > below) {
+                let branch = &steps.branches[*id];
+                *id = branch.items[branch.find(*address)];
+            }
+            for &(steps, _, id) in places.iter().filter(|place| place.0.height > below) {
+                touched |= match below {
+                    0 => steps.leaves[id].touch(),
+                    1 => steps.branches[id].touch(),
+                    _ => break,
+                };
+            }
+        }
+        std::hint::black_box(touched);
     }
 
     /// The longest ranges whose values all pass `test`, in order.
     pub(super) fn ranges(&self, test: impl Fn(V) -> bool) -> Vec<Range<u64>> {
+        let mut level = vec![self.root];
+        for _ in 0..self.height {
+            let branches = level.iter().map(|&id| &self.branches[id]);
+            level = branches.flat_map(|branch| &branch.items[..branch.len()]).copied().collect();
+        }
         let (mut ranges, mut open) = (Vec::new(), None);
-        let mut unvisited = vec![&self.0];
-        while let Some(node) = unvisited.pop() {
-            match &node.content {
-                Content::Branch(branch) => unvisited.extend(branch.children.iter().rev()),
-                Content::Leaf(steps) => {
-                    for &(address, value) in steps {
-                        match test(value) {
-                            true => open = open.or(Some(address)),
-                            false => ranges.extend(open.take().map(|start| start..address)),
-                        }
-                    }
+        for leaf in level.into_iter().map(|id| &self.leaves[id]) {
+            for (&address, &value) in leaf.starts.iter().zip(&leaf.items[..leaf.len()]) {
+                match test(value) {
+                    true => open = open.or(Some(address)),
+                    false => ranges.extend(open.take().map(|start| start..address)),
                 }
             }
         }
@@ -85,164 +169,44 @@ impl<V: Copy + Default + Eq> Steps<V> {
     }
 }
 
-impl<V: Copy + Eq> Node<V> {
-    /// Returns whether anything changed. The node covers `extent`, which overlaps `range`.
-    fn update(
-        &mut self,
-        extent: Range<u64>,
-        range: &Range<u64>,
-        operation: u8,
-        new: &mut impl FnMut(u64, V) -> V,
-    ) -> bool {
-        if self.settled & operation != 0 {
-            return false;
-        }
-        let inside = range.start.max(extent.start)..range.end.min(extent.end);
-        let changed = match &mut self.content {
-            Content::Leaf(steps) => update_leaf(steps, extent.end, &inside, new),
-            Content::Branch(branch) => branch.update(extent.end, &inside, operation, new),
-        };
-        if changed {
-            self.settled = 0;
-        }
-        if inside == extent {
-            self.settled |= operation;
-        }
-        changed
-    }
-
-    fn len(&self) -> usize {
-        match &self.content {
-            Content::Leaf(steps) => steps.len(),
-            Content::Branch(branch) => branch.children.len(),
-        }
-    }
-
-    /// Gives away the upper half, with its start.
-    fn split(&mut self) -> (u64, Self) {
-        let (start, content) = match &mut self.content {
-            Content::Leaf(steps) => {
-                let upper = upper_half(steps);
-                (upper[0].0, Content::Leaf(upper))
-            }
-            Content::Branch(Branch { starts, children }) => {
-                let upper = Branch { starts: upper_half(starts), children: upper_half(children) };
-                (upper.starts[0], Content::Branch(upper))
-            }
-        };
-        (start, Self { settled: self.settled, content })
-    }
-
-    /// Takes in the sibling that follows.
-    fn absorb(&mut self, next: Self) {
-        self.settled &= next.settled;
-        match (&mut self.content, next.content) {
-            (Content::Leaf(steps), Content::Leaf(more)) => {
-                steps.extend(more);
-                steps.dedup_by_key(|step| step.1);
-            }
-            (Content::Branch(branch), Content::Branch(more)) => {
-                branch.starts.extend(more.starts);
-                branch.children.extend(more.children);
-            }
-            _ => unreachable!("siblings have the same height"),
-        }
-    }
-}
-
-impl<V: Copy + Eq> Branch<V> {
-    #[inline]
-    fn update(
-        &mut self,
-        end: u64,
-        range: &Range<u64>,
-        operation: u8,
-        new: &mut impl FnMut(u64, V) -> V,
-    ) -> bool {
-        let first = self.starts.partition_point(|&start| start <= range.start) - 1;
-        let (mut next, mut start, mut changed) = (first, self.starts[first], false);
-        while start < range.end {
-            let end = self.starts.get(next + 1).copied().unwrap_or(end);
-            changed |= self.children[next].update(start..end, range, operation, new);
-            (next, start) = (next + 1, end);
-        }
-        for child in (first..next).rev() {
-            if !(FULL / 4..=FULL).contains(&self.children[child].len()) {
-                self.rebalance(child);
-            }
-        }
-        changed
-    }
-
-    /// Splits a child that is too large, or joins a small one to a neighbour with room.
-    #[cold]
-    fn rebalance(&mut self, child: usize) {
-        if self.children[child].len() > FULL {
-            let (start, upper) = self.children[child].split();
-            self.starts.insert(child + 1, start);
-            self.children.insert(child + 1, upper);
-            return;
-        }
-        let has_room = |&left: &usize| {
-            let pair = self.children.get(left..left + 2);
-            pair.is_some_and(|pair| pair[0].len() + pair[1].len() <= FULL * 3 / 4)
-        };
-        if let Some(left) = [child, child.saturating_sub(1)].into_iter().find(has_room) {
-            self.starts.remove(left + 1);
-            let right = self.children.remove(left + 1);
-            self.children[left].absorb(right);
-        }
-    }
-}
-
+/// Updates `range` within a leaf that ends at `end`, and says whether anything changed.
 #[inline]
-fn update_leaf<V: Copy + Eq>(
-    steps: &mut Vec<(u64, V)>,
+fn update_leaf<V: Copy + Default + Eq>(
+    leaf: &mut Node<V>,
     end: u64,
-    range: &Range<u64>,
+    range: Range<u64>,
+    replacement: &mut Vec<(u64, V)>,
     new: &mut impl FnMut(u64, V) -> V,
 ) -> bool {
-    // A leaf is rarely in the cache. Counting fetches its lines together; a search would wait for each.
-    let mut at = steps.iter().filter(|step| step.0 <= range.start).count() - 1;
+    let mut at = leaf.find(range.start);
+    let kept = at + usize::from(leaf.starts[at] < range.start);
+    let mut last = kept.checked_sub(1).map(|before| leaf.items[before]);
+    replacement.clear();
+    let mut step = |start, value| {
+        if last.replace(value) != Some(value) {
+            replacement.push((start, value));
+        }
+    };
     let (mut start, mut changed) = (range.start, false);
     while start < range.end {
-        let (step_start, old) = steps[at];
-        let step_end = steps.get(at + 1).map_or(end, |step| step.0);
+        let (old, step_end) = (leaf.items[at], leaf.end_of(at, end));
         let value = new(step_end.min(range.end) - start, old);
-        if value != old {
-            changed = true;
-            if range.end < step_end {
-                steps.insert(at + 1, (range.end, old));
-            }
-            if step_start < start {
-                at += 1;
-                steps.insert(at, (start, value));
-            } else {
-                steps[at].1 = value;
-            }
-        }
+        step(start, value);
+        changed |= value != old;
         (at, start) = (at + 1, step_end);
     }
-    steps.dedup_by_key(|step| step.1);
+    // What follows the range keeps its value, and becomes one step with it if they are equal.
+    if range.end < end {
+        at += usize::from(start == range.end);
+        step(range.end, leaf.items[at - 1]);
+    }
+    leaf.splice(kept..at, replacement);
     changed
-}
-
-fn upper_half<T>(items: &mut Vec<T>) -> Vec<T> {
-    let mut upper = Vec::with_capacity(CAPACITY);
-    upper.extend(items.drain(items.len() / 2..));
-    upper
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    fn nodes(node: &Node<u64>) -> usize {
-        match &node.content {
-            Content::Leaf(_) => 1,
-            Content::Branch(branch) => 1 + branch.children.iter().map(nodes).sum::<usize>(),
-        }
-    }
 
     #[test]
     fn repeating_an_operation_does_not_visit_every_step_again() {
@@ -254,7 +218,7 @@ mod tests {
             });
         }
         assert_eq!(steps.ranges(|value| value % 2 == 1).len(), 2_500);
-        assert!(visits < 5_000 * 4 * FULL, "{visits}");
+        assert!(visits < 5_000 * 4 * WIDTH, "{visits}");
     }
 
     #[test]
@@ -265,6 +229,6 @@ mod tests {
             steps.update(2 * at..2 * at + 1, 1, |_, _| 0);
         }
         assert_eq!(steps.ranges(|value| value == 1).len(), 50);
-        assert!(nodes(&steps.0) < 100, "{}", nodes(&steps.0));
+        assert!(steps.leaves.count() < 100, "{}", steps.leaves.count());
     }
 }

@@ -5,15 +5,15 @@ use std::ops::Range;
 
 use hashbrown::HashMap;
 use stackpipe_model::{
-    Class, Error, Events, Ledger, Needs, ProcessId, Result, Tables, TextId, Window, limits,
+    Class, Error, Event, Events, Ledger, Needs, ProcessId, Result, Tables, TextId, Window, limits,
 };
 
 use super::account::{Now, Slices};
-use super::calls::{SelectedCall, read_calls, selected_window};
+use super::calls::{Books, Effect, Replay, selected_window};
 use super::layers::LayersBuilder;
 use super::owner::Owners;
 use super::peak::{Peak, Share};
-use super::space::{Holder, Spaces, has_exited};
+use super::space::{Call, Holder, Spaces, has_exited};
 use super::{Account, AddressRange, Change, Grouping, Layers, UserClass};
 
 /// What [`track`] is to find out.
@@ -102,10 +102,11 @@ pub fn track(mut events: Events, options: &MemoryOptions) -> Result<MemoryReport
     }
     let mut tracker = Tracker::new(options, selected.start, window, &mut events.tables);
     let uses_stacks = options.by != Grouping::Process;
-    read_calls(&mut events, selected.end, uses_stacks, |tables, call| tracker.call(tables, call))?;
-    tracker.pass_exits(selected.end.saturating_sub(1));
+    let replay = Replay { end: selected.end, uses_stacks, keeps_exited: options.ranges };
+    let mut spaces = Spaces::new(&options.addresses);
+    replay.run(&mut events, &mut spaces, &mut tracker)?;
 
-    let mut report = tracker.finish(&events.tables, selected.end);
+    let mut report = tracker.finish(&events.tables, &spaces);
     if selected.start > events.recording.span.end {
         report.processes.clear();
         events.ledger.if_empty = ["--start is after the end of the trace".into()].into();
@@ -119,22 +120,20 @@ struct Tracker<'a> {
     window: Window,
     intervals: Option<Slices>,
     columns: Option<Slices>,
-    calls: u64,
-    spaces: Spaces,
     owners: Owners<'a>,
     /// By id.
     processes: Vec<Process>,
     /// By the number of their [`Holder`].
     holdings: Vec<Holding>,
-    /// Those still to come, the latest first.
-    exits: Vec<(i64, ProcessId)>,
     layers: Option<LayersBuilder>,
 }
 
+#[derive(Default)]
 struct Process {
     account: Account,
     peak: Peak,
     holdings: HashMap<TextId, usize>,
+    exit: Option<i64>,
 }
 
 /// What one owner has in one process.
@@ -146,109 +145,32 @@ struct Holding {
 
 impl<'a> Tracker<'a> {
     fn new(options: &'a MemoryOptions, start: i64, window: Window, tables: &mut Tables) -> Self {
-        let mut exits: Vec<_> =
-            tables.processes.iter().filter_map(|(id, process)| Some((process.end?, id))).collect();
-        exits.sort_by_key(|&exit| Reverse(exit));
         Self {
             options,
             start,
             window,
             intervals: options.every.map(|length| Slices::every(length, window)),
             columns: options.columns.map(|count| Slices::at_most(count, window)),
-            calls: 0,
-            spaces: Spaces::new(&options.addresses),
             owners: Owners::new(options.by, &options.classes, tables),
             processes: Vec::new(),
             holdings: Vec::new(),
-            exits,
             layers: options.layers.then(|| LayersBuilder::new(window)),
         }
     }
 
-    #[inline]
-    fn call(&mut self, tables: &mut Tables, selected: SelectedCall) {
-        let SelectedCall { call, event, by_selected_thread } = selected;
-        self.pass_exits(event.time);
-        self.calls += 1;
-        let now = Now {
-            call: self.calls,
-            time: event.time,
-            is_early: event.time < self.start,
-            interval: self.intervals.as_mut().map(|slices| slices.around(event.time)),
-            column: self.columns.as_mut().map(|slices| slices.around(event.time)),
-        };
-        let owner = self.owners.of(tables, event.stack);
-        let caller = Holder::new(self.holding(tables, call.process, owner));
-        let caller = if by_selected_thread { caller } else { Holder::UNSELECTED };
-
-        let process = &mut self.processes[call.process.index()];
-        let follows_holdings = self.layers.is_some() || !owner.is_none();
-        self.spaces.apply(&call, caller, |change, holder, bytes| {
-            process.account.record(&now, change, bytes);
-            if follows_holdings {
-                let holding = &mut self.holdings[holder];
-                holding.record(&Now { column: None, ..now }, &mut process.peak, change, bytes);
-                if let Some(layers) = &mut self.layers {
-                    layers.record(now.time, holding.layer, change, bytes);
-                }
-            }
-        });
-    }
-
-    /// The number of the holding of `owner` in `process`.
-    #[inline]
-    fn holding(&mut self, tables: &Tables, process: ProcessId, owner: TextId) -> usize {
-        while self.processes.len() <= process.index() {
-            let account = Account::new(self.window);
-            self.processes.push(Process {
-                account,
-                peak: Peak::default(),
-                holdings: HashMap::new(),
-            });
-        }
-        *self.processes[process.index()].holdings.entry(owner).or_insert_with(|| {
-            let layer = self.layers.as_mut().map_or(0, |layers| match &tables.texts[owner] {
-                "" => layers.layer(&tables.process_title(process)),
-                name => layers.layer(name),
-            });
-            let account = Account::new(self.window);
-            self.holdings.push(Holding { account, committed: Share::default(), layer });
-            self.holdings.len() - 1
-        })
-    }
-
-    /// Takes the processes that have exited by `time` out of the layers.
-    #[inline]
-    fn pass_exits(&mut self, time: i64) {
-        while let Some((exit, id)) = self.exits.pop_if(|exit| exit.0 <= time) {
-            if !self.options.ranges {
-                self.spaces.forget(id);
-            }
-            let (Some(layers), Some(process)) = (&mut self.layers, self.processes.get(id.index()))
-            else {
-                continue;
-            };
-            for &holding in process.holdings.values() {
-                let Holding { account, layer, .. } = &self.holdings[holding];
-                layers.record(exit, *layer, Change::Released, account.total.reserved.live);
-                layers.record(exit, *layer, Change::Decommitted, account.total.committed.live);
-            }
-        }
-    }
-
-    fn finish(mut self, tables: &Tables, end: i64) -> MemoryReport {
+    fn finish(mut self, tables: &Tables, spaces: &Spaces) -> MemoryReport {
         let mut processes = Vec::new();
         for (id, process) in (0..).map(ProcessId).zip(std::mem::take(&mut self.processes)) {
             if process.account.total.is_empty() || has_exited(tables, id, self.start) {
                 continue;
             }
             let [reserved_ranges, committed_ranges] =
-                if self.options.ranges { self.spaces.ranges(id) } else { Default::default() };
+                if self.options.ranges { spaces.ranges(id) } else { Default::default() };
             let memory = ProcessMemory {
                 name: tables.process_name(id),
                 title: tables.process_title(id),
                 pid: tables.processes[id].pid,
-                exit: tables.processes[id].end.filter(|&exit| exit < end),
+                exit: process.exit,
                 owners: self.owners_of(&process, tables),
                 account: process.account,
                 reserved_ranges,
@@ -281,6 +203,59 @@ impl<'a> Tracker<'a> {
             (Reverse((committed.live, committed.peak)), owner.name.clone())
         });
         owners
+    }
+}
+
+impl Books for Tracker<'_> {
+    #[inline]
+    fn holder(&mut self, tables: &mut Tables, call: &Call, event: &Event) -> Holder {
+        while self.processes.len() <= call.process.index() {
+            self.processes
+                .push(Process { account: Account::new(self.window), ..Process::default() });
+        }
+        let owner = self.owners.of(tables, event.stack);
+        let holding =
+            self.processes[call.process.index()].holdings.entry(owner).or_insert_with(|| {
+                let layer = self.layers.as_mut().map_or(0, |layers| match &tables.texts[owner] {
+                    "" => layers.layer(&tables.process_title(call.process)),
+                    name => layers.layer(name),
+                });
+                let account = Account::new(self.window);
+                self.holdings.push(Holding { account, committed: Share::default(), layer });
+                self.holdings.len() - 1
+            });
+        Holder::new(*holding)
+    }
+
+    #[inline]
+    fn change(&mut self, &Effect { call, time, process, change, holder, bytes }: &Effect) {
+        let now = Now {
+            call,
+            time,
+            is_early: time < self.start,
+            interval: self.intervals.as_mut().map(|slices| slices.around(time)),
+            column: self.columns.as_mut().map(|slices| slices.around(time)),
+        };
+        let process = &mut self.processes[process.index()];
+        process.account.record(&now, change, bytes);
+        if self.options.by != Grouping::Process || self.layers.is_some() {
+            let holding = &mut self.holdings[holder];
+            holding.record(&Now { column: None, ..now }, &mut process.peak, change, bytes);
+            if let Some(layers) = &mut self.layers {
+                layers.record(time, holding.layer, change, bytes);
+            }
+        }
+    }
+
+    fn exit(&mut self, process: ProcessId, time: i64) {
+        let Some(process) = self.processes.get_mut(process.index()) else { return };
+        process.exit = Some(time);
+        let Some(layers) = &mut self.layers else { return };
+        for &holding in process.holdings.values() {
+            let Holding { account, layer, .. } = &self.holdings[holding];
+            layers.record(time, *layer, Change::Released, account.total.reserved.live);
+            layers.record(time, *layer, Change::Decommitted, account.total.committed.live);
+        }
     }
 }
 
