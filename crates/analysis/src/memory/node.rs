@@ -18,7 +18,7 @@ pub(super) struct Node<T> {
     pub(super) items: [T; WIDTH],
 }
 
-impl<T: Copy + Default> Node<T> {
+impl<T: Copy + Default + Eq> Node<T> {
     pub(super) fn new(entries: &[(u64, T)]) -> Self {
         let mut node =
             Self { len: 0, settled: 0, starts: [u64::MAX; WIDTH], items: [T::default(); WIDTH] };
@@ -69,10 +69,7 @@ impl<T: Copy + Default> Node<T> {
 
     /// Reads a little of each cache line. The result only keeps the reads from being optimised away.
     #[inline]
-    pub(super) fn touch(&self) -> bool
-    where
-        T: Eq,
-    {
+    pub(super) fn touch(&self) -> bool {
         let ends = (self.len == 0) | (self.items[WIDTH - 1] == T::default());
         (0..WIDTH)
             .step_by(8)
@@ -86,7 +83,7 @@ pub(super) struct Nodes<T> {
     vacant: Vec<u32>,
 }
 
-impl<T: Copy + Default> Nodes<T> {
+impl<T: Copy + Default + Eq> Nodes<T> {
     pub(super) fn new() -> Self {
         Self { nodes: Vec::new(), vacant: Vec::new() }
     }
@@ -119,7 +116,8 @@ impl<T: Copy + Default> Nodes<T> {
         let has_room = end + more <= WIDTH * 3 / 4;
         if has_room {
             let (entries, settled) = (self[right].entries(), self[right].settled);
-            self[left].splice(end..end, &entries[..more]);
+            let repeated = usize::from(self[left].items[end - 1] == entries[0].1);
+            self[left].splice(end..end, &entries[repeated..more]);
             self[left].settled &= settled;
             self.remove(right);
         }

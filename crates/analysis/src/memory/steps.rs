@@ -25,7 +25,7 @@ pub(super) struct Steps<V> {
     replacement: Vec<(u64, V)>,
 }
 
-impl<V: Copy + Default> Default for Steps<V> {
+impl<V: Copy + Default + Eq> Default for Steps<V> {
     fn default() -> Self {
         let (mut leaves, mut branches) = (Nodes::new(), Nodes::new());
         let leaf = leaves.add(Node::new(&[(0, V::default())]));
@@ -58,6 +58,12 @@ impl<V: Copy + Default + Eq> Steps<V> {
                 let settled = &mut self.branches[branch].settled;
                 let is_done = range.start <= start && end == extent.end && end <= range.end;
                 *settled = if changed { 0 } else { *settled } | if is_done { operation } else { 0 };
+            }
+            // An emptied leaf may never be entered again.
+            if let (Some(leaf), Some(&(parent, ..))) = (leaf, self.path.last())
+                && self.leaves[leaf].len() < SPARSE
+            {
+                self.fit_child(parent, self.branches[parent].find(from), true, 0);
             }
             from = extent.end;
         }
