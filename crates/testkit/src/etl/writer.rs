@@ -63,6 +63,8 @@ const BUFFER_HEADER: usize = 72;
 const WIDE_CPU_FIELD: u16 = 0x20;
 const COMPRESSED: u16 = 0x40;
 const FIRST_BUFFER: u16 = 4;
+/// In a compressed file, the state field of the first buffer names the algorithm.
+const XPRESS_FORMAT: u8 = 3;
 /// Real padding is not zeroed, so a reader must not rely on it.
 const PADDING: u8 = 0xA5;
 
@@ -173,6 +175,9 @@ impl<W: Write + Seek> Writer<W> {
         let size = if self.log.compressed { 512 } else { self.log.buffer_size };
         let mut buffer = padded_buffer(&records, size);
         fill_header(&mut buffer, records.len(), 0, 0, 0, FIRST_BUFFER);
+        if self.log.compressed {
+            buffer[44] = XPRESS_FORMAT;
+        }
         self.out.write_all(&buffer)
     }
 
