@@ -35,11 +35,12 @@ class Peer:
 
 @dataclass(frozen=True)
 class Goal:
-    """Limits for our run: the peer's time over ours, our MiB, and our share of the peer's MiB."""
+    """Limits for our run: the peer's time over ours, our MiB, our share of its MiB, our time."""
 
     speedup: float | None = None
     mib: float | None = None
     memory_share: float | None = None
+    seconds: float | None = None
 
 
 @dataclass(frozen=True)
@@ -198,6 +199,8 @@ def row(job: str, ours: Cost, peer_name: str, theirs: Cost | None, goal: Goal) -
     limits: dict[str, bool | None] = {}
     if goal.speedup:
         limits[f"{goal.speedup:g}x"] = ratio >= goal.speedup if ratio else None
+    if goal.seconds:
+        limits[duration(goal.seconds)] = ours.seconds <= goal.seconds
     if goal.mib:
         limits[f"{goal.mib:.0f} MiB"] = ours.mib <= goal.mib
     if goal.memory_share:

@@ -17,7 +17,7 @@ pub(super) const VIRTUAL_ALLOC: ViewEntry = ViewEntry {
     name: "virtual-alloc",
     argument: None,
     title: "Virtual memory",
-    about: "Bytes committed by VirtualAlloc, and those still live (--value live)",
+    about: "bytes committed by VirtualAlloc, and those still live (--value live)",
     columns: &[("allocated", Column::BYTES), ("live", Column::BYTES), ("count", Column::COUNT)],
     default_column: 0,
     class: Class::Virtual,
@@ -31,7 +31,7 @@ pub(super) const VIRTUAL_ALLOC: ViewEntry = ViewEntry {
 pub(super) const HEAP: ViewEntry = ViewEntry {
     name: "heap",
     title: "Native heap",
-    about: "Bytes allocated on native heaps, and those still live (--value live)",
+    about: "bytes allocated on native heaps, and those still live (--value live)",
     class: Class::Heap,
     record_with: "xperf -start Heap -heap -pids PID -stackwalk HeapAlloc+HeapRealloc",
     needs: |_| Needs::with_stacks(Class::Heap),

@@ -13,7 +13,7 @@ pub(super) const EVENT: ViewEntry = ViewEntry {
     name: "event",
     argument: Some("NAME"),
     title: "Event",
-    about: "The events called NAME, counted by stack",
+    about: "the events called NAME, counted by stack",
     columns: &[("count", Column::COUNT)],
     default_column: 0,
     class: Class::Other,

@@ -17,7 +17,7 @@ pub(super) const GC_ALLOC: ViewEntry = ViewEntry {
     name: "gc-alloc",
     argument: None,
     title: ".NET allocations",
-    about: "Bytes allocated on the .NET heap, sampled about every 100 KB, by type",
+    about: "bytes allocated on the .NET heap, sampled about every 100 KB, by type",
     columns: &[BYTES, COUNT],
     default_column: 0,
     class: Class::GcAlloc,
@@ -51,7 +51,7 @@ pub(super) const EXCEPTIONS: ViewEntry = ViewEntry {
 pub(super) const CONTENTION: ViewEntry = ViewEntry {
     name: "contention",
     title: ".NET lock contention",
-    about: "Time spent waiting for .NET locks",
+    about: "time spent waiting for .NET locks",
     columns: &[TIME, COUNT],
     class: Class::Contention,
     needs: |_| Needs::with_stacks(Class::Contention),
@@ -62,7 +62,7 @@ pub(super) const CONTENTION: ViewEntry = ViewEntry {
 pub(super) const DISK: ViewEntry = ViewEntry {
     name: "disk",
     title: "Disk I/O",
-    about: "Bytes and time of disk reads, writes and flushes, by file",
+    about: "bytes and time of disk reads, writes and flushes, by file",
     columns: &[BYTES, TIME, COUNT],
     class: Class::Disk,
     record_with: "wpr -start DiskIO, or xperf -on PROC_THREAD+LOADER+DISK_IO+DISK_IO_INIT+FILENAME \
@@ -75,7 +75,7 @@ pub(super) const DISK: ViewEntry = ViewEntry {
 pub(super) const PAGE_FAULTS: ViewEntry = ViewEntry {
     name: "page-faults",
     title: "Page faults",
-    about: "Page faults by kind; for hard ones also bytes, time and file",
+    about: "page faults by kind; for hard ones also bytes, time and file",
     columns: &[COUNT, BYTES, TIME],
     class: Class::Fault,
     record_with: "xperf -on PROC_THREAD+LOADER+HARD_FAULTS+ALL_FAULTS+FILENAME -stackwalk \
@@ -88,7 +88,7 @@ pub(super) const PAGE_FAULTS: ViewEntry = ViewEntry {
 pub(super) const IMAGE_LOAD: ViewEntry = ViewEntry {
     name: "image-load",
     title: "Image loads",
-    about: "Executables and DLLs loaded, and their size",
+    about: "executables and DLLs loaded, and their size",
     columns: &[BYTES, COUNT],
     class: Class::ImageLoad,
     record_with: "xperf -on PROC_THREAD+LOADER -stackwalk ImageLoad",
