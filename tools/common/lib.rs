@@ -1,1 +1,19 @@
 //! What the tools share: flags, messages, output files and exit status.
+//!
+//! This is no library API. Programs that want one start at the `stackpipe-pipeline` crate.
+
+mod input_args;
+mod output;
+mod progress;
+mod read_args;
+mod run;
+mod stack_args;
+mod streams;
+mod symbol_args;
+
+pub use input_args::InputArgs;
+pub use output::{Destination, OutputArgs, OutputFormat};
+pub use read_args::{ReadArgs, Session};
+pub use run::{Outcome, run, usage};
+pub use stack_args::{NameArgs, RootArgs, ViewArgs};
+pub use streams::{write_events, write_profile, write_samples};

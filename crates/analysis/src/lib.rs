@@ -2,6 +2,7 @@
 
 pub mod diff;
 pub mod event_names;
+pub mod inventory;
 pub mod memory;
 pub mod merge;
 pub mod pattern;

@@ -1,8 +1,8 @@
-//! Keeps the samples of the chosen processes, threads and time.
+//! Keeps the samples and events of the chosen processes, threads and time.
 
 use stackpipe_model::{
-    Error, Ledger, Result, Rows, Sample, SampleSource, Samples, Selected, Selection, Tables,
-    Window, units,
+    Class, Classes, Detail, Error, EventBatch, EventSource, Events, Ledger, Result, Rows, Sample,
+    SampleSource, Samples, Selected, Selection, Tables, Window, units,
 };
 
 const NOT_SELECTED: &str = "not selected";
@@ -61,6 +61,63 @@ impl SampleSource for Select<'_> {
         }
         ledger.drop_weight(NOT_SELECTED, dropped);
         Ok(true)
+    }
+}
+
+/// `events` without those that fail its selections. What builds up state, and so matters outside the
+/// selection too, is kept if `keep_state`: switches, wake-ups, counter values and memory events.
+pub fn select_events(events: Events, keep_state: bool) -> Events {
+    let selected = Selected::new(&events.recording.selections);
+    if selected.window() == Window::ALWAYS && !selected.limits_tasks() {
+        return events;
+    }
+    let mut state = Class::Switch | Class::Ready | Class::Counter | Class::Virtual | Class::Heap;
+    // Running time is spread over samples, and the critical path shows those of other threads.
+    if events.recording.switch_span.is_some() {
+        state |= Class::Sample;
+    }
+    let always = if keep_state { state } else { Classes::empty() };
+    let source =
+        SelectEvents { source: events.source, selected, always, any_task: false, any_kept: false };
+    Events { source: Box::new(source), ..events }
+}
+
+struct SelectEvents<'a> {
+    source: Box<dyn EventSource + 'a>,
+    selected: Selected,
+    always: Classes,
+    any_task: bool,
+    any_kept: bool,
+}
+
+impl EventSource for SelectEvents<'_> {
+    fn read(
+        &mut self,
+        tables: &mut Tables,
+        ledger: &mut Ledger,
+        batch: &mut EventBatch,
+    ) -> Result<bool> {
+        let more = self.source.read(tables, ledger, batch)?;
+        if !more && !self.any_kept {
+            ledger.warn(nothing_selected(tables, &self.selected, self.any_task));
+        }
+        batch.events.retain(|event| {
+            let is_task = self.selected.thread(tables, event.thread)
+                || match event.detail {
+                    Detail::Switch { outgoing: other, .. }
+                    | Detail::Ready { readied: other, .. } => self.selected.thread(tables, other),
+                    Detail::Virtual { owner, .. } => {
+                        self.selected.task(tables, owner, event.thread)
+                    }
+                    _ => false,
+                };
+            let passes = is_task && self.selected.window().contains(event.time);
+            self.any_task |= is_task;
+            self.any_kept |= passes;
+            passes
+                || self.always.contains(event.detail.class(tables.threads[event.thread].is_idle()))
+        });
+        Ok(more)
     }
 }
 

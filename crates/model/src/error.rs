@@ -5,7 +5,7 @@ use std::fmt;
 /// A result with the shared [`Error`].
 pub type Result<T> = std::result::Result<T, Error>;
 
-/// Why an input could not be read or an output made. The caller adds the file's name.
+/// Why an input could not be read or an output made.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     /// The operating system failed.
@@ -22,9 +22,24 @@ pub enum Error {
     /// The input is sound, but the request cannot be met. The text gives the way out.
     #[error("{0}")]
     Refused(String),
+    /// Something went wrong with one input.
+    #[error("{name}: {error}")]
+    Input {
+        /// The input's path, or `stdin`.
+        name: String,
+        /// What went wrong.
+        error: Box<Self>,
+    },
     /// A sum of weights does not fit its column.
     #[error("the weights add up to more than a 64-bit integer holds; use a coarser unit")]
     Overflow,
+}
+
+impl Error {
+    /// This error as one of the input called `name`.
+    pub fn of_input(self, name: impl Into<String>) -> Self {
+        Self::Input { name: name.into(), error: Box::new(self) }
+    }
 }
 
 /// A position in an input.

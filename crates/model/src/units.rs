@@ -90,6 +90,13 @@ pub fn duration(nanoseconds: i64) -> String {
     format!("{} {unit}", with_separators(&decimal(thousandths, 3)))
 }
 
+/// A moment in RFC 3339, in UTC: `2020-07-29T00:07:00.6236167Z`.
+pub fn timestamp(unix_ns: i64) -> String {
+    jiff::Timestamp::from_nanosecond(unix_ns.into())
+        .map(|time| time.to_string())
+        .unwrap_or_default()
+}
+
 /// A size in the largest unit that suits it: `1.5 MiB`, `512 B`.
 pub fn bytes(size: i64) -> String {
     const UNITS: [&str; 7] = ["B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"];

@@ -1,1 +1,24 @@
-//! Opens any input and runs the stages it needs: the front door of the stackpipe library.
+//! The front door of the stackpipe library: it opens any input and runs the stages that it needs.
+//!
+//! ```no_run
+//! use stackpipe_pipeline::model::Grain;
+//! use stackpipe_pipeline::{Input, Pipeline};
+//!
+//! let profile = Pipeline::default().profile(&[Input::new("app.etl")], &Default::default(), Grain::COARSE)?;
+//! println!("{} samples", profile.rows.total(0)?);
+//! # Ok::<(), stackpipe_pipeline::model::Error>(())
+//! ```
+
+mod bytes;
+mod container;
+mod detect;
+mod input;
+mod naming;
+mod run;
+
+pub use detect::InputFormat;
+pub use input::Input;
+pub use naming::Namer;
+pub use run::Pipeline;
+pub use stackpipe_trace::Progress;
+pub use {stackpipe_analysis as analysis, stackpipe_formats as formats, stackpipe_model as model};

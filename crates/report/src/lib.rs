@@ -2,6 +2,7 @@
 
 pub mod chart;
 pub mod diff;
+pub mod info;
 pub mod memory;
 pub mod schedule;
 pub mod table;

@@ -22,6 +22,7 @@ pub struct StreamReader<R> {
 }
 
 /// What one recording or profile holds.
+#[expect(clippy::large_enum_variant, reason = "there is one at a time")]
 pub enum Segment<'a> {
     /// Events.
     Events(Events<'a>),

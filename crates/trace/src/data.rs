@@ -1,11 +1,11 @@
 //! The bytes of an input, and how far the work on them has come.
 
 use std::fs::File;
-use std::io;
+use std::io::{self, Read, Seek};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use positioned_io::{RandomAccessFile, ReadAt};
+use positioned_io::{RandomAccessFile, ReadAt, Size, SizeCursor};
 
 /// Bytes that several threads can read at any offset. A file is not mapped: positioned reads are
 /// faster here, and keep it out of resident memory.
@@ -26,6 +26,11 @@ impl Data {
         self.size
     }
 
+    /// A reader that starts at the first byte.
+    pub fn reader(&self) -> impl Read + Seek + Send + use<> {
+        SizeCursor::new(self.clone())
+    }
+
     /// Up to `size` bytes from `offset`; fewer only at the end. They are put in `space`, which only
     /// grows so that it need not be cleared again.
     pub fn read<'a>(
@@ -44,6 +49,12 @@ impl Data {
 impl From<Vec<u8>> for Data {
     fn from(bytes: Vec<u8>) -> Self {
         Self { size: bytes.len() as u64, bytes: Arc::new(bytes) }
+    }
+}
+
+impl Size for Data {
+    fn size(&self) -> io::Result<Option<u64>> {
+        Ok(Some(self.size))
     }
 }
 

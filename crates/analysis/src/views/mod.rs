@@ -167,6 +167,11 @@ impl ViewOptions {
             .map_or("", |(_, argument)| argument)
     }
 
+    /// What the chosen view's samples are titled.
+    pub fn title(&self) -> Result<String> {
+        Ok(format!("{} {}", self.entry()?.title, self.argument()).trim_end().into())
+    }
+
     /// The events that the chosen view reads.
     pub fn needs(&self) -> Result<Needs> {
         let needs = (self.entry()?.needs)(self);

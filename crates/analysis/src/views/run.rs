@@ -19,7 +19,7 @@ pub fn view<'a>(events: Events<'a>, options: &ViewOptions) -> Result<Samples<'a>
     let schema = Schema {
         columns: entry.columns(),
         default_column: entry.default_column,
-        title: format!("{} {}", entry.title, options.argument()).trim_end().into(),
+        title: options.title()?,
         timed: true,
         start_unix_ns: recording.start_unix_ns,
         duration_ns: recording.span.duration(),

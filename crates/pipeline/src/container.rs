@@ -1,0 +1,188 @@
+//! Opens gzip and zip files.
+
+use std::io::{self, BufReader, Read};
+
+use flate2::bufread::{DeflateDecoder, MultiGzDecoder};
+use stackpipe_model::fields::Cursor;
+use stackpipe_model::{Error, Place, Result, limits};
+use stackpipe_trace::Data;
+use zip::{CompressionMethod, ZipArchive};
+
+use crate::bytes::Bytes;
+
+/// How many containers may lie inside each other.
+const MOST_LAYERS: usize = 3;
+const BUFFER_BYTES: usize = 64 << 10;
+
+/// What an input holds once its containers are opened.
+pub(crate) struct Unpacked {
+    /// Each with its name in the zip, if it was in one. Several are the ETL files of one recording.
+    pub(crate) files: Vec<(String, Bytes)>,
+    /// The zip, which may hold symbols too.
+    pub(crate) zip: Option<Data>,
+}
+
+pub(crate) fn unpack(mut bytes: Bytes) -> Result<Unpacked> {
+    let mut zip = None;
+    for _ in 0..=MOST_LAYERS {
+        if bytes.magic().starts_with(&[0x1F, 0x8B]) {
+            let data = bytes.into_data(drop)?;
+            let members = data.reader().take(csvz_index(&data)?.unwrap_or(data.size()));
+            bytes = expanded(
+                MultiGzDecoder::new(BufReader::with_capacity(BUFFER_BYTES, members)),
+                data.size(),
+            )?;
+        } else if matches!(bytes.magic(), [b'P', b'K', 3, 4, ..] | [b'P', b'K', 5, 6, ..]) {
+            let data = zip.insert(bytes.into_data(drop)?);
+            match <[_; 1]>::try_from(members(data)?) {
+                Ok([(_, only)]) => bytes = only,
+                Err(files) => return Ok(Unpacked { files, zip }),
+            }
+        } else {
+            return Ok(Unpacked { files: vec![(String::new(), bytes)], zip });
+        }
+    }
+    Err(Error::Refused(format!("it is packed more than {MOST_LAYERS} times over; unpack it first")))
+}
+
+/// Where the index begins that follows the gzip members of a `.csvz` file.
+fn csvz_index(data: &Data) -> io::Result<Option<u64>> {
+    let mut space = Vec::new();
+    let Some(offset) = Cursor(data.read(data.size().saturating_sub(8), 8, &mut space)?).u64()
+    else {
+        return Ok(None);
+    };
+    let count = Cursor(data.read(offset, 4, &mut space)?).u32();
+    Ok(count.filter(|&count| offset + 12 + 8 * u64::from(count) == data.size()).map(|_| offset))
+}
+
+/// The ETL files in a zip, or else its only file.
+fn members(data: &Data) -> Result<Vec<(String, Bytes)>> {
+    let mut archive = match ZipArchive::new(BufReader::new(data.reader())) {
+        Ok(archive) => archive,
+        Err(error) => return first_member(data).ok_or_else(|| damaged(&error))?,
+    };
+    let (mut traces, mut others) = (Vec::new(), Vec::new());
+    for index in 0..archive.len() {
+        let member = archive.by_index_raw(index).map_err(|error| damaged(&error))?;
+        let name = String::from_utf8_lossy(member.name_raw()).into_owned();
+        if member.is_dir() || name.starts_with("__MACOSX/") {
+            continue;
+        }
+        if member.encrypted() {
+            return Err(Error::Refused(format!("{name} in the zip is encrypted; unpack it first")));
+        }
+        let entry = (
+            member.data_start().unwrap_or(0),
+            member.compressed_size(),
+            member.compression(),
+            member.crc32(),
+        );
+        let bytes = open_member(data, entry).map_err(|error| error.of_input(&name))?;
+        if stackpipe_etl::is_etl(bytes.magic()) {
+            traces.push((name, bytes));
+        } else if others.len() < 10 {
+            others.push((name, bytes));
+        }
+    }
+    if !traces.is_empty() {
+        return Ok(traces);
+    }
+    if others.len() == 1 {
+        return Ok(others);
+    }
+    let names: Vec<_> = others.iter().map(|other| other.0.as_str()).collect();
+    Err(Error::Refused(format!(
+        "the zip holds no ETL file, but [{}]; unpack it and name the file to read",
+        names.join(", ")
+    )))
+}
+
+/// A cut zip has no directory, but its first file can still be read up to the cut.
+fn first_member(data: &Data) -> Option<Result<Vec<(String, Bytes)>>> {
+    let mut space = Vec::new();
+    let mut header = Cursor(data.read(8, 22, &mut space).ok()?);
+    let (method, _time, crc, _sizes) = (header.u16()?, header.u32()?, header.u32()?, header.u64()?);
+    let start = 30 + u64::from(header.u16()?) + u64::from(header.u16()?);
+    let method = if method == 0 { CompressionMethod::STORE } else { CompressionMethod::DEFLATE };
+    let bytes = open_member(data, (start, data.size(), method, crc))
+        .ok()
+        .filter(|it| stackpipe_etl::is_etl(it.magic()))?;
+    let cut = io::Error::new(io::ErrorKind::UnexpectedEof, "the zip has no directory");
+    Some(
+        Bytes::from_reader(bytes.into_reader(&Default::default()).chain(Failing(cut)))
+            .map(|bytes| vec![(String::new(), bytes)]),
+    )
+}
+
+/// The zip crate lends its readers, but a member is read long after the directory is closed.
+fn open_member(
+    data: &Data,
+    (start, size, method, crc): (u64, u64, CompressionMethod, u32),
+) -> Result<Bytes> {
+    let stored = BufReader::with_capacity(
+        BUFFER_BYTES,
+        positioned_io::Cursor::new_pos(data.clone(), start).take(size),
+    );
+    let reader: Box<dyn Read + Send> = match method {
+        CompressionMethod::STORE => Box::new(stored),
+        CompressionMethod::DEFLATE => Box::new(DeflateDecoder::new(stored)),
+        CompressionMethod::DEFLATE64 => Box::new(deflate64::Deflate64Decoder::with_buffer(stored)),
+        other => {
+            return Err(Error::Refused(format!(
+                "it is packed with {other}, which is not read here; unpack it first"
+            )));
+        }
+    };
+    expanded(Checked { reader: flate2::CrcReader::new(reader), crc }, size.min(data.size()))
+}
+
+fn damaged(error: &zip::result::ZipError) -> Error {
+    Place::Whole.invalid(format!("the zip is cut or damaged ({error})"))
+}
+
+fn expanded(reader: impl Read + Send + 'static, packed: u64) -> Result<Bytes> {
+    let limit = limits::expanded_bytes(packed);
+    let refusal = io::Error::other(format!(
+        "it expands to more than the limit of {limit} bytes; unpack it first"
+    ));
+    Bytes::from_reader(Limited { reader: reader.take(limit), refusal: Failing(refusal) })
+}
+
+/// Fails on every read.
+struct Failing(io::Error);
+
+impl Read for Failing {
+    fn read(&mut self, _: &mut [u8]) -> io::Result<usize> {
+        Err(io::Error::new(self.0.kind(), self.0.to_string()))
+    }
+}
+
+/// Fails at its limit, where `Take` would only end.
+struct Limited<R> {
+    reader: io::Take<R>,
+    refusal: Failing,
+}
+
+impl<R: Read> Read for Limited<R> {
+    fn read(&mut self, space: &mut [u8]) -> io::Result<usize> {
+        if self.reader.limit() == 0 { self.refusal.read(space) } else { self.reader.read(space) }
+    }
+}
+
+/// Fails at its end if the checksum is wrong.
+struct Checked<R> {
+    reader: flate2::CrcReader<R>,
+    crc: u32,
+}
+
+impl<R: Read> Read for Checked<R> {
+    fn read(&mut self, space: &mut [u8]) -> io::Result<usize> {
+        match self.reader.read(space)? {
+            0 if !space.is_empty() && self.reader.crc().sum() != self.crc => {
+                Err(io::Error::new(io::ErrorKind::InvalidData, "the zip's checksum does not match"))
+            }
+            size => Ok(size),
+        }
+    }
+}

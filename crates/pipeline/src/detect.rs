@@ -1,0 +1,67 @@
+//! Tells formats apart by their content.
+
+use std::str::FromStr;
+
+use stackpipe_formats::{FORMATS, Format, ReadOptions};
+use stackpipe_model::{Error, Result};
+
+use crate::bytes::Bytes;
+
+const OLE_MAGIC: [u8; 4] = [0xD0, 0xCF, 0x11, 0xE0];
+
+/// A format that can be read.
+#[derive(Clone, Copy, Debug)]
+pub enum InputFormat {
+    /// A Windows trace.
+    Etl,
+    /// Our own stream of events or samples.
+    Stream,
+    /// A profile.
+    Profile(&'static Format),
+}
+
+impl InputFormat {
+    /// Every such format, and what `--from` calls it.
+    pub fn all() -> impl Iterator<Item = (&'static str, Self)> {
+        let profiles = FORMATS.iter().filter(|format| format.reader.is_some());
+        [("etl", Self::Etl), ("stream", Self::Stream)]
+            .into_iter()
+            .chain(profiles.map(|it| (it.name, Self::Profile(it))))
+    }
+
+    fn names() -> String {
+        Self::all().map(|format| format.0).collect::<Vec<_>>().join(", ")
+    }
+
+    pub(crate) fn detect(bytes: &mut Bytes, options: &ReadOptions) -> Result<Self> {
+        let refusal = match bytes.magic() {
+            magic if stackpipe_etl::is_etl(magic) => return Ok(Self::Etl),
+            magic if stackpipe_stream::is_stream(magic) => return Ok(Self::Stream),
+            [] => "it is empty; if it comes from another tool, that tool failed or had nothing to write".into(),
+            magic if stackpipe_stream::is_reencoded_stream(magic) => {
+                "this stream was re-encoded as text, as PowerShell before 7.4 does with `|` and `>`. Give the trace \
+                 straight to the last tool, save streams with -o FILE, or use cmd.exe or PowerShell 7.4"
+                    .into()
+            }
+            magic if magic.starts_with(&OLE_MAGIC) => {
+                "this is an OLE compound file, such as a Visual Studio .diagsession. Unpack it, with 7-Zip or \
+                 `VSDiagnostics.exe expandDiagSession`, and give the .etl inside"
+                    .into()
+            }
+            _ => match stackpipe_formats::detect(bytes.head()?, options) {
+                Some(format) => return Ok(Self::Profile(format)),
+                None => format!("its format is not recognised; if it is one of {}, say which with --from", Self::names()),
+            },
+        };
+        Err(Error::Refused(refusal))
+    }
+}
+
+impl FromStr for InputFormat {
+    type Err = String;
+
+    fn from_str(name: &str) -> std::result::Result<Self, String> {
+        let format = Self::all().find(|format| format.0.eq_ignore_ascii_case(name));
+        format.map(|format| format.1).ok_or_else(|| format!("the formats are {}", Self::names()))
+    }
+}

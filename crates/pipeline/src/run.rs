@@ -1,0 +1,266 @@
+//! Runs the stages from inputs to events, samples or a profile.
+
+use std::io::BufReader;
+use std::path::Path;
+use std::sync::Arc;
+
+use rayon::prelude::*;
+use stackpipe_analysis::merge::Merger;
+use stackpipe_analysis::select::select;
+use stackpipe_analysis::views::{self, ViewOptions};
+use stackpipe_etl::EtlFiles;
+use stackpipe_formats::{Encoding, ReadOptions};
+use stackpipe_model::{
+    Error, Events, Grain, Ledger, Needs, Profile, Result, Samples, Selection, TimeGrain,
+};
+use stackpipe_stream::{Segment, StreamReader};
+use stackpipe_symbols::{Finder, Observer};
+use stackpipe_trace::Progress;
+
+use crate::bytes::Bytes;
+use crate::container::{Unpacked, unpack};
+use crate::{Input, InputFormat, Namer, input};
+
+/// How inputs are to be read.
+///
+/// Each method reads several inputs. One that cannot be read is booked as unread, in the ledger that
+/// is returned, and the rest go on; if none can be read, that is an error.
+pub struct Pipeline {
+    /// The format of every input; none to tell it from the content.
+    pub from: Option<InputFormat>,
+    /// The encoding of text without a byte-order mark; none for UTF-8.
+    pub encoding: Option<&'static Encoding>,
+    /// What to keep.
+    pub selection: Selection,
+    /// Where to look for symbols that do not travel with a trace.
+    pub symbols: Finder,
+    /// Is told of the search for symbols.
+    pub observer: Arc<dyn Observer + Send>,
+    /// Is told of the reading.
+    pub progress: Progress,
+}
+
+impl Default for Pipeline {
+    fn default() -> Self {
+        let (from, encoding, selection, symbols, progress) = Default::default();
+        Self { from, encoding, selection, symbols, observer: Arc::new(()), progress }
+    }
+}
+
+impl Pipeline {
+    /// Calls `each` with the events of every recording. It must apply `recording.selections`, and
+    /// merge the ledger of the events into the one that is returned.
+    pub fn events(
+        &self,
+        inputs: &[Input],
+        needs: Needs,
+        mut each: impl FnMut(Events, &Namer) -> Result<()>,
+    ) -> Result<Ledger> {
+        self.in_turn(inputs, |input, begun| {
+            self.segments(input, needs, Grain::COARSE, |segment, namer| {
+                let Segment::Events(events) = segment else {
+                    return Err(Error::Refused("this is a profile, but events are needed: an ETL file, xperf text, or what etl-decode writes".into()));
+                };
+                *begun = true;
+                each(events, namer)
+            })
+        })
+    }
+
+    /// Calls `each` with the selected samples of every recording or profile, in their order. It must
+    /// merge their ledger into the one that is returned.
+    pub fn samples(
+        &self,
+        inputs: &[Input],
+        view: &ViewOptions,
+        mut each: impl FnMut(Samples, &Namer) -> Result<()>,
+    ) -> Result<Ledger> {
+        self.in_turn(inputs, |input, begun| {
+            self.segments(input, view.needs()?, Grain::EXACT, |segment, namer| {
+                let samples = self.to_samples(segment, view)?;
+                *begun = true;
+                each(samples, namer)
+            })
+        })
+    }
+
+    /// The selected samples of all inputs, read in parallel, added up at `grain` and named.
+    pub fn profile(&self, inputs: &[Input], view: &ViewOptions, grain: Grain) -> Result<Profile> {
+        let empty = || (Merger::new(grain), Vec::new());
+        let add = |sum: Result<(Merger, Vec<Error>)>, input: &Input| {
+            let (mut merger, mut failures) = sum?;
+            match self.one_profile(input, view, grain) {
+                Ok(one) => merger.absorb(one).map_err(|error| error.of_input(input.name()))?,
+                Err(error) => failures.push(error.of_input(input.name())),
+            }
+            Ok((merger, failures))
+        };
+        let (merger, failures) = if let [only] = inputs {
+            add(Ok(empty()), only)?
+        } else {
+            // One share per thread, so that few partial sums are held and merged.
+            let shares =
+                inputs.par_chunks(inputs.len().div_ceil(rayon::current_num_threads()).max(1));
+            shares.map(|share| share.iter().fold(Ok(empty()), add)).try_reduce(
+                empty,
+                |mut sum, (other, failures)| {
+                    sum.0.absorb(other)?;
+                    sum.1.extend(failures);
+                    Ok(sum)
+                },
+            )?
+        };
+        let Some(mut profile) = merger.finish() else { return Err(all_failed(failures)) };
+        failures.iter().for_each(|failure| profile.ledger.unread(failure.to_string()));
+        if !self.symbols.is_empty() {
+            let frames = profile.used_frames();
+            Namer::new(self).name(&mut profile.tables, &frames, &mut profile.ledger);
+        }
+        Ok(profile)
+    }
+
+    fn one_profile(&self, input: &Input, view: &ViewOptions, grain: Grain) -> Result<Merger> {
+        let threads = grain.threads || !self.selection.threads.is_empty();
+        let keeps_time = grain.time != TimeGrain::Merged || self.selection.limits_time();
+        let read_grain = Grain {
+            threads,
+            time: if keeps_time { TimeGrain::Exact } else { grain.time },
+            ..grain
+        };
+        let mut merger = Merger::new(grain);
+        self.segments(input, view.needs()?, read_grain, |segment, namer| {
+            let mut profile = self.to_samples(segment, view)?.into_profile(grain)?;
+            if namer.has_travelling() {
+                let frames = profile.used_frames();
+                namer.name_from_travelling(&mut profile.tables, &frames, &mut profile.ledger);
+            }
+            merger.add(profile)
+        })?;
+        Ok(merger)
+    }
+
+    fn to_samples<'a>(&self, segment: Segment<'a>, view: &ViewOptions) -> Result<Samples<'a>> {
+        match segment {
+            Segment::Events(events) => views::view(events, view),
+            Segment::Samples(samples) => {
+                let is_that_view = view.view.is_none() || samples.schema.title == view.title()?;
+                if !is_that_view || view.request.is_some() {
+                    return Err(Error::Refused("this is a profile already, and --view and --request need events; give them to the tool that reads the trace".into()));
+                }
+                select(samples, std::slice::from_ref(&self.selection))
+            }
+        }
+    }
+
+    /// A failure ends the run only once `read` has begun to use the input, which it says.
+    fn in_turn(
+        &self,
+        inputs: &[Input],
+        mut read: impl FnMut(&Input, &mut bool) -> Result<()>,
+    ) -> Result<Ledger> {
+        let mut failures = Vec::new();
+        for input in inputs {
+            let mut begun = false;
+            match read(input, &mut begun).map_err(|error| error.of_input(input.name())) {
+                Err(error) if begun => return Err(error),
+                result => failures.extend(result.err()),
+            }
+        }
+        if failures.len() == inputs.len() {
+            return Err(all_failed(failures));
+        }
+        Ok(Ledger { unread: failures.iter().map(Error::to_string).collect(), ..Ledger::default() })
+    }
+
+    /// Calls `each` with every recording or profile in `input`.
+    fn segments(
+        &self,
+        input: &Input,
+        needs: Needs,
+        grain: Grain,
+        mut each: impl FnMut(Segment, &Namer) -> Result<()>,
+    ) -> Result<()> {
+        let options = ReadOptions { encoding: self.encoding, grain };
+        let mut unpacked = unpack(Bytes::open(&input.path)?)?;
+        let format = self
+            .from
+            .map_or_else(|| InputFormat::detect(&mut unpacked.files[0].1, &options), Ok)?;
+        if !matches!(format, InputFormat::Etl)
+            && (!input.with.is_empty() || unpacked.files.len() > 1)
+        {
+            return Err(Error::Refused("only ETL files can be joined into one recording".into()));
+        }
+        let mut namer = Namer::new(self);
+        let mut segment = match format {
+            InputFormat::Etl => Segment::Events(self.open_etl(input, unpacked, needs, &mut namer)?),
+            InputFormat::Profile(format) => {
+                let reader = format
+                    .reader
+                    .ok_or_else(|| Error::Refused(format!("{} cannot be read", format.name)))?;
+                let mut bytes = unpacked.files.remove(0).1.into_reader(&self.progress);
+                Segment::Samples((reader.read)(&mut bytes, &options)?.into())
+            }
+            InputFormat::Stream => {
+                let bytes = unpacked.files.remove(0).1.into_reader(&self.progress);
+                let (mut stream, mut any) = (StreamReader::new(BufReader::new(bytes)), false);
+                while let Some(segment) = stream.next_segment(needs)? {
+                    any = true;
+                    each(self.with_selection(segment), &namer)?;
+                }
+                return any.then_some(()).ok_or_else(|| {
+                    Error::Refused("it is empty; the tool that wrote it failed".into())
+                });
+            }
+        };
+        let (Segment::Events(Events { ledger, .. }) | Segment::Samples(Samples { ledger, .. })) =
+            &mut segment;
+        ledger.unread =
+            ledger.unread.iter().map(|what| format!("{}: {what}", input.name())).collect();
+        each(self.with_selection(segment), &namer)
+    }
+
+    fn with_selection<'a>(&self, mut segment: Segment<'a>) -> Segment<'a> {
+        if let Segment::Events(events) = &mut segment
+            && self.selection != Selection::default()
+        {
+            events.recording.selections.push(self.selection.clone());
+        }
+        segment
+    }
+
+    fn open_etl(
+        &self,
+        input: &Input,
+        first: Unpacked,
+        needs: Needs,
+        namer: &mut Namer,
+    ) -> Result<Events<'static>> {
+        let (mut files, mut ledger) = (Vec::new(), Ledger::default());
+        let mut add = |path: &Path, Unpacked { files: members, zip }| {
+            namer.add_trace(path, zip);
+            members.into_iter().try_for_each(|(name, bytes): (String, Bytes)| {
+                let name = if name.is_empty() { input::name(path) } else { name };
+                bytes.into_data(|what| ledger.unread(what)).map(|data| files.push((name, data)))
+            })
+        };
+        add(&input.path, first)?;
+        for path in &input.with {
+            let added = Bytes::open(path).and_then(unpack).and_then(|unpacked| add(path, unpacked));
+            added.map_err(|error| error.of_input(input::name(path)))?;
+        }
+        let mut events = stackpipe_trace::open(EtlFiles::new(files)?, needs, &self.progress)?;
+        events.ledger.merge(ledger);
+        Ok(events)
+    }
+}
+
+fn all_failed(mut failures: Vec<Error>) -> Error {
+    match failures.len() {
+        0 => Error::Refused("there is no input".into()),
+        1 => failures.remove(0),
+        count => Error::Refused(format!(
+            "none of the {count} inputs can be read. The first: {}",
+            failures[0]
+        )),
+    }
+}

@@ -1,0 +1,52 @@
+//! The progress bar.
+
+use std::io::{self, IsTerminal};
+use std::sync::mpsc::{RecvTimeoutError, Sender, channel};
+use std::thread::JoinHandle;
+use std::time::Duration;
+
+use indicatif::ProgressStyle;
+use stackpipe_pipeline::Progress;
+
+/// Work that is shorter than this shows nothing.
+const DELAY: Duration = Duration::from_millis(700);
+const REFRESH: Duration = Duration::from_millis(100);
+
+/// Shows progress on stderr until it is dropped.
+pub(crate) struct ProgressBar(Option<(Sender<()>, JoinHandle<()>)>);
+
+impl ProgressBar {
+    /// None unless stderr is a terminal.
+    pub(crate) fn show(progress: &Progress) -> Option<Self> {
+        io::stderr().is_terminal().then_some(())?;
+        let style = ProgressStyle::with_template("reading {wide_bar} {percent}%").ok()?;
+        let ((stop, stopped), progress) = (channel(), progress.clone());
+        let draw = move || {
+            let mut bar = None;
+            while stopped.recv_timeout(if bar.is_none() { DELAY } else { REFRESH })
+                == Err(RecvTimeoutError::Timeout)
+            {
+                // The size of a pipe is not known, and the tool before it shows its own progress.
+                if let [done, total @ 1..=u64::MAX] = progress.state() {
+                    let bar = bar.get_or_insert_with(|| {
+                        indicatif::ProgressBar::new(total).with_style(style.clone())
+                    });
+                    bar.set_length(total);
+                    bar.set_position(done);
+                }
+            }
+            bar.inspect(indicatif::ProgressBar::finish_and_clear);
+        };
+        Some(Self(Some((stop, std::thread::Builder::new().spawn(draw).ok()?))))
+    }
+}
+
+impl Drop for ProgressBar {
+    fn drop(&mut self) {
+        if let Some((stop, thread)) = self.0.take() {
+            drop(stop);
+            // The bar is only decoration, so how its thread ended does not matter.
+            let _ = thread.join();
+        }
+    }
+}

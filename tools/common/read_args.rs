@@ -1,0 +1,124 @@
+//! The flags that say how inputs are read and what of them is kept.
+
+use std::ops::Deref;
+
+use anyhow::Result;
+use stackpipe_formats::Encoding;
+use stackpipe_model::{Selection, units};
+use stackpipe_pipeline::{InputFormat, Pipeline};
+
+use crate::progress::ProgressBar;
+use crate::symbol_args::SymbolArgs;
+use crate::usage;
+
+/// How to read, what to select, where symbols are, and how much to say.
+#[derive(Debug, clap::Args)]
+pub struct ReadArgs {
+    /// The inputs' format, where its content does not tell
+    #[arg(long, value_name = "FORMAT", help_heading = "Input")]
+    from: Option<InputFormat>,
+
+    /// The code page of text that is not UTF-8 and has no byte-order mark, such as windows-1252
+    #[arg(long, value_name = "NAME", value_parser = encoding, help_heading = "Input")]
+    encoding: Option<&'static Encoding>,
+
+    /// Keep only this process (any letter case, .exe optional); may be repeated
+    #[arg(long, value_name = "NAME|PID", help_heading = "Selection")]
+    process: Vec<String>,
+
+    /// Keep the descendants of the chosen processes too
+    #[arg(long, help_heading = "Selection")]
+    children: bool,
+
+    /// Keep only processes with this text in their command line
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true, help_heading = "Selection")]
+    command_line: Option<String>,
+
+    /// Keep only this thread; may be repeated
+    #[arg(long, value_name = "TID", value_delimiter = ',', help_heading = "Selection")]
+    thread: Vec<u32>,
+
+    /// Keep only what happens from this time on, such as 1.5s
+    #[arg(long, value_name = "TIME", value_parser = units::parse_duration, allow_hyphen_values = true, help_heading = "Selection")]
+    start: Option<i64>,
+
+    /// Keep only what happens before this time, such as 1800ms
+    #[arg(long, value_name = "TIME", value_parser = units::parse_duration, allow_hyphen_values = true, help_heading = "Selection")]
+    end: Option<i64>,
+
+    #[command(flatten)]
+    symbols: SymbolArgs,
+
+    /// Show no progress bar
+    #[arg(short, long)]
+    quiet: bool,
+
+    /// Say more, such as what was left out and where symbols were looked for
+    #[arg(short, long)]
+    pub verbose: bool,
+}
+
+/// A pipeline whose progress is shown for as long as this lives.
+pub struct Session {
+    pipeline: Pipeline,
+    _bar: Option<ProgressBar>,
+}
+
+impl Deref for Session {
+    type Target = Pipeline;
+
+    fn deref(&self) -> &Pipeline {
+        &self.pipeline
+    }
+}
+
+impl ReadArgs {
+    /// The pipeline that these flags describe. Drop it before writing to a terminal.
+    pub fn session(&self) -> Result<Session> {
+        let mut pipeline = Pipeline {
+            from: self.from,
+            encoding: self.encoding,
+            selection: self.selection()?,
+            ..Pipeline::default()
+        };
+        self.symbols.apply(&mut pipeline, self.quiet, self.verbose)?;
+        let bar = if self.quiet { None } else { ProgressBar::show(&pipeline.progress) };
+        Ok(Session { pipeline, _bar: bar })
+    }
+
+    /// What is to be kept.
+    pub fn selection(&self) -> Result<Selection> {
+        let selection = Selection {
+            processes: self.process.clone(),
+            command_line: self.command_line.clone(),
+            children: self.children,
+            threads: self.thread.clone(),
+            start: self.start,
+            end: self.end,
+        };
+        if self.children && !selection.limits_processes() {
+            return Err(usage("--children needs --process or --command-line"));
+        }
+        if self.start.zip(self.end).is_some_and(|(start, end)| start >= end) {
+            return Err(usage("--start must be before --end"));
+        }
+        Ok(selection)
+    }
+}
+
+/// Windows users know their code pages by number.
+fn encoding(name: &str) -> Result<&'static Encoding, String> {
+    let number = name.to_lowercase().trim_start_matches("cp").to_owned();
+    let label = match number.as_str() {
+        "932" => "shift_jis".into(),
+        "936" => "gbk".into(),
+        "949" => "euc-kr".into(),
+        "950" => "big5".into(),
+        "65001" => "utf-8".into(),
+        _ if number.parse::<u16>().is_ok() => format!("windows-{number}"),
+        _ => name.into(),
+    };
+    let known = Encoding::for_label_no_replacement(name.as_bytes())
+        .or(Encoding::for_label_no_replacement(label.as_bytes()));
+    known.ok_or_else(|| "give a name such as windows-1252, shift_jis or utf-16le".into())
+}

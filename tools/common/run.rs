@@ -1,0 +1,96 @@
+//! The frame of every tool: parse the flags, do the work, say what happened, pick the exit status.
+
+use std::fmt::Display;
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use clap::Parser;
+use stackpipe_model::{Ledger, Profile, escape, units};
+
+const FAILED: u8 = 1;
+const WRONG_USAGE: u8 = 2;
+const PARTLY_READ: u8 = 3;
+const REGRESSED: u8 = 4;
+
+/// What a run has to tell.
+#[derive(Debug, Default)]
+pub struct Outcome {
+    /// What was lost or is in doubt.
+    pub ledger: Ledger,
+    /// The result has no data.
+    pub is_empty: bool,
+    /// Also list the weight that was left out on purpose.
+    pub verbose: bool,
+    /// A regression over budget was found.
+    pub regressed: bool,
+}
+
+impl Outcome {
+    /// The outcome of a run whose result is `profile`.
+    pub fn of(profile: Profile, verbose: bool) -> Self {
+        let outcome = Self {
+            ledger: profile.ledger,
+            is_empty: profile.rows.is_empty(),
+            verbose,
+            regressed: false,
+        };
+        // The process is about to end, and freeing a large profile takes a while.
+        std::mem::forget((profile.tables, profile.rows));
+        outcome
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+struct Usage(String);
+
+/// An error in how the tool was called, which gives exit status 2.
+pub fn usage(message: impl Display) -> anyhow::Error {
+    Usage(message.to_string()).into()
+}
+
+/// Runs a tool.
+pub fn run<A: Parser>(work: impl FnOnce(A) -> anyhow::Result<Outcome>) -> ExitCode {
+    let result = work(A::parse());
+    let say = |kind: &str, message: &dyn Display| {
+        let line = format!("{}: {kind}{message}", A::command().get_name());
+        // There is nowhere left to report that stderr is closed.
+        let _ = writeln!(io::stderr(), "{}", escape::printable(&line));
+    };
+    ExitCode::from(match result {
+        Ok(outcome) => report(&outcome, say),
+        Err(error)
+            if error
+                .downcast_ref()
+                .is_some_and(|error: &io::Error| error.kind() == io::ErrorKind::BrokenPipe) =>
+        {
+            0
+        }
+        Err(error) => {
+            say("error: ", &format_args!("{error:#}"));
+            if error.is::<Usage>() { WRONG_USAGE } else { FAILED }
+        }
+    })
+}
+
+fn report(outcome: &Outcome, say: impl Fn(&str, &dyn Display)) -> u8 {
+    let ledger = &outcome.ledger;
+    ledger.unread.iter().for_each(|what| say("not read: ", what));
+    ledger.warnings.iter().for_each(|warning| say("warning: ", warning));
+    if outcome.is_empty {
+        ledger.if_empty.iter().for_each(|why| say("empty result: ", why));
+        if ledger.if_empty.is_empty() {
+            say("empty result: ", &"the input holds no samples");
+        }
+    }
+    if outcome.verbose || outcome.is_empty {
+        for (reason, weight) in &ledger.dropped {
+            say("left out: ", &format_args!("{} ({reason})", units::count(*weight)));
+        }
+    }
+    match outcome {
+        Outcome { regressed: true, .. } => REGRESSED,
+        _ if !ledger.unread.is_empty() => PARTLY_READ,
+        _ => 0,
+    }
+}

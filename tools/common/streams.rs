@@ -1,0 +1,68 @@
+//! Writes what a pipeline reads as a stream.
+
+use std::io::Write;
+
+use stackpipe_analysis::views::ViewOptions;
+use stackpipe_model::{Events, Ledger, Needs, Profile, Result, Rows};
+use stackpipe_pipeline::{Input, Namer, Pipeline};
+use stackpipe_stream::{StreamWriter, Written};
+
+use crate::Outcome;
+
+/// Writes each recording's events, after `filter` has had them.
+pub fn write_events(
+    pipeline: &Pipeline,
+    inputs: &[Input],
+    filter: impl Fn(Events) -> Result<Events>,
+    out: &mut dyn Write,
+) -> Result<Outcome> {
+    let (mut stream, mut count) = (StreamWriter::new(out), 0);
+    let ledger = pipeline.events(inputs, Needs::everything(), |events, namer| {
+        let written = stream.events(filter(events)?)?;
+        end_named(&mut stream, written, namer, &mut count)
+    })?;
+    Ok(Outcome { ledger: stream.finish(ledger)?, ..Outcome::default() })
+}
+
+/// Writes each input's samples, one by one.
+pub fn write_samples(
+    pipeline: &Pipeline,
+    inputs: &[Input],
+    view: &ViewOptions,
+    out: &mut dyn Write,
+) -> Result<Outcome> {
+    let (mut stream, mut count) = (StreamWriter::new(out), 0);
+    let ledger = pipeline.samples(inputs, view, |samples, namer| {
+        let written = stream.samples(samples)?;
+        end_named(&mut stream, written, namer, &mut count)
+    })?;
+    Ok(Outcome { ledger: stream.finish(ledger)?, is_empty: count == 0, ..Outcome::default() })
+}
+
+fn end_named(
+    stream: &mut StreamWriter<impl Write>,
+    mut written: Written,
+    namer: &Namer,
+    count: &mut u64,
+) -> Result<()> {
+    *count += written.count;
+    namer.name_all(&mut written.tables, &mut written.ledger);
+    stream.end_segment(written)
+}
+
+/// Writes a profile that was not presented. Unless it is to stay `in_order`, its rows are sorted, so
+/// that equal profiles give equal bytes.
+pub fn write_profile(mut profile: Profile, in_order: bool, out: &mut dyn Write) -> Result<Outcome> {
+    if !in_order {
+        let mut sorted = Rows::default();
+        for row in profile.sorted_rows() {
+            sorted.push(profile.rows.samples[row as usize], profile.rows.values(row as usize));
+        }
+        profile.rows = sorted;
+    }
+    let mut stream = StreamWriter::new(out);
+    let written = stream.samples(profile.into())?;
+    let is_empty = written.count == 0;
+    stream.end_segment(written)?;
+    Ok(Outcome { ledger: stream.finish(Ledger::default())?, is_empty, ..Outcome::default() })
+}
