@@ -1,3 +1,5 @@
 //! Tests through the real binaries, with a module per topic.
 
+mod memory;
 pub mod support;
+mod views;

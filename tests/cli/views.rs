@@ -1,0 +1,126 @@
+//! The allocation, I/O and event views, and `--request`.
+
+use stackpipe_testkit::{Action, Disk, Fault, Heap, Script, Value, reason, state};
+
+use crate::support::{Folded, folded, pipe, sample, tool};
+
+fn oven() -> Script {
+    let mut script = Script::default();
+    script.process(40, "oven.exe").thread(40, 44);
+    script
+}
+
+fn add(script: &mut Script, time: u64, function: &str, action: Action) {
+    script.at(time).tid(44).stack(&format!("ntdll!start;oven!{function}")).does(action);
+}
+
+fn logged(name: &str, url: &str) -> Action {
+    let fields = vec![("Url".into(), Value::Text(url.into()))];
+    Action::Logged { provider: "Shop".into(), name: name.into(), fields }
+}
+
+/// The folded stacks, which a pipe must give too, without the start that all of them share.
+fn fold(script: &Script, view: &str, flags: &str) -> Folded {
+    let direct = tool(&format!("stack-fold --view {view} {flags}")).stdin(script.to_etl()).run();
+    let decode = tool("etl-decode").stdin(script.to_etl());
+    let intern = tool(&format!("stack-intern --view {view}"));
+    assert_eq!(
+        pipe([decode, intern, tool(&format!("stack-fold {flags}"))]).text(),
+        direct.clone().text()
+    );
+    let short = |stack: String| stack.replace("oven.exe;", "").replace("ntdll!?;oven!", "");
+    folded(direct.folded().into_iter().map(|(stack, weight)| (short(stack), weight)))
+}
+
+#[test]
+fn each_view_reads_its_events() {
+    let mut script = oven();
+    let (kind, irp, file) = (Disk::Read, 7, r"C:\rye.txt".to_owned());
+    let misses = Action::Interval { source: 10, interval: 4096, name: "CacheMisses".into() };
+    let actions = [
+        ("mix", Action::AllocationTick { type_name: "Loaf".into(), bytes: 200_000, large: true }),
+        ("mix", Action::GcStart { number: 1, generation: 2, reason: 1 }),
+        ("burn", Action::Exception { type_name: "Smoke".into(), message: "hot".into() }),
+        ("queue", Action::ContentionStart),
+        ("other", Action::ContentionStop),
+        ("fetch", Action::DiskStart { kind, irp }),
+        ("other", Action::DiskEnd { kind, irp, file, bytes: 512, duration: 100 }),
+        ("touch", Action::Fault(Fault::DemandZero, 0x5000)),
+        ("grab", Action::Heap(1, Heap::Alloc { address: 64, size: 10 })),
+        (
+            "grow",
+            Action::Heap(1, Heap::Realloc { old_address: 64, old_size: 10, address: 96, size: 30 }),
+        ),
+        ("other", misses),
+        ("miss", Action::CounterSample(10)),
+        ("sell", logged("Sale", "")),
+    ];
+    for (step, (function, action)) in (1..).zip(actions) {
+        add(&mut script, 100 * step, function, action);
+    }
+    for (view, flags, stack, weight) in [
+        ("gc-alloc", "", "mix;Type Loaf;LargeObject", 200_000),
+        ("gc", "", "mix;Gen 2;Reason Induced", 1),
+        ("exceptions", "", "burn;Throw Smoke", 1),
+        ("contention", "", "queue", 100_000),
+        ("contention", "--end 430us", "queue", 30_000),
+        ("disk", "", r"fetch;Read;C:\rye.txt", 512),
+        ("disk", "--value time", r"fetch;Read;C:\rye.txt", 100_000),
+        ("page-faults", "", "touch;DemandZero", 1),
+        ("heap", "--value live", "grow", 30),
+        ("pmc:cachemisses", "--value events", "miss", 4096),
+        ("event:sale", "", "sell", 1),
+    ] {
+        assert_eq!(fold(&script, view, flags), folded([(stack, weight)]), "{view} {flags}");
+    }
+    tool("stack-fold --view event:Sail").stdin(script.to_etl()).run().fails("Shop/Sale");
+}
+
+/// A request from 2 ms to 6 ms, in which the thread waits from 3 ms to 5 ms.
+fn one_request() -> Script {
+    let mut script = oven();
+    add(&mut script, 2000, "serve", logged("Begin", "/rye"));
+    add(&mut script, 6000, "serve", logged("End", ""));
+    script.at(1000).tid(44).switch(0, state::RUNNING, 0);
+    for (out, back) in [(3000, 5000), (7000, 8000)] {
+        script.at(out).tid(0).switch(44, state::WAITING, reason::USER_REQUEST);
+        script.at(back).tid(44).stack("ntdll!start;oven!wait").switch(0, state::RUNNING, 0);
+    }
+    for time in [1500, 2500, 5500, 6500] {
+        script.at(time).tid(44).stack("ntdll!start;oven!bake").sample();
+    }
+    script
+}
+
+#[test]
+fn requests_are_roots_in_any_view() {
+    let script = one_request();
+    let by_request =
+        |view: &str| fold(&script, &format!("{view} --request Begin,End"), "--group-by request");
+    assert_eq!(by_request("cpu"), folded([("Request Begin /rye;bake", 2), ("bake", 2)]));
+    let inside = |stacks: Folded| -> i64 {
+        stacks.iter().filter(|(stack, _)| stack.starts_with("Request")).map(|(_, time)| time).sum()
+    };
+    assert_eq!(inside(by_request("blocked")), 2_000_000);
+    assert_eq!(inside(by_request("thread-time")), 4_000_000);
+    let unlabelled = fold(&script, "thread-time --request Begin,End", "");
+    assert_eq!(unlabelled, fold(&script, "thread-time", ""));
+}
+
+#[test]
+#[ignore = "needs STACKPIPE_SAMPLES"]
+fn the_figures_of_real_traces() {
+    let sum = |trace: &str, flags: &str, frame: &str| -> i64 {
+        let path = sample(&format!("etl/{trace}.etl.zip"));
+        let stacks = tool(&format!("stack-fold --view {flags}")).arg(path).run().folded();
+        stacks.iter().filter(|(stack, _)| stack.contains(frame)).map(|(_, weight)| weight).sum()
+    };
+    let (x64, x86) = ("net.4.5.2.x64", "net.4.5.x86");
+    assert_eq!(sum(x64, "gc-alloc", ";Type "), 1_108_915_440);
+    assert_eq!(sum(x86, "gc-alloc", ";Type "), 5_515_904_348);
+    assert_eq!(sum(x64, "event:GCAllocationTick", ""), 10_382);
+    assert_eq!([sum(x64, "gc", ";Gen "), sum(x86, "gc", ";Gen ")], [264, 1_050]);
+    assert_eq!(sum(x64, "disk --value count", ";Read;"), 1_208);
+    assert_eq!(sum(x64, "disk", ";Read;"), 19_564_544);
+    assert_eq!(sum(x64, "page-faults", ";Hard"), 153);
+}
