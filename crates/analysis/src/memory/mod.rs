@@ -26,5 +26,5 @@ pub use space::Change;
 pub use track::{MemoryOptions, MemoryReport, OwnerMemory, ProcessMemory, track};
 
 /// How to record the events that are read here.
-pub(crate) const RECORD_WITH: &str = "wpr -start VirtualAllocation, or xperf -on \
-    PROC_THREAD+LOADER+VIRT_ALLOC -stackwalk VirtualAlloc";
+pub(crate) const RECORD_WITH: &str =
+    "xperf -on PROC_THREAD+LOADER+VIRT_ALLOC -stackwalk VirtualAlloc";

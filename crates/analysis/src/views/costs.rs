@@ -11,7 +11,7 @@ use super::{Output, View, ViewEntry, weight};
 const COUNT: (&str, &str) = ("count", Column::COUNT);
 const BYTES: (&str, &str) = ("bytes", Column::BYTES);
 const TIME: (&str, &str) = ("time", Column::NANOSECONDS);
-const DOT_NET: &str = "wpr -start DotNET, or PerfView collect";
+const DOT_NET: &str = "wpr -start DotNET";
 
 pub(super) const GC_ALLOC: ViewEntry = ViewEntry {
     name: "gc-alloc",
@@ -65,7 +65,7 @@ pub(super) const DISK: ViewEntry = ViewEntry {
     about: "bytes and time of disk reads, writes and flushes, by file",
     columns: &[BYTES, TIME, COUNT],
     class: Class::Disk,
-    record_with: "wpr -start DiskIO, or xperf -on PROC_THREAD+LOADER+DISK_IO+DISK_IO_INIT+FILENAME \
+    record_with: "xperf -on PROC_THREAD+LOADER+DISK_IO+DISK_IO_INIT+FILENAME \
         -stackwalk DiskReadInit+DiskWriteInit+DiskFlushInit",
     needs: |_| Needs::with_stacks(Class::Disk),
     start: |_, _, _| costs(&DISK, |file, action| [action.into(), or(file, "Unknown file").into()]),
