@@ -10,6 +10,7 @@ mod run;
 mod stack_args;
 mod streams;
 mod symbol_args;
+mod timeline;
 
 pub use input_args::InputArgs;
 pub use output::{Destination, OutputArgs, OutputFormat};
@@ -17,3 +18,4 @@ pub use read_args::{ReadArgs, Session};
 pub use run::{Outcome, run, usage};
 pub use stack_args::{NameArgs, RootArgs, ViewArgs};
 pub use streams::{write_events, write_profile, write_samples};
+pub use timeline::write_timeline;

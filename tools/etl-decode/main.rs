@@ -11,7 +11,7 @@ use stackpipe_model::Needs;
 use stackpipe_pipeline::Input;
 
 const MORE_HELP: &str = "\
-Formats: stream (the default); with --info, text (the default) and json
+Formats: stream (the default), trace-json (a timeline for Perfetto); with --info, text (the default) and json
 
 Examples:
   etl-decode app.etl.zip | stack-intern | stack-fold -o cpu.svg
@@ -44,10 +44,14 @@ fn main() -> ExitCode {
 }
 
 fn decode(args: &Args, inputs: &[Input]) -> Result<Outcome> {
-    let ((), destination) = args.output.open(&[OutputFormat::stream(())], inputs)?;
+    let formats = [OutputFormat::stream(false), OutputFormat::text("trace-json", &["json"], true)];
+    let (as_timeline, destination) = args.output.open(&formats, inputs)?;
     let session = args.read.session()?;
-    destination.write(|out| {
-        stackpipe::write_events(&session, inputs, |events| Ok(select_events(events, true)), out)
+    destination.write(|out| match as_timeline {
+        true => stackpipe::write_timeline(&session, inputs, true, out),
+        false => {
+            stackpipe::write_events(&session, inputs, |events| Ok(select_events(events, true)), out)
+        }
     })
 }
 

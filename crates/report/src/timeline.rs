@@ -13,6 +13,7 @@ use stackpipe_model::{
     Window, units,
 };
 
+const OPENING: &str = r#"{"displayTimeUnit":"ns","traceEvents":["#;
 /// Where the ids begin that stand for CPUs, and for ids that are unknown, 0 or used before.
 const FIRST_MADE_UP_ID: u32 = 1_000_000_000;
 
@@ -52,10 +53,9 @@ impl<'a> Timeline<'a> {
         Needs::only(Scheduler::classes())
     }
 
-    /// Begins a file.
-    pub fn new(out: &'a mut dyn Write) -> Result<Self> {
-        out.write_all(br#"{"displayTimeUnit":"ns","traceEvents":["#)?;
-        Ok(Self {
+    /// An empty timeline. Nothing is written yet, so an input that cannot be opened leaves no output.
+    pub fn new(out: &'a mut dyn Write) -> Self {
+        Self {
             out,
             line: Vec::new(),
             is_begun: false,
@@ -64,12 +64,12 @@ impl<'a> Timeline<'a> {
             taken_pids: HashSet::new(),
             taken_tids: HashSet::new(),
             made_up_id: FIRST_MADE_UP_ID,
-        })
+        }
     }
 
     /// Ends the file, and tells whether it is without a slice.
     pub fn finish(self) -> Result<bool> {
-        self.out.write_all(b"\n]}\n")?;
+        write!(self.out, "{}\n]}}\n", if self.is_begun { "" } else { OPENING })?;
         Ok(self.slices == 0)
     }
 
@@ -264,9 +264,12 @@ impl<'a> Timeline<'a> {
 
     fn event(&mut self, phase: char, track: Track, members: std::fmt::Arguments) -> Result<()> {
         let Track { pid, tid } = track;
-        let comma = if std::mem::replace(&mut self.is_begun, true) { "," } else { "" };
+        let before = if std::mem::replace(&mut self.is_begun, true) { "," } else { OPENING };
         self.line.clear();
-        write!(self.line, "{comma}\n{{\"ph\":\"{phase}\",\"pid\":{pid},\"tid\":{tid},{members}}}")?;
+        write!(
+            self.line,
+            "{before}\n{{\"ph\":\"{phase}\",\"pid\":{pid},\"tid\":{tid},{members}}}"
+        )?;
         self.out.write_all(&self.line).map_err(io::Error::into)
     }
 }

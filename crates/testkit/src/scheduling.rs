@@ -8,7 +8,7 @@ use std::collections::VecDeque;
 
 use fastrand::Rng;
 
-use crate::{Action, Script, reason, state};
+use crate::{Action, Event, Script, reason, state};
 
 /// Microseconds in a tick.
 pub const TICK: u64 = 100;
@@ -63,6 +63,18 @@ impl Simulation {
             }
             machine.spend_tick();
         }
+    }
+
+    /// The events of a run without end. No truth is kept, so that memory does not grow.
+    pub fn events(seed: u64, cpus: u16, threads: usize) -> impl Iterator<Item = Event> {
+        let mut machine = Machine::new(seed, cpus, threads);
+        let tick = move || {
+            machine.take_turns();
+            machine.spend_tick();
+            machine.run.truth.iter_mut().for_each(Vec::clear);
+            std::mem::take(&mut machine.run.script.events)
+        };
+        std::iter::repeat_with(tick).flatten()
     }
 
     /// The id of thread number `thread`.
@@ -214,7 +226,7 @@ impl Machine {
     }
 
     fn wake(&mut self, thread: usize, waker: Option<usize>) {
-        for moment in &mut self.run.truth[thread][self.threads[thread].off_since..] {
+        for moment in self.run.truth[thread].iter_mut().skip(self.threads[thread].off_since) {
             moment.waker = waker;
         }
         (self.threads[thread].doing, self.threads[thread].alarm) = (Doing::Ready, None);
@@ -251,7 +263,7 @@ impl Machine {
     /// Returns the stack in which the thread had stopped.
     fn resume(&mut self, number: usize, cpu: u16) -> String {
         let thread = &mut self.threads[number];
-        for moment in &mut self.run.truth[number][thread.off_since..] {
+        for moment in self.run.truth[number].iter_mut().skip(thread.off_since) {
             moment.function.clone_from(&thread.function);
         }
         (thread.doing, thread.quantum_left) = (Doing::Running(cpu), QUANTUM_TICKS);

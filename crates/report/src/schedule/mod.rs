@@ -32,12 +32,13 @@ pub struct Report<'a> {
 type Row<'a> = (&'a Task, &'a Activity);
 
 impl Report<'_> {
-    /// Writes one table: the delays or reasons if they were asked for, else the threads.
+    /// Writes one table: the delays, CPU use or reasons if they were asked for, else the threads.
     pub fn write_csv(&self, out: &mut dyn Write) -> Result<()> {
-        match (self.options.delays, self.reasons) {
-            (Some(_), _) => self.delay_table(),
-            (None, true) => self.reason_table(&self.rows()),
-            (None, false) => self.task_table(&self.rows()),
+        match self.options {
+            Options { delays: Some(_), .. } => self.delay_table(),
+            Options { every: Some(_), .. } => tables::usage_of(&self.stats.machines),
+            _ if self.reasons => self.reason_table(&self.rows()),
+            _ => self.task_table(&self.rows()),
         }
         .write_csv(out)
     }
@@ -97,8 +98,8 @@ impl Report<'_> {
         if self.options.by_process { "processes" } else { "threads" }
     }
 
-    /// What a reader must know so as not to be misled.
-    fn notes(&self) -> Vec<&'static str> {
+    /// What a reader must know so as not to be misled. Every format but CSV holds these.
+    pub fn notes(&self) -> Vec<&'static str> {
         const SMT: &str = "each pair of CPUs is weighed as one core: threads that ran side by \
                            side share its time; CPU use over time still counts logical CPUs";
         const UNKNOWN: &str = "unknown time is charged to nobody: a CPU recorded no switch, or \
@@ -120,7 +121,7 @@ fn json_machine(machine: &Machine) -> Result<Value> {
         "cpus": machine.cpus,
         "switches": machine.switches,
         "has_wakeups": machine.has_wakeups,
-        "cpu_use": value(&tables::usage_of(machine))?,
+        "cpu_use": value(&tables::usage_of(std::slice::from_ref(machine)))?,
     }))
 }
 

@@ -109,8 +109,9 @@ pub(super) fn reasons_of(activity: &Activity) -> Table {
     table
 }
 
-pub(super) fn usage_of(machine: &Machine) -> Table {
-    let is_unknown = machine.usage.iter().any(|usage| usage.time.unknown > 0);
+pub(super) fn usage_of(machines: &[Machine]) -> Table {
+    let slices = machines.iter().flat_map(|machine| &machine.usage);
+    let is_unknown = slices.clone().any(|usage| usage.time.unknown > 0);
     let mut table = Table::new([
         ("start_ns", "Start"),
         ("end_ns", ""),
@@ -120,7 +121,7 @@ pub(super) fn usage_of(machine: &Machine) -> Table {
         ("", "Busy"),
         ("", if is_unknown { "Unknown" } else { "" }),
     ]);
-    for usage in machine.usage.iter().filter(|usage| usage.window.duration() > 0) {
+    for usage in slices.filter(|usage| usage.window.duration() > 0) {
         let (window, time) = (usage.window, usage.time);
         let times = [window.start, window.end, time.busy, time.idle, time.unknown];
         let shares =

@@ -62,7 +62,7 @@ impl Report<'_> {
         writeln!(out, "Time:     {}", shares(machine.time))?;
         if self.options.every.is_some() {
             writeln!(out, "CPU use:")?;
-            return tables::usage_of(machine).write_text(out, None);
+            return tables::usage_of(std::slice::from_ref(machine)).write_text(out, None);
         }
         let slices = machine.usage.iter().filter(|usage| usage.time.all() > 0);
         let peak = slices.clone().map(busy_share).fold(0.0, f64::max);
