@@ -1,5 +1,8 @@
 //! Tests through the real binaries, with a module per topic.
 
+mod diff;
+mod fleet;
 mod memory;
 pub mod support;
+mod top;
 mod views;

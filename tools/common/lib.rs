@@ -11,11 +11,13 @@ mod stack_args;
 mod streams;
 mod symbol_args;
 mod timeline;
+mod transform_args;
 
 pub use input_args::InputArgs;
 pub use output::{Destination, OutputArgs, OutputFormat};
 pub use read_args::{ReadArgs, Session};
-pub use run::{Outcome, run, usage};
+pub use run::{Outcome, is_closed_pipe, run, usage};
 pub use stack_args::{NameArgs, RootArgs, ViewArgs};
 pub use streams::{write_events, write_profile, write_samples};
 pub use timeline::write_timeline;
+pub use transform_args::{Patterns, TransformArgs};

@@ -23,6 +23,8 @@ pub struct Outcome {
     pub verbose: bool,
     /// A regression over budget was found.
     pub regressed: bool,
+    /// What the search for regressions found, line by line.
+    pub verdict: Vec<String>,
 }
 
 impl Outcome {
@@ -32,7 +34,7 @@ impl Outcome {
             ledger: profile.ledger,
             is_empty: profile.rows.is_empty(),
             verbose,
-            regressed: false,
+            ..Self::default()
         };
         // The process is about to end, and freeing a large profile takes a while.
         std::mem::forget((profile.tables, profile.rows));
@@ -49,6 +51,11 @@ pub fn usage(message: impl Display) -> anyhow::Error {
     Usage(message.to_string()).into()
 }
 
+/// Whether the reader of the output has gone, which ends a run quietly.
+pub fn is_closed_pipe(error: &anyhow::Error) -> bool {
+    error.downcast_ref().is_some_and(|error: &io::Error| error.kind() == io::ErrorKind::BrokenPipe)
+}
+
 /// Runs a tool.
 pub fn run<A: Parser>(work: impl FnOnce(A) -> anyhow::Result<Outcome>) -> ExitCode {
     let result = work(A::parse());
@@ -59,13 +66,7 @@ pub fn run<A: Parser>(work: impl FnOnce(A) -> anyhow::Result<Outcome>) -> ExitCo
     };
     ExitCode::from(match result {
         Ok(outcome) => report(&outcome, say),
-        Err(error)
-            if error
-                .downcast_ref()
-                .is_some_and(|error: &io::Error| error.kind() == io::ErrorKind::BrokenPipe) =>
-        {
-            0
-        }
+        Err(error) if is_closed_pipe(&error) => 0,
         Err(error) => {
             say("error: ", &format_args!("{error:#}"));
             if error.is::<Usage>() { WRONG_USAGE } else { FAILED }
@@ -88,6 +89,7 @@ fn report(outcome: &Outcome, say: impl Fn(&str, &dyn Display)) -> u8 {
             say("left out: ", &format_args!("{} ({reason})", units::count(*weight)));
         }
     }
+    outcome.verdict.iter().for_each(|line| say("", line));
     match outcome {
         Outcome { regressed: true, .. } => REGRESSED,
         _ if !ledger.unread.is_empty() => PARTLY_READ,

@@ -5,7 +5,8 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::Parser;
 use stackpipe::{
-    InputArgs, NameArgs, Outcome, OutputArgs, OutputFormat, ReadArgs, RootArgs, ViewArgs, usage,
+    InputArgs, NameArgs, Outcome, OutputArgs, OutputFormat, ReadArgs, RootArgs, TransformArgs,
+    ViewArgs, usage,
 };
 use stackpipe_analysis::present::{Presentation, Root, present};
 use stackpipe_formats::{FORMATS, WriteOptions, Writer};
@@ -46,6 +47,8 @@ struct Args {
     names: NameArgs,
     #[command(flatten)]
     read: ReadArgs,
+    #[command(flatten)]
+    transforms: TransformArgs,
 }
 
 /// Folded text first, as the default. The stream has no writer of that sort.
@@ -80,15 +83,19 @@ fn fold(args: Args) -> Result<Outcome> {
     if args.timeline && writer.is_some_and(|writer| !writer.timeline) {
         return Err(usage("this format has no order; --timeline is for svg and speedscope"));
     }
-    let roots = args.roots.roots(writer.is_some_and(|writer| writer.roots_by_default));
+    let rooted = writer.is_some_and(|writer| writer.roots_by_default);
+    let how = args.transforms.presentation(&args.names, &args.roots, rooted);
     let grain = if args.timeline {
         Grain::EXACT
     } else {
         writer.map_or(Grain::LABELLED, |writer| writer.grain)
     };
 
-    let mut profile = args.read.session()?.profile(&inputs, &view, Root::refine(&roots, grain))?;
+    let (transforms, root_grain) = (args.transforms.transforms(), Root::refine(&how.roots, grain));
+    let mut profile =
+        args.read.session()?.profile(&inputs, &view, transforms.refine(root_grain))?;
     let column = profile.schema.column(args.value.as_deref())?;
+    transforms.apply(&mut profile, &how, column, root_grain)?;
     let Some(writer) = writer else {
         profile.schema.default_column = column;
         let outcome =
@@ -97,7 +104,7 @@ fn fold(args: Args) -> Result<Outcome> {
     };
     profile.ledger.warnings.extend(stackpipe_symbols::describe_unnamed(&profile, column));
 
-    let (column_chosen, root_frames) = (args.value.is_some(), roots.len());
+    let (column_chosen, root_frames) = (args.value.is_some(), how.roots.len());
     let options = WriteOptions {
         column,
         column_chosen,
@@ -105,7 +112,7 @@ fn fold(args: Args) -> Result<Outcome> {
         root_frames,
         title: args.title,
     };
-    let how = Presentation { locations: writer.locations, roots, ..args.names.presentation() };
+    let how = Presentation { locations: writer.locations, ..how };
     let mut profile = present(profile, &how, grain)?;
     destination.write(|out| (writer.write)(&mut profile, &options, out))?;
     Ok(Outcome::of(profile, args.read.verbose))

@@ -23,6 +23,7 @@ use std::io::{Read, Write};
 
 pub use encoding_rs::Encoding;
 pub use folded::write_diff as write_folded_diff;
+pub use pprof::write_diff as write_pprof_diff;
 use stackpipe_model::{Grain, Profile, Result};
 pub use svg::write_diff as write_svg_diff;
 

@@ -119,6 +119,16 @@ impl Pipeline {
         Ok(profile)
     }
 
+    /// Like [`Self::profile`], for each input on its own.
+    pub fn profiles(
+        &self,
+        inputs: &[Input],
+        view: &ViewOptions,
+        grain: Grain,
+    ) -> Vec<Result<Profile>> {
+        inputs.par_chunks(1).map(|input| self.profile(input, view, grain)).collect()
+    }
+
     fn one_profile(&self, input: &Input, view: &ViewOptions, grain: Grain) -> Result<Merger> {
         let threads = grain.threads || !self.selection.threads.is_empty();
         let keeps_time = grain.time != TimeGrain::Merged || self.selection.limits_time();

@@ -96,7 +96,7 @@ impl Comparison {
             (0, None) => Noise::Unknown,
         };
         if noise == Noise::Unknown {
-            self.ledger().warn(
+            self.profile.ledger.warn(
                 "one run a side without sample counts shows no noise, so any growth over budget \
                  fails; give several runs with --before and --after",
             );

@@ -108,7 +108,12 @@ pub struct Change {
 
 impl Comparison {
     /// Lines up `runs`, which were added up at [`Options::grain`]. Each side needs at least one.
-    pub fn new(mut runs: Sides<Vec<Profile>>, options: &Options) -> Result<Self> {
+    /// `review` sees the transformed runs and their column before they are presented, and may warn.
+    pub fn new(
+        mut runs: Sides<Vec<Profile>>,
+        options: &Options,
+        review: fn(&Profile, usize) -> Option<String>,
+    ) -> Result<Self> {
         let counts = Sides { before: runs.before.len(), after: runs.after.len() };
         let lacks_a_side = || Error::Refused("each side needs at least one run".into());
         if counts.before == 0 || counts.after == 0 {
@@ -128,6 +133,7 @@ impl Comparison {
         let column = profile.schema.column(value.as_deref())?;
         let how = &options.presentation;
         options.transforms.apply(&mut profile, how, column, by_run(options.root_grain()))?;
+        profile.ledger.warnings.extend(review(&profile, column));
         let profile = present(profile, how, by_run(Grain::COARSE))?;
         let profile = align::without_ids(profile, by_run(Grain::COARSE))?;
 
@@ -144,11 +150,6 @@ impl Comparison {
             this.profile.ledger.warn(why);
         }
         Ok(this)
-    }
-
-    /// What was dropped or is in doubt, in all runs together.
-    pub fn ledger(&mut self) -> &mut Ledger {
-        &mut self.profile.ledger
     }
 
     /// Names the first run that has no weight, if any.
@@ -217,8 +218,8 @@ impl Comparison {
         10f64.powi((self.mean_column().decimals - decimals) as i32)
     }
 
-    /// Each function's mean weights on both sides.
-    pub fn changes(&self) -> Result<Changes> {
+    /// The mean totals of both sides and, if `with_rows`, each function's mean weights.
+    pub fn changes(&self, with_rows: bool) -> Result<Changes> {
         let (scales, factor) = (self.scales(), self.mean_factor());
         let mean = |per_run: Vec<i64>| {
             let scaled: Vec<_> = per_run.into_iter().zip(&scales).collect();
@@ -230,7 +231,10 @@ impl Comparison {
                 }
             })
         };
-        let costs = self.per_function(|values| values[self.column].into(), WideCost::narrow)?;
+        let costs = match with_rows {
+            true => self.per_function(|values| values[self.column].into(), WideCost::narrow)?,
+            false => Vec::new(),
+        };
         let change = |(name, costs): (&str, Vec<Cost>)| Change {
             name: name.into(),
             own: mean(costs.iter().map(|cost| cost.own).collect()),

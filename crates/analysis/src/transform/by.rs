@@ -96,6 +96,8 @@ fn module_of(tables: &Tables, frame: Frame, style: NameStyle) -> String {
     match name.split_once('!') {
         _ if frame.kind == FrameKind::Marker || name == Tables::BROKEN => name,
         Some((module, _)) if !module.is_empty() && !module.ends_with("operator") => module.into(),
+        // Folded text has its processes as plain frames.
+        None if name.contains(".exe") => name,
         _ => "?".into(),
     }
 }

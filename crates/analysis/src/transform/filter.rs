@@ -119,7 +119,7 @@ pub(super) fn by_names(profile: &mut Profile, how: &Transforms, folded: &Folded,
             (is_task || stacks[sample.stack.index()]) == is_include
         });
         if !frames.contains(&true) && !tasks.values().any(|&is_task| is_task) {
-            warn_unmatched(&mut profile.ledger, flag, pattern);
+            warn_unmatched(&mut profile.ledger, flag, pattern, &names);
         }
     }
 }

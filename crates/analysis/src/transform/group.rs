@@ -23,10 +23,10 @@ pub(super) fn rename(profile: &mut Profile, rules: &[GroupRule], style: NameStyl
         return groups;
     }
     let mut matched = vec![false; rules.len()];
-    let memberships =
-        Names::for_patterns(profile, style).judge(|name| membership(name, rules, &mut matched));
+    let names = Names::for_patterns(profile, style);
+    let memberships = names.judge(|name| membership(name, rules, &mut matched));
     for (rule, _) in rules.iter().zip(matched).filter(|(_, matched)| !matched) {
-        warn_unmatched(&mut profile.ledger, "--group", &rule.pattern);
+        warn_unmatched(&mut profile.ledger, "--group", &rule.pattern, &names);
     }
     let tables = &mut profile.tables;
     let mut rename = |(id, membership): (FrameId, Option<Membership>)| {

@@ -126,14 +126,17 @@ pub(crate) fn matching_frames(
     style: NameStyle,
 ) -> Vec<bool> {
     let names = Names::for_patterns(profile, style);
-    names.matching(patterns, |pattern| warn_unmatched(&mut profile.ledger, flag, pattern))
+    names.matching(patterns, |pattern| warn_unmatched(&mut profile.ledger, flag, pattern, &names))
 }
 
-fn warn_unmatched(ledger: &mut Ledger, flag: &str, pattern: &Pattern) {
+fn warn_unmatched(ledger: &mut Ledger, flag: &str, pattern: &Pattern, names: &Names) {
     let hint = match pattern.as_str() {
         typed if typed.starts_with('@') => "",
         typed if typed.contains(".*") || typed.ends_with('$') => "; a regex needs a leading @",
         typed if typed.starts_with('^') => "; names from a trace start with the module's folder",
+        _ if names.judge(|name| name.ends_with("!?")).contains(&true) => {
+            "; frames with no name may need --symbols"
+        }
         _ => "",
     };
     ledger.warn(format!("{flag} `{pattern}` matches nothing{hint}"));

@@ -11,7 +11,7 @@ fn stacks(before: &[&str], after: &[&str], options: &Options) -> String {
 
 fn compare_one(before: Profile, after: Profile, options: &Options) -> Result<String> {
     let runs = Sides { before: vec![before], after: vec![after] };
-    Ok(lines(&Comparison::new(runs, options)?.into_stacks()?))
+    Ok(lines(&Comparison::new(runs, options, |_, _| None)?.into_stacks()?))
 }
 
 #[test]
@@ -19,7 +19,7 @@ fn new_and_vanished_stacks_are_both_there() {
     let (before, after) = (["m;gone 3, m;same 1"], ["m;new 5, m;same 1"]);
     let options = Options::default();
     assert_eq!(stacks(&before, &after, &options), "m;gone 3 0 -3, m;new 0 5 5, m;same 1 1 0");
-    let changes = compare(&before, &after, &options).unwrap().changes().unwrap();
+    let changes = compare(&before, &after, &options).unwrap().changes(true).unwrap();
     let rows: Vec<_> =
         changes.rows.iter().map(|it| (&*it.name, it.own.change(), it.total.change())).collect();
     assert_eq!(rows, [("new", 5, 5), ("gone", -3, -3), ("m", 0, 2), ("same", 0, 0)]);
@@ -45,7 +45,7 @@ fn ids_and_absolute_addresses_do_not_keep_stacks_apart() {
 fn sides_with_different_numbers_of_runs_compare_their_means() {
     let (before, after) = (["a 10", "a 11", "a 11"], ["a 12"]);
     let comparison = compare(&before, &after, &Options::default()).unwrap();
-    let changes = comparison.changes().unwrap();
+    let changes = comparison.changes(true).unwrap();
     assert_eq!((changes.total, changes.column.decimals), (Sides { before: 1067, after: 1200 }, 2));
     assert_eq!(lines(&comparison.into_stacks().unwrap()), "a 11 12 1");
 }

@@ -41,7 +41,8 @@ fn alarms(
         };
         let runs = Sides { before: [1.0; 2], after: growth }
             .map(|growth| (0..runs).map(|_| run(growth)).collect::<Vec<Profile>>());
-        let verdict = Comparison::new(runs, &Options::default()).unwrap().judge(GATE).unwrap();
+        let verdict =
+            Comparison::new(runs, &Options::default(), |_, _| None).unwrap().judge(GATE).unwrap();
         named += u64::from(failed(&verdict).contains(&("f0", Measure::Own)));
         any += u64::from(!verdict.regressions.is_empty());
     }
@@ -98,7 +99,7 @@ fn time_is_as_noisy_as_the_samples_behind_it() {
     let columns = [Column::new("cpu", Column::NANOSECONDS), Column::new("samples", Column::COUNT)];
     let judge = |width, before, after| {
         let runs = Sides { before, after }.map(|lines| vec![profile_in(&columns[..width], lines)]);
-        Comparison::new(runs, &Options::default()).unwrap().judge(GATE).unwrap()
+        Comparison::new(runs, &Options::default(), |_, _| None).unwrap().judge(GATE).unwrap()
     };
     assert!(judge(2, "a 50000000 50", "a 60000000 60").regressions.is_empty());
     assert!(!judge(2, "a 50000000 5000", "a 60000000 6000").regressions.is_empty());

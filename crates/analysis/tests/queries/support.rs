@@ -97,5 +97,5 @@ pub fn set_label(profile: &mut Profile, row: usize, key: &str, value: &str) {
 /// The comparison of runs given as lines.
 pub fn compare(before: &[&str], after: &[&str], options: &Options) -> Result<Comparison> {
     let runs = Sides { before, after }.map(|runs| runs.iter().copied().map(profile).collect());
-    Comparison::new(runs, options)
+    Comparison::new(runs, options, |_, _| None)
 }

@@ -4,7 +4,11 @@ mod proto;
 mod read;
 mod write;
 
-use crate::{Format, Reader, Writer};
+use std::io::Write;
+
+use stackpipe_model::{Profile, Result};
+
+use crate::{Format, Reader, WriteOptions, Writer};
 
 pub(crate) const FORMAT: Format = Format {
     name: "pprof",
@@ -17,6 +21,12 @@ pub(crate) const FORMAT: Format = Format {
         ..Writer::of_stacks(write::write).with_labels()
     }),
 };
+
+/// Writes every column of a presented comparison, and keeps its default.
+pub fn write_diff(profile: &mut Profile, out: &mut dyn Write) -> Result<()> {
+    let options = WriteOptions { column: profile.schema.default_column, ..WriteOptions::default() };
+    write::write(profile, &options, out)
+}
 
 /// The unit of a number label that has none. pprof loses a zero without one.
 const NO_UNIT: &str = "id";
