@@ -40,7 +40,7 @@ struct Logger<'a, W> {
     machine: Machine,
     cpu: u16,
     now: u64,
-    /// Stack records, by CPU, for the events at `now`. They are logged one tick later.
+    /// Stack records, by CPU, for the events at `now`. They are logged a moment later.
     walks: Vec<(u16, Record)>,
     keys: Keys,
     switches: Vec<CompactSwitches>,
@@ -55,10 +55,16 @@ impl<W: Write + Seek> Logger<'_, W> {
         self.writer.write(self.cpu, self.now, &record)
     }
 
+    /// When the pending stacks are logged: a walk takes 100 ns, and at least one tick.
+    fn after_walks(&self) -> u64 {
+        self.now + if self.walks.is_empty() { 0 } else { self.options.log.ticks_in(1).div_ceil(10) }
+    }
+
     fn advance(&mut self, ticks: u64) -> io::Result<()> {
         if ticks != self.now {
+            let walked = self.after_walks();
             for (cpu, record) in self.walks.drain(..) {
-                self.writer.write(cpu, self.now + 1, &record)?;
+                self.writer.write(cpu, walked, &record)?;
             }
             self.now = ticks;
         }
@@ -70,9 +76,8 @@ impl<W: Write + Seek> Logger<'_, W> {
         self.cpu = event.cpu;
         let frames = self.machine.follow(event);
         for (pid, code) in std::mem::take(&mut self.machine.unannounced) {
-            // An image is listed, not loaded: a load is an event that views count.
-            let life = if let Code::Image(_) = code { Life::DcStart } else { Life::Start };
-            self.log_code(life, pid, &code)?;
+            // Listed, not loaded: a load would be an event, and a late stack would precede it.
+            self.log_code(Life::DcStart, pid, &code)?;
         }
         match &event.action {
             &Action::Switch { outgoing, state, reason, .. } if self.options.compact_switches => {
@@ -215,9 +220,9 @@ impl<W: Write + Seek> Logger<'_, W> {
         self.log(record.by(pid, 0))
     }
 
-    /// The trace ends at its last event, or one tick later if that has a stack.
+    /// The trace ends at its last event, or at the stack of that.
     fn finish(mut self) -> io::Result<W> {
-        self.advance(self.now + u64::from(!self.walks.is_empty()))?;
+        self.advance(self.after_walks())?;
         for cpu in (0..self.options.log.cpus).rev() {
             self.cpu = cpu;
             self.log_switches()?;
