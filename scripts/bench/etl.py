@@ -37,7 +37,7 @@ def samples_in(trace: Path) -> int:
     """The samples that are not idle, as counted record by record with no stack joined."""
     command = tool("etl-decode", "--info", "--to", "json", trace)
     info = json.loads(subprocess.check_output(command, stderr=subprocess.DEVNULL))
-    return sum(view["events"] for view in info["views"] if view["name"] == "cpu")
+    return sum(process["samples"] for process in info["processes"])
 
 
 def snail(trace: Path) -> Peer:

@@ -1,6 +1,7 @@
 //! Tests through the real binaries, with a module per topic.
 
 mod diff;
+mod etl;
 mod fleet;
 mod memory;
 pub mod support;
