@@ -62,6 +62,17 @@ fn order_grouping_and_threads_do_not_change_a_byte() {
 }
 
 #[test]
+fn processes_of_one_name_stay_apart_where_ids_are_asked_for() {
+    let folder = fleet();
+    let stacks =
+        |flags: &str| run(&folder, &format!("stack-fold --files-from traces.txt {flags}")).folded();
+    assert_eq!(stacks("--by pid").len(), TRACES as usize);
+    assert_eq!(stacks("--group-by pid --prune-at *").len(), TRACES as usize);
+    assert_eq!(stacks("--label pid=80 --by process")["oven.exe"], 6);
+    assert_eq!(stacks("--include (80) --by process")["oven.exe"], 6);
+}
+
+#[test]
 fn a_bad_file_is_reported_and_the_rest_is_kept() {
     let folder = scratch();
     folder.file("good one", "a 1\n");

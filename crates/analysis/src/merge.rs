@@ -6,10 +6,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use stackpipe_model::{
-    Column, Error, Grain, Ledger, Profile, ProfileBuilder, Result, Rows, Schema, Tables, TimeGrain,
+    Column, Error, Grain, Ledger, Process, Profile, ProfileBuilder, Result, Rows, Schema, Tables,
+    TimeGrain,
 };
 
-/// The sum of some profiles. Its memory grows with that sum, and not with their number.
+/// The sum of some profiles. Its memory grows with that sum, and not with their number: at a grain
+/// without threads, the processes of several profiles are told apart by name alone.
 #[derive(Debug)]
 pub struct Merger {
     grain: Grain,
@@ -218,6 +220,10 @@ impl Sum {
         }
         self.project(&ours);
         other.project(&theirs);
+        if !grain.threads {
+            self.merge_processes();
+            other.merge_processes();
+        }
 
         // Copy the smaller into the larger, unless the order of the rows means something.
         let is_smaller = self.tables.stacks.count() * 2 < other.tables.stacks.count();
@@ -232,6 +238,17 @@ impl Sum {
         builder.import(other.rows.get(), &other.tables, &mut self.tables)?;
         self.rows = SumRows::Indexed(builder);
         Ok(())
+    }
+
+    /// Makes one process of those with one name. Rows that have been indexed are like that already.
+    fn merge_processes(&mut self) {
+        let SumRows::Plain(rows) = &mut self.rows else { return };
+        let processes = &mut self.tables.processes;
+        for sample in rows.samples.iter_mut().filter(|sample| !sample.process.is_none()) {
+            let Process { name, pid, .. } = processes[sample.process];
+            let pid = pid.filter(|_| name.is_none());
+            sample.process = processes.intern(Process { name, pid, ..Process::default() });
+        }
     }
 
     /// The magnitude of column number `index`, if it had `decimals` places.

@@ -1,5 +1,6 @@
 //! PerfView's pattern language: `*`, `%`, `^`, `|`, `{ }`, and a leading `@` for a regex.
 
+use std::borrow::Cow;
 use std::fmt;
 use std::str::FromStr;
 
@@ -16,7 +17,15 @@ pub struct Pattern {
 impl Pattern {
     /// Whether it matches `name`.
     pub fn matches(&self, name: &str) -> bool {
-        self.regex.is_match(name)
+        self.regex.is_match(&self.sees(name))
+    }
+
+    /// PerfView's methods have parameter lists, and patterns such as `{%!*}.%(` count on the `(`.
+    fn sees<'a>(&self, name: &'a str) -> Cow<'a, str> {
+        let wants_list = self.typed.contains('(') && !self.typed.starts_with('@');
+        let lacks_list =
+            || name.split_once('!').is_some_and(|(_, it)| it != "?" && !it.contains('('));
+        if wants_list && lacks_list() { format!("{name}()").into() } else { name.into() }
     }
 
     /// The pattern as it was typed.
@@ -102,7 +111,7 @@ impl GroupRule {
     /// The group of the frame called `name`, if the rule matches. It is empty for an exception.
     pub(crate) fn group_of(&self, name: &str) -> Option<String> {
         let mut group = String::new();
-        self.pattern.regex.captures(name)?.expand(&self.name, &mut group);
+        self.pattern.regex.captures(&self.pattern.sees(name))?.expand(&self.name, &mut group);
         Some(group)
     }
 }

@@ -59,10 +59,10 @@ impl Root {
         }
     }
 
-    /// `grain`, refined so that it keeps what `roots` show.
+    /// `grain`, refined so that it keeps what `roots` show. A merger keeps pids only with threads.
     pub fn refine(roots: &[Self], grain: Grain) -> Grain {
         Grain {
-            threads: grain.threads || roots.contains(&Self::Thread),
+            threads: grain.threads || roots.contains(&Self::Thread) || roots.contains(&Self::Pid),
             cpus: grain.cpus || roots.contains(&Self::Cpu),
             labels: grain.labels || roots.iter().any(|root| matches!(root, Self::Label(_))),
             ..grain

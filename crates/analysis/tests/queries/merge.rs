@@ -1,7 +1,7 @@
 use stackpipe_analysis::merge::Merger;
-use stackpipe_model::{Column, Error, Profile};
+use stackpipe_model::{Column, Error, Grain, Profile};
 
-use crate::support::{lines, profile, profile_in, random_lines};
+use crate::support::{lines, profile, profile_in, random_lines, set_task};
 
 fn merger(profiles: impl IntoIterator<Item = Profile>) -> Merger {
     let mut merger = Merger::default();
@@ -68,5 +68,18 @@ fn order_and_grouping_do_not_matter() {
         let sum = grouped.finish().unwrap();
         assert_eq!(lines(&sum), lines(&expected), "seed {seed}");
         assert_eq!((sum.schema, sum.ledger), (expected.schema, expected.ledger), "seed {seed}");
+    }
+}
+
+#[test]
+fn rows_do_not_grow_with_the_inputs_unless_ids_are_wanted() {
+    for (grain, rows) in [(Grain::COARSE, 1), (Grain::LABELLED, 20)] {
+        let mut merger = Merger::new(grain);
+        for pid in 1..=20 {
+            let mut input = profile("a 1");
+            set_task(&mut input, 0, "oven.exe", pid, 44);
+            merger.add(input).unwrap();
+        }
+        assert_eq!(merger.finish().unwrap().rows.samples.len(), rows);
     }
 }

@@ -51,6 +51,13 @@ fn a_group_replaces_the_name_and_later_rules_see_the_new_one() {
 }
 
 #[test]
+fn perfviews_preset_for_classes_works_without_parameter_lists() {
+    let preset = "group=[group classes] {%!*}.%(->class $1;{%!*}::->class $1";
+    let input = "a!Shop.Till.Add;a!Shop.Till.Sum(int);b!Oven::bake;c!main 1";
+    check(preset, input, "class a!Shop.Till;class b!Oven;c!main 1");
+}
+
+#[test]
 fn an_entry_group_shows_where_it_was_entered() {
     let input = "app!main;os!open;os!lock;app!callback;os!close;os!free 1";
     let expected = "app!main;OS <<os!open>>;app!callback;OS <<os!close>> 1";
