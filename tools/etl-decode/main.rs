@@ -4,18 +4,26 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::Parser;
-use stackpipe::{InputArgs, Outcome, OutputArgs, OutputFormat, ReadArgs};
+use stackpipe::{InputArgs, NameArgs, Outcome, OutputArgs, OutputFormat, ReadArgs, usage};
+use stackpipe_analysis::event_names::EventTypes;
 use stackpipe_analysis::inventory::Inventory;
-use stackpipe_analysis::select::select_events;
-use stackpipe_model::Needs;
+use stackpipe_analysis::select::{filter_events, select_events};
+use stackpipe_formats::events::EventRows;
+use stackpipe_model::{Events, Needs};
 use stackpipe_pipeline::Input;
 
 const MORE_HELP: &str = "\
-Formats: stream (the default), trace-json (a timeline for Perfetto); with --info, text (the default) and json
+Formats:
+  stream      Events for the other tools (the default)
+  jsonl, csv  One row per event, with its decoded fields
+  xperf-csv   The text of `xperf -a dumper`, with symbols
+  trace-json  A timeline for Perfetto
+  With --info: text (the default) and json
 
 Examples:
   etl-decode app.etl.zip | stack-intern | stack-fold -o cpu.svg
   etl-decode app.etl --info
+  etl-decode app.etl --event GC/Start --stacks --to jsonl
   etl-decode kernel.etl --with user.etl -o app.stk";
 
 /// Reads a Windows trace, and gives its events in time order with their stacks.
@@ -31,6 +39,16 @@ struct Args {
     #[arg(long, help_heading = "Output")]
     info: bool,
 
+    /// Keep only events of this name, such as CSwitch or 'GC/*'; may be repeated
+    #[arg(long, value_name = "PATTERN", conflicts_with = "info", help_heading = "Selection")]
+    event: Vec<String>,
+
+    /// With jsonl and csv, add each event's stack
+    #[arg(long, help_heading = "Output")]
+    stacks: bool,
+
+    #[command(flatten)]
+    names: NameArgs,
     #[command(flatten)]
     read: ReadArgs,
 }
@@ -43,16 +61,69 @@ fn main() -> ExitCode {
     })
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Format {
+    Stream,
+    Jsonl,
+    Csv,
+    Dump,
+    Timeline,
+}
+
+const FORMATS: [OutputFormat<Format>; 5] = [
+    OutputFormat::stream(Format::Stream),
+    OutputFormat::text("jsonl", &["jsonl", "ndjson"], Format::Jsonl),
+    OutputFormat::text("csv", &["csv"], Format::Csv),
+    OutputFormat::text("xperf-csv", &["xperf.csv", "etl.csv"], Format::Dump),
+    OutputFormat::text("trace-json", &["json"], Format::Timeline),
+];
+
 fn decode(args: &Args, inputs: &[Input]) -> Result<Outcome> {
-    let formats = [OutputFormat::stream(false), OutputFormat::text("trace-json", &["json"], true)];
-    let (as_timeline, destination) = args.output.open(&formats, inputs)?;
+    let (format, destination) = args.output.open(&FORMATS, inputs)?;
+    if format == Format::Timeline && !args.event.is_empty() {
+        return Err(usage("a timeline shows scheduling or samples, so --event does not apply"));
+    }
     let session = args.read.session()?;
-    destination.write(|out| match as_timeline {
-        true => stackpipe::write_timeline(&session, inputs, true, out),
-        false => {
-            stackpipe::write_events(&session, inputs, |events| Ok(select_events(events, true)), out)
+    let names = args.names.presentation();
+    let rows = EventRows {
+        csv: format == Format::Csv,
+        stacks: args.stacks.then_some(names.style),
+        no_inlines: names.no_inlines,
+    };
+    destination.write(|out| match format {
+        Format::Stream => {
+            stackpipe::write_events(&session, inputs, |events| args.select(events, true), out)
         }
+        Format::Jsonl | Format::Csv => stackpipe::write_event_rows(
+            &session,
+            inputs,
+            |events| args.select(events, false),
+            rows,
+            out,
+        ),
+        Format::Dump => {
+            stackpipe::write_dump(&session, inputs, |events| args.select(events, false), out)
+        }
+        Format::Timeline => stackpipe::write_timeline(&session, inputs, true, out),
     })
+}
+
+impl Args {
+    /// A stream keeps the events that build up state, for the tools after this one.
+    fn select<'a>(
+        &self,
+        events: Events<'a>,
+        is_for_stream: bool,
+    ) -> stackpipe_model::Result<Events<'a>> {
+        let events = select_events(events, is_for_stream);
+        if self.event.is_empty() {
+            return Ok(events);
+        }
+        let types = EventTypes::pick_any(&events.tables, &self.event)?;
+        Ok(filter_events(events, move |batch| {
+            batch.events.retain(|event| types.contains(event.event_type))
+        }))
+    }
 }
 
 fn info(args: &Args, inputs: &[Input]) -> Result<Outcome> {

@@ -82,6 +82,26 @@ pub fn select_events(events: Events, keep_state: bool) -> Events {
     Events { source: Box::new(source), ..events }
 }
 
+/// `events`, each batch of which `filter` may look at or thin out.
+pub fn filter_events<'a>(
+    events: Events<'a>,
+    filter: impl FnMut(&mut EventBatch) + 'a,
+) -> Events<'a> {
+    struct Filtered<'a, F>(Box<dyn EventSource + 'a>, F);
+
+    impl<F: FnMut(&mut EventBatch)> EventSource for Filtered<'_, F> {
+        fn read(
+            &mut self,
+            tables: &mut Tables,
+            ledger: &mut Ledger,
+            batch: &mut EventBatch,
+        ) -> Result<bool> {
+            self.0.read(tables, ledger, batch).inspect(|_| self.1(batch))
+        }
+    }
+    Events { source: Box::new(Filtered(events.source, filter)), ..events }
+}
+
 struct SelectEvents<'a> {
     source: Box<dyn EventSource + 'a>,
     selected: Selected,

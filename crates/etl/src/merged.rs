@@ -1,9 +1,8 @@
 //! The records that merging adds to a file: image identities, drive letters and event schemas.
 
-use stackpipe_trace::{Form, Identity, IdentityRecord};
+use stackpipe_trace::{Definitions, Form, Identity, IdentityRecord};
 
 use crate::dispatch::Dispatch;
-use crate::kernel::code_owner;
 use crate::providers;
 use crate::record::Record;
 
@@ -44,7 +43,7 @@ impl Dispatch<'_> {
             _ => Identity::Managed,
         };
         let identity = IdentityRecord { base, time: self.time, identity };
-        self.out.definitions()?.code(code_owner(base, pid)).identities.push(identity);
+        self.out.definitions()?.code(Definitions::code_owner(base, pid)).identities.push(identity);
         None
     }
 }

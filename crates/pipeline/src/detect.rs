@@ -1,5 +1,6 @@
 //! Tells formats apart by their content.
 
+use std::io::Read;
 use std::str::FromStr;
 
 use stackpipe_formats::{FORMATS, Format, ReadOptions};
@@ -14,6 +15,8 @@ const OLE_MAGIC: [u8; 4] = [0xD0, 0xCF, 0x11, 0xE0];
 pub enum InputFormat {
     /// A Windows trace.
     Etl,
+    /// The text that `xperf -a dumper` makes of one.
+    Xperf,
     /// Our own stream of events or samples.
     Stream,
     /// A profile.
@@ -24,7 +27,7 @@ impl InputFormat {
     /// Every such format, and what `--from` calls it.
     pub fn all() -> impl Iterator<Item = (&'static str, Self)> {
         let profiles = FORMATS.iter().filter(|format| format.reader.is_some());
-        [("etl", Self::Etl), ("stream", Self::Stream)]
+        [("etl", Self::Etl), ("xperf-csv", Self::Xperf), ("stream", Self::Stream)]
             .into_iter()
             .chain(profiles.map(|it| (it.name, Self::Profile(it))))
     }
@@ -37,24 +40,45 @@ impl InputFormat {
         let refusal = match bytes.magic() {
             magic if stackpipe_etl::is_etl(magic) => return Ok(Self::Etl),
             magic if stackpipe_stream::is_stream(magic) => return Ok(Self::Stream),
-            [] => "it is empty; if it comes from another tool, that tool failed or had nothing to write".into(),
+            [] => {
+                "it is empty; if it comes from another tool, that tool failed or had nothing to write"
+            }
             magic if stackpipe_stream::is_reencoded_stream(magic) => {
                 "this stream was re-encoded as text, as PowerShell before 7.4 does with `|` and `>`. Give the trace \
                  straight to the last tool, save streams with -o FILE, or use cmd.exe or PowerShell 7.4"
-                    .into()
             }
             magic if magic.starts_with(&OLE_MAGIC) => {
                 "this is an OLE compound file, such as a Visual Studio .diagsession. Unpack it, with 7-Zip or \
                  `VSDiagnostics.exe expandDiagSession`, and give the .etl inside"
-                    .into()
             }
-            _ => match stackpipe_formats::detect(bytes.head()?, options) {
-                Some(format) => return Ok(Self::Profile(format)),
-                None => format!("its format is not recognised; if it is one of {}, say which with --from", Self::names()),
-            },
+            _ => return Self::of_text(bytes.head()?, options),
         };
-        Err(Error::Refused(refusal))
+        Err(Error::Refused(refusal.into()))
     }
+
+    fn of_text(head: &[u8], options: &ReadOptions) -> Result<Self> {
+        if stackpipe_xperf::is_dump(&decoded_start(head, options)?) {
+            return Ok(Self::Xperf);
+        }
+        let unknown = || {
+            format!(
+                "its format is not recognised; if it is one of {}, say which with --from",
+                Self::names()
+            )
+        };
+        stackpipe_formats::detect(head, options)
+            .map(Self::Profile)
+            .ok_or_else(|| Error::Refused(unknown()))
+    }
+}
+
+/// The first lines of `head` in UTF-8.
+pub(crate) fn decoded_start(head: &[u8], options: &ReadOptions) -> Result<Vec<u8>> {
+    let mut text = Vec::new();
+    stackpipe_formats::text::decode(head, options.encoding)
+        .take(16 << 10)
+        .read_to_end(&mut text)?;
+    Ok(text)
 }
 
 impl FromStr for InputFormat {

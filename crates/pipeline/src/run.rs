@@ -9,16 +9,18 @@ use stackpipe_analysis::merge::Merger;
 use stackpipe_analysis::select::select;
 use stackpipe_analysis::views::{self, ViewOptions};
 use stackpipe_etl::EtlFiles;
-use stackpipe_formats::{Encoding, ReadOptions};
+use stackpipe_formats::{Encoding, ReadOptions, text};
 use stackpipe_model::{
     Error, Events, Grain, Ledger, Needs, Profile, Result, Samples, Selection, TimeGrain,
 };
 use stackpipe_stream::{Segment, StreamReader};
 use stackpipe_symbols::{Finder, Observer};
 use stackpipe_trace::Progress;
+use stackpipe_xperf::Dump;
 
 use crate::bytes::Bytes;
 use crate::container::{Unpacked, unpack};
+use crate::detect::decoded_start;
 use crate::{Input, InputFormat, Namer, input};
 
 /// How inputs are to be read.
@@ -203,6 +205,9 @@ impl Pipeline {
         let mut namer = Namer::new(self);
         let mut segment = match format {
             InputFormat::Etl => Segment::Events(self.open_etl(input, unpacked, needs, &mut namer)?),
+            InputFormat::Xperf => {
+                Segment::Events(self.open_dump(unpacked.files.remove(0).1, &options, needs)?)
+            }
             InputFormat::Profile(format) => {
                 let reader = format
                     .reader
@@ -236,6 +241,27 @@ impl Pipeline {
             events.recording.selections.push(self.selection.clone());
         }
         segment
+    }
+
+    fn open_dump(
+        &self,
+        mut bytes: Bytes,
+        options: &ReadOptions,
+        needs: Needs,
+    ) -> Result<Events<'static>> {
+        // A dump is read twice, so text that decoding changes is decoded once, into a copy.
+        let head = bytes.head()?;
+        if options.encoding.is_some() || !head.starts_with(&decoded_start(head, options)?) {
+            bytes = Bytes::from_reader(text::decode(
+                bytes.into_reader(&self.progress),
+                options.encoding,
+            ))?;
+        }
+        let mut ledger = Ledger::default();
+        let dump = Dump::new(bytes.into_data(|what| ledger.unread(what))?)?;
+        let mut events = stackpipe_trace::open(dump, needs, &self.progress)?;
+        events.ledger.merge(ledger);
+        Ok(events)
     }
 
     fn open_etl(

@@ -21,6 +21,12 @@ impl BlobId {
     pub const NONE: Self = Self(0);
 }
 
+impl From<BlobId> for u64 {
+    fn from(id: BlobId) -> Self {
+        id.0.into()
+    }
+}
+
 /// What the bytes of a blob are.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Form {

@@ -83,6 +83,8 @@ struct BlockState {
     latest: Option<(i64, bool)>,
     /// Indexes of the kept events that name no thread.
     threadless: Vec<usize>,
+    /// The owner of the last stack record, if that was a kernel half.
+    last_kernel_half: Option<(i64, u32)>,
 }
 
 impl Collector {
@@ -214,6 +216,13 @@ impl Collector {
         self.kept.events.push(event);
     }
 
+    /// Takes an event that only repeats part of the current record, and so has no type or stack.
+    pub fn implied(&mut self, class: Class, event: RawEvent) {
+        if self.announce(class, event.time) {
+            self.push(RawEvent { owner: StackOwner::Never, ..event }, &[], &[]);
+        }
+    }
+
     /// Counts a record that is no event because it holds a stack.
     #[inline]
     pub fn count_stack_record(&mut self, name: &'static str) {
@@ -232,7 +241,13 @@ impl Collector {
         form: Form,
         frames: &[u8],
     ) {
-        self.adopt_threadless(tid, record.owner_time);
+        let follows_kernel_half =
+            self.block.last_kernel_half.take() == Some((record.owner_time, tid));
+        let is_kernel_half = matches!(record.piece, Piece::Kernel | Piece::KernelKey);
+        self.block.last_kernel_half = is_kernel_half.then_some((record.owner_time, tid));
+        if is_kernel_half || !follows_kernel_half {
+            self.adopt_threadless(tid, record.owner_time);
+        }
         if !self.first_pass {
             return;
         }
@@ -243,10 +258,23 @@ impl Collector {
             self.last_implied = (tid, pid);
             self.definitions.imply_thread(record.owner_time, tid, pid);
         }
+        self.owned_stack(tid, cpu, record, form, frames);
+    }
+
+    /// Like [`Self::walked_stack`], for a stack whose event is known to name its thread.
+    #[inline]
+    pub fn owned_stack(
+        &mut self,
+        tid: u32,
+        cpu: u16,
+        record: StackRecord,
+        form: Form,
+        frames: &[u8],
+    ) {
         // A kernel half serves only its own event, though it still decides whom a user half serves.
         let unwanted =
             record.piece != Piece::User && self.block.latest == Some((record.owner_time, false));
-        if !(self.needs.stacks.is_empty() || unwanted && tid == 0) {
+        if self.wants_stacks(Classes::all()) && !(unwanted && tid == 0) {
             self.stack(tid, cpu, record, form, if unwanted { &[] } else { frames });
         }
     }

@@ -2,7 +2,7 @@
 
 use hashbrown::{HashMap, HashSet};
 
-use crate::{BlobId, Piece};
+use crate::{BlobId, Piece, RawFrame};
 
 /// What a record says about the life of something.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -155,7 +155,13 @@ pub struct Definitions {
 
 impl Definitions {
     /// Stands for the kernel, whose images are in every process.
-    pub const KERNEL: u32 = u32::MAX - 1;
+    pub(crate) const KERNEL: u32 = u32::MAX - 1;
+
+    /// Whose code an image of `pid` at `base` is. Kernel images are listed under various pids.
+    #[inline]
+    pub fn code_owner(base: u64, pid: u32) -> u32 {
+        if RawFrame::at(base).in_kernel { Self::KERNEL } else { pid }
+    }
 
     /// The records about the code of `pid`.
     #[inline]

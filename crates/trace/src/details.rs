@@ -278,7 +278,18 @@ impl DiskKind {
 }
 
 impl FaultKind {
-    fn variant(self) -> &'static str {
+    /// All of them, in the order of their opcodes.
+    pub const ALL: [Self; 6] = [
+        Self::Transition,
+        Self::DemandZero,
+        Self::CopyOnWrite,
+        Self::GuardPage,
+        Self::Hard,
+        Self::AccessViolation,
+    ];
+
+    /// Its name.
+    pub fn variant(self) -> &'static str {
         match self {
             Self::Transition => variant::TRANSITION,
             Self::DemandZero => variant::DEMAND_ZERO,

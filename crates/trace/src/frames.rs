@@ -64,20 +64,23 @@ impl Frames {
         &mut self,
         (known, tables): (Known, &mut Tables),
         at: Moment,
-        joined: Option<Joined>,
+        candidates: &[Joined],
         leaf: Option<Leaf>,
     ) -> (StackId, StackState) {
-        let joined = joined.ok_or(StackState::Absent);
-        joined.and_then(|joined| self.believed((known, tables), at, joined, leaf)).unwrap_or_else(
-            |state| {
+        let mut judged =
+            candidates.iter().map(|&joined| self.believed((known, tables), at, joined, leaf));
+        let first = judged.next().unwrap_or(Err(StackState::Absent));
+        // A sample's address tells its stack from that of another event at the same time.
+        first
+            .or_else(|state| judged.take_while(|_| leaf.is_some()).flatten().next().ok_or(state))
+            .unwrap_or_else(|state| {
                 if leaf.is_none() && state == StackState::Absent {
                     return (StackId::NONE, state);
                 }
                 let broken = tables.push_marker(StackId::NONE, Tables::BROKEN);
                 let frame = leaf.map(|leaf| self.single((known, tables), at, leaf));
                 (tables.stacks.extend(broken, frame), state)
-            },
-        )
+            })
     }
 
     /// The part of a stack that can be believed, or why none of it can.
@@ -117,8 +120,16 @@ impl Frames {
         };
         let top = self.half((known, tables), at, top, callers);
         // The self-check: a sample's stack begins where the sample was taken.
-        if leaf.is_some_and(|leaf| leaf.address != top.leaf_address && top.leaf_address != 0) {
-            return Err(StackState::Untrusted);
+        if let Some(leaf) =
+            leaf.filter(|leaf| leaf.address != top.leaf_address && top.leaf_address != 0)
+        {
+            let [sampled, walked] =
+                [self.single((known, tables), at, leaf), tables.stacks.frame(top.stack)];
+            let [sampled, walked] = [sampled, walked].map(|frame| tables.frames[frame].function);
+            // Text gives names, and a script that rewrote it may have kept only those.
+            if leaf.named == BlobId::NONE || sampled.is_none() || sampled != walked {
+                return Err(StackState::Untrusted);
+            }
         }
         Ok((top.stack, state.unwrap_or(top.state)))
     }

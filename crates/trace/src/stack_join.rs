@@ -96,15 +96,15 @@ impl JoinedStacks {
         }
     }
 
-    /// The stack of `event`. Where a thread has several at one time, the events of one kind take
-    /// them in turn.
+    /// The stacks that can be that of `event`, the likeliest first. Where a thread has several at one
+    /// time, the events of one kind take them in turn.
     #[inline]
-    pub(crate) fn of(&mut self, event: &RawEvent, tid: u32) -> Option<Joined> {
+    pub(crate) fn of(&mut self, event: &RawEvent, tid: u32) -> &[Joined] {
         let mut thread = ThreadKey::new(tid, event.cpu);
         if tid == 0 && !self.threads.contains_key(&thread) {
             thread = ThreadKey::new(tid, RawEvent::NO_CPU);
         }
-        self.threads.get_mut(&thread)?.of(event)
+        self.threads.get_mut(&thread).map_or(&[], |cursor| cursor.of(event))
     }
 }
 
@@ -161,6 +161,10 @@ impl Joiner<'_> {
             match record.piece {
                 Piece::Kernel => self.kernel_half(time, Half::Plain(stack)),
                 Piece::User => self.user_half(time, Half::Plain(stack)),
+                Piece::UnsharedUser => {
+                    self.waiting.retain(|&at| self.joined[at].time == time);
+                    self.user_half(time, Half::Plain(stack));
+                }
                 Piece::Whole => {
                     self.add(time, StackOwner::Walked, Half::Absent, Half::Plain(stack))
                 }
@@ -280,7 +284,7 @@ impl Cursor {
     }
 
     #[inline]
-    fn of(&mut self, event: &RawEvent) -> Option<Joined> {
+    fn of(&mut self, event: &RawEvent) -> &[Joined] {
         if event.time != self.time {
             (self.time, self.turn) = (event.time, None);
             self.current.clear();
@@ -299,6 +303,6 @@ impl Cursor {
         let (walked, own) = self
             .current
             .split_at(self.current.partition_point(|stack| stack.owner != StackOwner::Own));
-        if event.owner == StackOwner::Own { own } else { walked }.get(turn).copied()
+        if event.owner == StackOwner::Own { own } else { walked }.get(turn..).unwrap_or_default()
     }
 }

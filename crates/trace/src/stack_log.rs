@@ -12,6 +12,8 @@ pub enum Piece {
     Kernel,
     /// The user frames of an event, and of the earlier ones that still wait for theirs.
     User,
+    /// The user frames of one event only, where a format gives every event its own.
+    UnsharedUser,
     /// Both halves.
     Whole,
     /// A key that stands for kernel frames.
@@ -29,9 +31,10 @@ pub enum Piece {
 }
 
 impl Piece {
-    const ALL: [Self; 9] = [
+    const ALL: [Self; 10] = [
         Self::Kernel,
         Self::User,
+        Self::UnsharedUser,
         Self::Whole,
         Self::KernelKey,
         Self::UserKey,
@@ -60,7 +63,7 @@ impl Piece {
 /// One record of a thread's stacks.
 #[derive(Clone, Copy, Debug)]
 pub struct StackRecord {
-    /// Its place among the thread's records: the time it was logged, or its offset in a text file.
+    /// Its place among the thread's records: the time it was logged, if that is known.
     pub order: i64,
     /// The time of the event that it names as its owner.
     pub owner_time: i64,

@@ -47,9 +47,7 @@ impl Dispatch<'_> {
     }
 
     pub(super) fn fault(&mut self, record: &Record) -> Option<()> {
-        use FaultKind::*;
-        let kind = [Transition, DemandZero, CopyOnWrite, GuardPage, Hard, AccessViolation]
-            [usize::from(record.id - 10)];
+        let kind = FaultKind::ALL[usize::from(record.id - 10)];
         self.event(record, Class::Fault, record.tid, |_| RawDetail::Fault { kind })
     }
 

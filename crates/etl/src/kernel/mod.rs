@@ -10,8 +10,6 @@ use crate::dispatch::Dispatch;
 use crate::providers::group;
 use crate::record::Record;
 
-pub(crate) use tasks::code_owner;
-
 /// An image's load is filed under the process group, unlike its other records.
 pub(crate) const IMAGE_LOAD: u16 = 10;
 

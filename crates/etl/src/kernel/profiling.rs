@@ -93,11 +93,7 @@ impl Dispatch<'_> {
 
     /// Gives an event that only repeats part of the current record.
     pub(super) fn implied(&mut self, class: Class, record: &Record, detail: RawDetail) {
-        if self.out.announce(class, self.time) {
-            let mut event = RawEvent::new(self.time, self.cpu, record.tid, record.pid, detail);
-            event.owner = stackpipe_trace::StackOwner::Never;
-            self.out.push(event, &[], &[]);
-        }
+        self.out.implied(class, RawEvent::new(self.time, self.cpu, record.tid, record.pid, detail));
     }
 
     #[inline(always)]

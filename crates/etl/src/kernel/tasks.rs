@@ -2,16 +2,11 @@
 
 use stackpipe_model::Class;
 use stackpipe_model::fields::Cursor;
-use stackpipe_trace::{Definitions, Form, Presence, RawDetail, RawFrame, SpanRecord, TaskRecord};
+use stackpipe_trace::{Definitions, Form, Presence, RawDetail, SpanRecord, TaskRecord};
 
 use super::{IMAGE_LOAD, presence};
 use crate::dispatch::Dispatch;
 use crate::record::Record;
-
-/// Whose code an image at `base` is. Kernel images are listed under various pids.
-pub(crate) fn code_owner(base: u64, pid: u32) -> u32 {
-    if RawFrame::at(base).in_kernel { Definitions::KERNEL } else { pid }
-}
 
 impl Dispatch<'_> {
     pub(super) fn process(&mut self, record: &Record) -> Option<()> {
@@ -76,7 +71,7 @@ impl Dispatch<'_> {
             let (time, presence, size) =
                 (self.time, presence(record.id), u32::try_from(size).unwrap_or(u32::MAX));
             let image = SpanRecord { start, time, presence, size, name, tag: timestamp.into() };
-            self.out.definitions()?.code(code_owner(start, pid)).images.push(image);
+            self.out.definitions()?.code(Definitions::code_owner(start, pid)).images.push(image);
         }
         (record.id == IMAGE_LOAD).then_some(())?;
         self.event(record, Class::ImageLoad, record.tid, |_| RawDetail::ImageLoad {

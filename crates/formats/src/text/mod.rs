@@ -23,7 +23,8 @@ pub fn decode<R: Read>(input: R, encoding: Option<&'static Encoding>) -> impl Re
 }
 
 /// `bytes` with each one that is no UTF-8 spelled `\xE9`, so that names which differ in it stay apart.
-pub(crate) fn spelled(bytes: &[u8]) -> Cow<'_, str> {
+#[inline]
+pub fn spelled(bytes: &[u8]) -> Cow<'_, str> {
     if let Ok(text) = str::from_utf8(bytes) {
         return text.into();
     }
@@ -52,9 +53,14 @@ impl Faults {
     pub fn text<'a>(&mut self, line: u64, bytes: &'a [u8]) -> Cow<'a, str> {
         let text = spelled(bytes);
         if matches!(text, Cow::Owned(_)) {
-            self.undecodable.add(line);
+            self.undecodable(line);
         }
         text
+    }
+
+    /// Notes that line number `line` has a name that is no UTF-8.
+    pub fn undecodable(&mut self, line: u64) {
+        self.undecodable.add(line);
     }
 
     /// Adds the faults of another part of the same input.

@@ -1,0 +1,228 @@
+//! The types of rows and their columns.
+
+use hashbrown::HashMap;
+
+/// The rows that have a meaning of their own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Kind {
+    Other,
+    /// Says something about the file, and is no event.
+    Note,
+    Stack,
+    Sample,
+    Interval,
+    Switch,
+    Counters,
+    Ready,
+    Process,
+    Thread,
+    ThreadName,
+    Image,
+    Virtual,
+    Heap,
+    Fault,
+    HardFault,
+    DiskStart,
+    Disk,
+    Interrupt,
+}
+
+/// Each known row's names, and its columns after `TimeStamp` in current versions. They serve a file
+/// that has no header, and are what we write. `P` stands for the process column.
+#[rustfmt::skip]
+const KNOWN: &[(Kind, &str, &str)] = &[
+    (Kind::Note, "FirstReliableEventTimeStamp FirstReliableCSwitchEventTimeStamp", ""),
+    (Kind::Process, "P-Start P-DCStart P-DCEnd",
+        "P,ParentPID,SessionID,UniqueKey,DirectoryTableBase,Flags,UserSid,Command Line,Package Full Name,\
+         Package Relative Application Id"),
+    (Kind::Process, "P-End",
+        "P,ParentPID,SessionID,UniqueKey,Status,DirectoryTableBase,Flags,UserSid,Command Line,Package Full Name,\
+         Package Relative Application Id"),
+    (Kind::Thread, "T-Start T-End T-DCStart T-DCEnd",
+        "P,ThreadID,StackBase,StackLimit,UsrStkBase,UsrStkLmt,TebBase,SubProcessTag,BasePri,PagePri,IoPri,Flags,\
+         Image!Function,ThreadName"),
+    (Kind::ThreadName, "ThreadName", "P,ThreadID,ThreadName"),
+    (Kind::Image, "I-Start I-End I-DCStart I-DCEnd", "P,BaseAddr,EndAddr,Checksum,TimeDateStamp,DefaultBase,FileName"),
+    (Kind::Sample, "SampledProfile",
+        "P,ThreadID,PrgrmCtr,CPU,ThreadStartImage!Function,Image!Function,Count,SampledProfile type"),
+    (Kind::Sample, "SampledProfileNmi",
+        "P,ThreadID,PrgrmCtr,CPU,ThreadStartImage!Function,Image!Function,Interrupts Masked"),
+    (Kind::Interval, "ProfileFreq-SetInterval ProfileFreq-DCStart ProfileFreq-DCEnd",
+        "P,ThreadID,Source,New Interval,Old Interval"),
+    (Kind::Stack, "Stack", "ThreadID,No.,Address,Image!Function"),
+    (Kind::Switch, "CSwitch",
+        "New Process Name ( PID),New TID,NPri,NQnt,TmSinceLast,WaitTime,Old Process Name ( PID),Old TID,OPri,OQnt,\
+         OldState,Wait Reason,Swapable,InSwitchTime,CPU,IdealProc,OldRemQnt,NewPriDecr,PrevCState"),
+    (Kind::Counters, "Pmc", "ThreadID"),
+    (Kind::Ready, "ReadyThread", "P,ThreadID,Rdy Process Name ( PID),Rdy TID,AdjustReason,AdjustIncrement,CPU,InDPC"),
+    (Kind::Virtual, "VirtualAlloc VirtualFree", "P,BaseAddr,EndAddr,Flags"),
+    (Kind::Heap, "HeapAlloc", "P,ThreadID,HeapHandle,Address,Size,Source"),
+    (Kind::Heap, "HeapFree", "P,ThreadID,HeapHandle,Address,Source"),
+    (Kind::Heap, "HeapRealloc", "P,ThreadID,HeapHandle,NewAddress,OldAddress,NewSize,OldSize,Source"),
+    (Kind::Heap, "HeapDestroy", "P,ThreadID,HeapHandle"),
+    (Kind::Fault, "PageFault", "P,ThreadID,VirtualAddr,PrgrmCtr,Type"),
+    (Kind::HardFault, "HardFault",
+        "P,ThreadID,VirtualAddr,ByteOffset,IOSize,ElapsedTime,FileObject,FileName,Hardfaulted Address Information"),
+    (Kind::DiskStart, "DiskReadInit DiskWriteInit DiskFlushInit", "P,ThreadID,IrpPtr"),
+    (Kind::Disk, "DiskRead DiskWrite",
+        "P,ThreadID,CPU,IrpPtr,ByteOffset,IOSize,ElapsedTime,DiskNum,IrpFlags,DiskSvcTime,I/O Pri,VolSnap,FileObject,\
+         FileName"),
+    (Kind::Disk, "DiskFlush", "P,ThreadID,CPU,IrpPtr,ElapsedTime,DiskNum,IrpFlags"),
+    (Kind::Interrupt, "DPC DPCTmr", "ElapsedTime,CPU,ServiceAddr,Image!Function"),
+    (Kind::Interrupt, "Interrupt", "ElapsedTime,CPU,Vector,MessageIndex,Status,ServiceAddr,Image!Function"),
+];
+
+pub(crate) const PROCESS: &str = "Process Name ( PID)";
+
+/// The columns that are read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Role {
+    Process,
+    Tid,
+    OtherProcess,
+    OtherTid,
+    Cpu,
+    Address,
+    EndAddress,
+    OldAddress,
+    StartSymbol,
+    Symbol,
+    Count,
+    Parent,
+    CommandLine,
+    ThreadName,
+    File,
+    Timestamp,
+    Source,
+    NewInterval,
+    OldInterval,
+    State,
+    Reason,
+    InDpc,
+    Flags,
+    Heap,
+    Size,
+    Type,
+    Elapsed,
+    Irp,
+}
+
+impl Role {
+    const COUNT: usize = Self::Irp as usize + 1;
+
+    fn of(column: &str) -> Option<Self> {
+        Some(match column.to_lowercase().replace(' ', "").as_str() {
+            "processname(pid)" | "newprocessname(pid)" => Self::Process,
+            "threadid" | "newtid" => Self::Tid,
+            "oldprocessname(pid)" | "rdyprocessname(pid)" => Self::OtherProcess,
+            "oldtid" | "rdytid" => Self::OtherTid,
+            "cpu" => Self::Cpu,
+            "prgrmctr" | "baseaddr" | "address" | "newaddress" | "serviceaddr" => Self::Address,
+            "endaddr" => Self::EndAddress,
+            "oldaddress" => Self::OldAddress,
+            "threadstartimage!function" => Self::StartSymbol,
+            "image!function" => Self::Symbol,
+            "count" => Self::Count,
+            "parentpid" => Self::Parent,
+            "commandline" => Self::CommandLine,
+            "threadname" => Self::ThreadName,
+            "filename" => Self::File,
+            "timedatestamp" => Self::Timestamp,
+            "source" => Self::Source,
+            "newinterval" => Self::NewInterval,
+            "oldinterval" => Self::OldInterval,
+            "oldstate" => Self::State,
+            "waitreason" => Self::Reason,
+            "indpc" => Self::InDpc,
+            "flags" => Self::Flags,
+            "heaphandle" => Self::Heap,
+            "size" | "newsize" | "iosize" => Self::Size,
+            "type" => Self::Type,
+            "elapsedtime" => Self::Elapsed,
+            "irpptr" => Self::Irp,
+            _ => return None,
+        })
+    }
+}
+
+/// The columns of one type of row, after its name and time.
+#[derive(Clone, Debug)]
+pub(crate) struct Layout {
+    pub(crate) kind: Kind,
+    pub(crate) columns: Vec<String>,
+    pub(crate) roles: Vec<Option<Role>>,
+    positions: [Option<usize>; Role::COUNT],
+}
+
+impl Layout {
+    pub(crate) fn new(kind: Kind, columns: Vec<String>) -> Self {
+        let roles: Vec<_> = columns.iter().map(|column| Role::of(column)).collect();
+        let mut positions = [None; _];
+        for (at, role) in roles.iter().enumerate().rev() {
+            role.inspect(|&role| positions[role as usize] = Some(at));
+        }
+        Self { kind, columns, roles, positions }
+    }
+
+    #[inline]
+    pub(crate) fn position(&self, role: Role) -> Option<usize> {
+        self.positions[role as usize]
+    }
+}
+
+/// The name and layout of each known row.
+pub(crate) fn known() -> impl Iterator<Item = (&'static str, Layout)> {
+    KNOWN.iter().flat_map(|&(kind, names, columns)| {
+        let columns = columns
+            .split_terminator(',')
+            .map(|column| if column == "P" { PROCESS } else { column }.into());
+        let layout = Layout::new(kind, columns.collect());
+        names.split(' ').map(move |name| (name, layout.clone()))
+    })
+}
+
+/// The layouts of one file, by row name.
+#[derive(Debug)]
+pub(crate) struct Header {
+    /// A name can repeat with other columns.
+    declared: HashMap<Vec<u8>, Vec<Layout>>,
+    assumed: HashMap<&'static [u8], Layout>,
+    unknown: Layout,
+}
+
+impl Header {
+    pub(crate) fn new() -> Self {
+        let assumed = known().map(|(name, layout)| (name.as_bytes(), layout)).collect();
+        Self { declared: HashMap::new(), assumed, unknown: Layout::new(Kind::Other, Vec::new()) }
+    }
+
+    pub(crate) fn declare(&mut self, name: &[u8], mut columns: Vec<String>) {
+        let assumed = self.assumed.get(name);
+        // Tools that cut a header short leave the rows whole.
+        if let Some(assumed) =
+            assumed.filter(|it| it.kind == Kind::Process && it.columns.starts_with(&columns))
+        {
+            columns.clone_from(&assumed.columns);
+        }
+        let layout = Layout::new(assumed.map_or(Kind::Other, |assumed| assumed.kind), columns);
+        self.declared.entry_ref(name).or_default().push(layout);
+    }
+
+    /// The layout for a row; `columns` counts its fields, should its name have several layouts.
+    #[inline]
+    pub(crate) fn layout(&self, name: &[u8], columns: impl FnOnce() -> usize) -> Option<&Layout> {
+        match self.declared.get(name).map(Vec::as_slice) {
+            Some([only]) => Some(only),
+            Some(layouts) => {
+                let columns = columns();
+                layouts.iter().min_by_key(|layout| layout.columns.len().abs_diff(columns))
+            }
+            None => self.assumed.get(name),
+        }
+    }
+
+    /// The layout of a row that nothing describes.
+    pub(crate) fn unknown(&self) -> &Layout {
+        &self.unknown
+    }
+}

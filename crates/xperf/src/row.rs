@@ -1,0 +1,183 @@
+//! Splits a row into its fields.
+//!
+//! This is not RFC 4180: quotes have no escape, and names and command lines hold bare commas. A real
+//! separator has a space after it, and what a column holds tells where its field ends.
+
+use crate::header::{Layout, Role};
+
+/// Cuts a line at its separators.
+#[derive(Clone, Copy)]
+pub(crate) struct Pieces<'a> {
+    rest: Option<&'a [u8]>,
+    separator: u8,
+}
+
+impl<'a> Pieces<'a> {
+    /// Spreadsheets pad short rows with separators, so those at the end are dropped.
+    #[inline]
+    pub(crate) fn new(line: &'a [u8], separator: u8) -> Self {
+        let end = line.iter().rposition(|byte| *byte != separator && !byte.is_ascii_whitespace());
+        Self { rest: end.map(|end| line[..=end].trim_ascii_start()), separator }
+    }
+
+    /// All that is left, as one piece.
+    #[inline]
+    pub(crate) fn rest(self) -> &'a [u8] {
+        self.rest.unwrap_or_default()
+    }
+
+    /// The next field, which has `role` and is followed by columns with the `later` roles.
+    #[inline]
+    fn field(
+        &mut self,
+        role: Option<Role>,
+        later: &[Option<Role>],
+        is_spaced: bool,
+    ) -> Option<&'a [u8]> {
+        let all = self.rest?;
+        let mut end = self.next()?.len();
+        while let Some(next) = self.clone().next() {
+            let (so_far, word) = (all[..end].trim_ascii(), next.trim_ascii());
+            let is_bare = is_spaced && !next.starts_with(b" ") && !next.is_empty();
+            let goes_on = match role {
+                Some(Role::CommandLine) => {
+                    self.clone().nth(later.len()).is_some() || is_bare || !is_package(word)
+                }
+                Some(Role::Process | Role::OtherProcess) => {
+                    !unquoted(so_far).ends_with(b")") && is_bare
+                }
+                Some(Role::Symbol | Role::StartSymbol) => match later.first() {
+                    Some(Some(Role::Symbol)) => is_bare || !begins_symbol(word),
+                    Some(Some(Role::Count)) => is_bare || number(word).is_none(),
+                    _ => is_bare || so_far.contains(&b'<') && word.contains(&b'>'),
+                },
+                _ if so_far.starts_with(b"\"") => so_far.len() == 1 || !so_far.ends_with(b"\""),
+                _ => is_bare && so_far.first().is_some_and(|first| !first.is_ascii_digit()),
+            };
+            if !goes_on {
+                break;
+            }
+            end += 1 + self.next()?.len();
+        }
+        Some(all[..end].trim_ascii())
+    }
+}
+
+impl<'a> Iterator for Pieces<'a> {
+    type Item = &'a [u8];
+
+    #[inline]
+    fn next(&mut self) -> Option<&'a [u8]> {
+        let rest = self.rest.take()?;
+        let end = memchr::memchr(self.separator, rest);
+        self.rest = end.map(|end| &rest[end + 1..]);
+        Some(&rest[..end.unwrap_or(rest.len())])
+    }
+}
+
+/// Whether `word` can be one of the columns that follow a command line.
+fn is_package(word: &[u8]) -> bool {
+    word.is_empty() || word == b"<none>" || word != unquoted(word) || !word.contains(&b' ')
+}
+
+/// Whether `word` begins with `module!`.
+pub(crate) fn begins_symbol(word: &[u8]) -> bool {
+    word.iter().find(|byte| b"!<>:(".contains(byte)) == Some(&b'!')
+}
+
+/// The fields of one row.
+pub(crate) struct Row<'a, 'b> {
+    pub(crate) name: &'a [u8],
+    pub(crate) layout: &'b Layout,
+    /// Those after the name and time. There can be more or fewer than columns.
+    pub(crate) fields: &'b [&'a [u8]],
+}
+
+impl<'a, 'b> Row<'a, 'b> {
+    pub(crate) fn split(
+        name: &'a [u8],
+        layout: &'b Layout,
+        mut pieces: Pieces<'a>,
+        fields: &'b mut Vec<&'a [u8]>,
+    ) -> Self {
+        let is_spaced = pieces.rest().windows(2).any(|pair| pair == b", ");
+        fields.clear();
+        loop {
+            let role = layout.roles.get(fields.len()).copied().flatten();
+            match pieces.field(
+                role,
+                layout.roles.get(fields.len() + 1..).unwrap_or_default(),
+                is_spaced,
+            ) {
+                Some(field) => fields.push(field),
+                None => return Self { name, layout, fields },
+            }
+        }
+    }
+
+    /// A field as it stands.
+    #[inline]
+    pub(crate) fn raw(&self, role: Role) -> Option<&'a [u8]> {
+        self.fields.get(self.layout.position(role)?).copied()
+    }
+
+    #[inline]
+    pub(crate) fn text(&self, role: Role) -> Option<&'a [u8]> {
+        self.raw(role).map(unquoted)
+    }
+
+    #[inline]
+    pub(crate) fn number(&self, role: Role) -> Option<u64> {
+        number(self.raw(role)?)
+    }
+
+    /// A number whose column may be missing, but must be readable if it is there.
+    #[inline]
+    pub(crate) fn number_or(&self, role: Role, default: u64) -> Option<u64> {
+        self.layout.position(role).map_or(Some(default), |_| self.number(role))
+    }
+}
+
+/// A field without the blanks and the one pair of quotes around it.
+#[inline]
+pub(crate) fn unquoted(field: &[u8]) -> &[u8] {
+    let mut field = field.trim_ascii();
+    // A spreadsheet quotes a quoted field again, and doubles the quotes inside.
+    while let [b'"', inner @ .., b'"'] = field
+        && !trim_quotes(inner).contains(&b'"')
+    {
+        field = inner.trim_ascii();
+    }
+    field
+}
+
+fn trim_quotes(text: &[u8]) -> &[u8] {
+    let is_text = |byte: &u8| !matches!(byte, b'"' | b' ');
+    let start = text.iter().position(is_text).unwrap_or(text.len());
+    &text[start..text.iter().rposition(is_text).map_or(start, |end| end + 1)]
+}
+
+/// A decimal or `0x` hexadecimal number. A negative one wraps, as `-1` does in the trace.
+#[inline]
+pub(crate) fn number(field: &[u8]) -> Option<u64> {
+    let digits = |text: &[u8], radix: u32| {
+        let digit = |number: u64, &byte| {
+            number.checked_mul(radix.into())?.checked_add(char::from(byte).to_digit(radix)?.into())
+        };
+        text.iter().try_fold(0, digit).filter(|_| !text.is_empty())
+    };
+    match unquoted(field) {
+        [b'0', b'x' | b'X', hex @ ..] => digits(hex, 16),
+        [b'-', decimal @ ..] => digits(decimal, 10).map(u64::wrapping_neg),
+        decimal => digits(decimal, 10),
+    }
+}
+
+/// The name and id in `name.exe ( 288)`.
+#[inline]
+pub(crate) fn process(field: &[u8]) -> Option<(&[u8], u32)> {
+    let field = unquoted(field).strip_suffix(b")")?;
+    let open = field.iter().rposition(|&byte| byte == b'(')?;
+    let name = unquoted(&field[..open]);
+    Some((if name == b"Unknown" { &[] } else { name }, number(&field[open + 1..])? as u32))
+}

@@ -1,0 +1,83 @@
+//! Frames as a dump spells them.
+
+use hashbrown::HashMap;
+use stackpipe_model::{
+    Event, FrameId, FrameKind, ProcessId, Result, StackState, Tables, ThreadId, escape, module_name,
+};
+
+use super::{Writer, tid_cell};
+
+/// Frames hold offsets, and a dump has addresses, so the bases of the images met so far are kept.
+#[derive(Default)]
+pub(super) struct Frames {
+    /// By process (none for the kernel), size and name: a 32-bit process has two of `ntdll`.
+    bases: HashMap<(ProcessId, u64, String), u64>,
+}
+
+impl Frames {
+    pub(super) fn add_image(&mut self, process: ProcessId, base: u64, size: u64, path: &str) {
+        let process = if base >> 63 == 1 { ProcessId::NONE } else { process };
+        self.bases.insert((process, size, module_name(path).to_lowercase()), base);
+    }
+
+    /// The address (0 if unknown) and symbol of the function in `frame`, and then of those inlined.
+    pub(super) fn rows<'a>(
+        &self,
+        tables: &'a Tables,
+        thread: ThreadId,
+        frame: FrameId,
+    ) -> impl Iterator<Item = (u64, String)> + use<'a> {
+        let (place, process) = (tables.frames[frame], tables.threads[thread].process);
+        let module = &tables.modules[place.module];
+        let owner = if place.kind == FrameKind::Kernel { ProcessId::NONE } else { process };
+        // Only a module with a size is an image; the others' frames have whole addresses or none.
+        let base = if module.size == 0 {
+            Some(&0)
+        } else {
+            self.bases.get(&(owner, module.size, tables.texts[module.name].into()))
+        };
+        let address = base.zip(place.address).map_or(0, |(base, offset)| base.wrapping_add(offset));
+        let file = match tables.texts[module.path].rsplit(['\\', '/']).next().unwrap_or_default() {
+            "" => "\"Unknown\"".into(),
+            file => escape::csv_cell(file).replace('!', "_"),
+        };
+        tables.expand(frame).map(move |frame| {
+            let symbol = match &tables.texts[frame.function] {
+                "" => format!("{file}!{address:#018x}"),
+                function => format!("{file}!{function}"),
+            };
+            (address, escape::printable(&symbol).into())
+        })
+    }
+}
+
+impl Writer<'_> {
+    /// Writes the stack of `event` as one piece, so that no reader joins it to anything else.
+    pub(super) fn stack(&mut self, tables: &Tables, event: &Event) -> Result<()> {
+        let is_own_address =
+            matches!(event.stack_state, StackState::Absent | StackState::Untrusted);
+        let code = tables
+            .stacks
+            .leaf_first(event.stack)
+            .filter(|&frame| tables.frames[frame].kind != FrameKind::Marker);
+        let mut number = 0;
+        for frame in code.filter(|_| !is_own_address) {
+            for (address, symbol) in
+                Vec::from_iter(self.frames.rows(tables, event.thread, frame)).into_iter().rev()
+            {
+                number += 1;
+                let (time, tid, symbol) = (
+                    event.time.div_euclid(1000),
+                    tid_cell(tables, event.thread),
+                    symbol.replace(',', ";"),
+                );
+                writeln!(
+                    self.out,
+                    "{:>23}, {time:>10}, {tid:>10}, {number:>3}, {address:#018x}, {symbol}",
+                    "Stack"
+                )?;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,104 @@
+//! Writes what a pipeline reads as text with one row per event.
+
+use std::io::{BufReader, BufWriter, Seek, Write};
+
+use stackpipe_analysis::select::filter_events;
+use stackpipe_formats::events::EventRows;
+use stackpipe_model::{Classes, Detail, Error, Events, Needs, Result, TextId};
+use stackpipe_pipeline::{Input, Namer, Pipeline};
+use stackpipe_stream::{Segment, StreamReader, StreamWriter};
+
+use crate::Outcome;
+
+/// Writes each recording's events as JSON Lines or CSV, after `filter` has had them.
+pub fn write_event_rows(
+    pipeline: &Pipeline,
+    inputs: &[Input],
+    filter: impl Fn(Events) -> Result<Events>,
+    rows: EventRows,
+    out: &mut dyn Write,
+) -> Result<Outcome> {
+    let (mut outcome, mut is_first) = (Outcome { is_empty: true, ..Outcome::default() }, true);
+    let without_stacks = Needs { named: true, ..Needs::only(Classes::all()) };
+    let needs = if rows.stacks.is_some() { Needs::everything() } else { without_stacks };
+    let ledger = pipeline.events(inputs, needs, |events, namer| {
+        if std::mem::take(&mut is_first) {
+            rows.begin(out)?;
+        }
+        let mut write = |mut events: Events| {
+            outcome.is_empty &= rows.write(&mut events, out)? == 0;
+            outcome.ledger.merge(events.ledger);
+            Ok(())
+        };
+        match rows.stacks {
+            Some(_) => named_in_advance(filter(events)?, namer, |events, _| write(events)),
+            None => write(filter(events)?),
+        }
+    })?;
+    outcome.ledger.merge(ledger);
+    Ok(outcome)
+}
+
+/// Writes one recording's events as xperf dumper text, after `filter` has had them.
+pub fn write_dump(
+    pipeline: &Pipeline,
+    inputs: &[Input],
+    filter: impl Fn(Events) -> Result<Events>,
+    out: &mut dyn Write,
+) -> Result<Outcome> {
+    let several = || {
+        Error::Refused("xperf-csv holds one recording; give one input, or use --to jsonl".into())
+    };
+    let mut written = None;
+    pipeline.events(
+        inputs.get(..1).filter(|_| inputs.len() == 1).ok_or_else(several)?,
+        Needs::everything(),
+        |events, namer| {
+            if written.is_some() {
+                return Err(several());
+            }
+            named_in_advance(filter(events)?, namer, |mut events, counters| {
+                let is_empty = stackpipe_xperf::write(&mut events, counters, out)? == 0;
+                written = Some(Outcome { ledger: events.ledger, is_empty, ..Outcome::default() });
+                Ok(())
+            })
+        },
+    )?;
+    Ok(written.unwrap_or_default())
+}
+
+/// Calls `write` with events whose frames all have their names, and with the names of their counters.
+/// Symbols come after the events, so these go through a temporary file.
+fn named_in_advance(
+    events: Events,
+    namer: &Namer,
+    write: impl FnOnce(Events, &[TextId]) -> Result<()>,
+) -> Result<()> {
+    let mut counters = Vec::new();
+    let events = filter_events(events, |batch| {
+        for event in &batch.events {
+            match event.detail {
+                Detail::Counter { counter, .. } if !counters.contains(&counter) => {
+                    counters.push(counter)
+                }
+                _ => {}
+            }
+        }
+    });
+    let mut file = tempfile::tempfile()?;
+    let mut out = BufWriter::new(&file);
+    let mut stream = StreamWriter::new(&mut out);
+    let mut written = stream.events(events)?;
+    namer.name_all(&mut written.tables, &mut written.ledger);
+    let tables = std::mem::take(&mut written.tables);
+    stream.end_segment(written)?;
+    stream.finish(Default::default())?;
+    out.flush()?;
+    drop(out);
+    file.rewind()?;
+    match StreamReader::new(BufReader::new(file)).next_segment(Needs::everything())? {
+        // The stream has the ids of `tables`, which has every entry and the symbols already.
+        Some(Segment::Events(events)) => write(Events { tables, ..events }, &counters),
+        _ => Err(Error::Refused("a temporary file changed while it was in use".into())),
+    }
+}
