@@ -13,7 +13,7 @@ from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
 
-from harness import Bench, BenchError, build_folder, cargo
+from harness import ROOT, TARGET, Bench, BenchError
 
 
 def find_areas() -> dict[str, Callable[[Bench], None]]:
@@ -38,10 +38,10 @@ def main() -> int:
             parser.error(f"{trace} is not a file")
     try:
         if not flags.no_build:
-            cargo("build", "--release", "--bins", "--examples")
+            subprocess.check_call(["cargo", "build", "--release", "--bins", "--examples"], cwd=ROOT)
         # A child's peak memory starts at its parent's, so a small process starts the jobs.
         with ProcessPoolExecutor(1, get_context("spawn")) as launcher:
-            work = flags.work or build_folder() / "bench"
+            work = flags.work or TARGET / "bench"
             bench = Bench(launcher, work, flags.traces, flags.quick, flags.match)
             for name in flags.only or areas:
                 areas[name](bench)

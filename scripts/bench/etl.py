@@ -6,6 +6,7 @@ from pathlib import Path
 
 from harness import Bench, Goal, Peer, adds_up_to, tool
 
+DIRECT, PIPED, MEMORY = "stack-fold", "three-tool pipe", "memory with the same stacks"
 SPEEDUP = 2
 LARGE_TRACE_MIB = 160
 # Memory may grow by this much for each further stack record, and not with other events.
@@ -14,8 +15,9 @@ BYTES_PER_STACK_RECORD = 8
 
 def run(bench: Bench) -> None:
     for trace in bench.traces:
-        goal = Goal(SPEEDUP, LARGE_TRACE_MIB)
-        direct_and_piped(bench, trace, samples_in(trace), goal)
+        if is_wanted(bench, trace.name):
+            goal = Goal(SPEEDUP, LARGE_TRACE_MIB)
+            direct_and_piped(bench, trace.name, trace, samples_in(trace), goal)
     keys = ("--keys", "4096", "--compress")
     for name, samples, stacks, flags, goal in [
         ("small.etl", 50_000, 5_000, keys, Goal(SPEEDUP)),
@@ -23,9 +25,15 @@ def run(bench: Bench) -> None:
         ("million-stacks.etl", 2_000_000, 1_000_000, (), Goal(SPEEDUP)),
         ("million-stacks-compressed.etl", 2_000_000, 1_000_000, ("--compress",), Goal(SPEEDUP)),
     ]:
-        trace = generate(bench, name, samples, stacks, *flags)
-        direct_and_piped(bench, trace, bench.scale(samples), goal)
-    ten_times_the_events(bench)
+        if is_wanted(bench, name):
+            trace = generate(bench, name, samples, stacks, *flags)
+            direct_and_piped(bench, name, trace, bench.scale(samples), goal)
+    if bench.wants(MEMORY):
+        ten_times_the_events(bench)
+
+
+def is_wanted(bench: Bench, name: str) -> bool:
+    return bench.wants(f"{DIRECT} {name}") or bench.wants(f"{PIPED} {name}")
 
 
 def generate(bench: Bench, name: str, samples: int, stacks: int, *flags: str) -> Path:
@@ -34,7 +42,7 @@ def generate(bench: Bench, name: str, samples: int, stacks: int, *flags: str) ->
 
 
 def samples_in(trace: Path) -> int:
-    """The samples that are not idle, as counted record by record with no stack joined."""
+    """The samples that are not idle, as the summary counts them."""
     command = tool("etl-decode", "--info", "--to", "json", trace)
     info = json.loads(subprocess.check_output(command, stderr=subprocess.DEVNULL))
     return sum(process["samples"] for process in info["processes"])
@@ -46,12 +54,12 @@ def snail(trace: Path) -> Peer:
     return Peer(["snail-tool-analysis", "--no-progress", trace], (trace, ratio))
 
 
-def direct_and_piped(bench: Bench, trace: Path, samples: int, goal: Goal) -> None:
-    what = f"{trace.name} ({trace.stat().st_size / 1e6:.0f} MB, {samples:,} samples)"
+def direct_and_piped(bench: Bench, name: str, trace: Path, samples: int, goal: Goal) -> None:
+    what = f"{name} ({trace.stat().st_size / 1e6:.1f} MB, {samples:,} samples)"
     direct = [tool("stack-fold", trace)]
     piped = [tool("etl-decode", trace), tool("stack-intern"), tool("stack-fold")]
-    bench.compare(f"stack-fold {what}", direct, snail(trace), goal, adds_up_to(samples))
-    bench.compare(f"three-tool pipe {what}", piped, snail(trace), Goal(1), adds_up_to(samples))
+    bench.compare(f"{DIRECT} {what}", direct, snail(trace), goal, adds_up_to(samples))
+    bench.compare(f"{PIPED} {what}", piped, snail(trace), Goal(1), adds_up_to(samples))
 
 
 def ten_times_the_events(bench: Bench) -> None:
@@ -59,7 +67,7 @@ def ten_times_the_events(bench: Bench) -> None:
     for name, samples in [("tenth.etl", 300_000), ("large.etl", 3_000_000)]:
         trace, expected = generate(bench, name, samples, 50_000), bench.scale(samples)
         cost = bench.compare(
-            f"memory for {expected:,} samples of the same stacks",
+            f"{MEMORY} ({expected:,} samples)",
             [tool("stack-fold", trace)],
             None,
             goal,

@@ -1,7 +1,5 @@
 """What every area uses: inputs made once, runs that alternate with the peer's, and the table."""
 
-import functools
-import json
 import os
 import shutil
 import statistics
@@ -14,6 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
+TARGET = ROOT / os.environ.get("CARGO_TARGET_DIR", "target")
 Command = Sequence[str | Path]
 
 
@@ -51,19 +50,9 @@ class Cost:
     mib: float
 
 
-def cargo(*arguments: str) -> bytes:
-    return subprocess.check_output(["cargo", "--quiet", *arguments], cwd=ROOT)
-
-
-@functools.cache
-def build_folder() -> Path:
-    metadata = json.loads(cargo("metadata", "--no-deps", "--format-version=1"))
-    return Path(metadata["target_directory"])
-
-
 def tool(name: str, *arguments: str | Path) -> Command:
     """The command for one of our tools."""
-    return [build_folder() / "release" / name, *arguments]
+    return [TARGET / "release" / name, *arguments]
 
 
 def adds_up_to(total: int) -> Callable[[Path], bool]:
