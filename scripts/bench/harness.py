@@ -13,6 +13,8 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 TARGET = ROOT / os.environ.get("CARGO_TARGET_DIR", "target")
+# A peer that takes longer is timed only once, after our own run has filled the page cache.
+SLOW_PEER_SECONDS = 3
 Command = Sequence[str | Path]
 
 
@@ -101,6 +103,7 @@ class Bench:
     ) -> None:
         self.work, self.traces, self.quick = work, traces, quick
         self._launcher, self._match = launcher, match
+        self._first_runs: dict[tuple[str | Path, ...], Cost] = {}
         work.mkdir(parents=True, exist_ok=True)
         print(
             "| Job | Ours | Peer | Peer's time | Ratio | Our peak | Peer's peak | Goal | Result |"
@@ -144,24 +147,33 @@ class Bench:
         if not self.wants(job):
             return None
         peer_name, peer_command, factor = choose_peer(peer)
-        pipes = [ours, [peer_command]] if peer_command else [ours]
         # The first round fills the page cache, and is not counted.
-        slowest = max(cost.seconds for cost in self._round(pipes))
-        if check and not check(self.work / "output-0"):
-            raise BenchError(f"{job}: wrong result in {self.work / 'output-0'}")
-        rounds = 3 if self.quick or slowest > 3 else 7 if slowest > 0.2 else 21
-        costs = [median(runs) for runs in zip(*(self._round(pipes) for _ in range(rounds)))]
-        theirs = costs[1] if peer_command else None
+        slowest = self._time(ours, "ours").seconds
+        if check and not check(self.work / "output-ours"):
+            raise BenchError(f"{job}: wrong result in {self.work / 'output-ours'}")
+        theirs = self._first_run(peer_command) if peer_command else None
+        pipes = {"ours": ours}
+        if theirs and theirs.seconds > SLOW_PEER_SECONDS:
+            peer_name += " (one run)"
+        elif theirs and peer_command:
+            pipes["peer"], slowest = [peer_command], max(slowest, theirs.seconds)
+        rounds = 3 if self.quick or slowest > 1 else 7 if slowest > 0.2 else 21
+        runs = [[self._time(pipe, side) for side, pipe in pipes.items()] for _ in range(rounds)]
+        costs = dict(zip(pipes, map(median, zip(*runs))))
+        theirs = costs.get("peer", theirs)
         if theirs and factor:
             theirs = Cost(theirs.seconds * factor, 0)
-        print(row(job, costs[0], peer_name, theirs, goal), flush=True)
-        return costs[0]
+        print(row(job, costs["ours"], peer_name, theirs, goal), flush=True)
+        return costs["ours"]
 
-    def _round(self, pipes: Sequence[Sequence[Command]]) -> list[Cost]:
-        return [
-            self._launcher.submit(time_pipe, pipe, self.work / f"output-{number}").result()
-            for number, pipe in enumerate(pipes)
-        ]
+    def _first_run(self, peer: Command) -> Cost:
+        key = tuple(peer)
+        if key not in self._first_runs:
+            self._first_runs[key] = self._time([peer], "peer")
+        return self._first_runs[key]
+
+    def _time(self, pipe: Sequence[Command], side: str) -> Cost:
+        return self._launcher.submit(time_pipe, pipe, self.work / f"output-{side}").result()
 
 
 def choose_peer(peer: Peer | None) -> tuple[str, Command | None, float | None]:
