@@ -3,6 +3,7 @@
 mod diff;
 mod etl;
 mod fleet;
+mod formats;
 mod memory;
 pub mod support;
 mod top;

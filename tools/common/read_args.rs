@@ -22,6 +22,10 @@ pub struct ReadArgs {
     #[arg(long, value_name = "NAME", value_parser = encoding, help_heading = "Input")]
     encoding: Option<&'static Encoding>,
 
+    /// The unit of the weights in folded and profiler-tab input, such as ms or bytes
+    #[arg(long, value_name = "UNIT", help_heading = "Input")]
+    unit: Option<String>,
+
     /// Keep only this process (any letter case, .exe optional); may be repeated
     #[arg(long, value_name = "NAME|PID", help_heading = "Selection")]
     process: Vec<String>,
@@ -78,6 +82,7 @@ impl ReadArgs {
         let mut pipeline = Pipeline {
             from: self.from,
             encoding: self.encoding,
+            unit: self.unit.clone(),
             selection: self.selection()?,
             ..Pipeline::default()
         };

@@ -79,6 +79,11 @@ pub struct RootArgs {
 }
 
 impl RootArgs {
+    /// The roots asked for; if none were, process and thread, since each thread has its own order.
+    pub fn timeline_roots(&self) -> Vec<Root> {
+        if self.group_by.is_empty() { vec![Root::Process, Root::Thread] } else { self.roots(false) }
+    }
+
     /// The roots asked for; if none were, the process if `by_default`.
     pub fn roots(&self, by_default: bool) -> Vec<Root> {
         if self.group_by.is_empty() && by_default {

@@ -81,10 +81,15 @@ fn fold(args: Args) -> Result<Outcome> {
     let (view, inputs) = (args.view.options()?, args.input.inputs()?);
     let (writer, destination) = args.output.open(&formats(), &inputs)?;
     if args.timeline && writer.is_some_and(|writer| !writer.timeline) {
-        return Err(usage("this format has no order; --timeline is for svg and speedscope"));
+        return Err(usage(
+            "this format has no order; --timeline is for svg, speedscope, csv and jsonl",
+        ));
     }
     let rooted = writer.is_some_and(|writer| writer.roots_by_default);
-    let how = args.transforms.presentation(&args.names, &args.roots, rooted);
+    let mut how = args.transforms.presentation(&args.names, &args.roots, rooted);
+    if args.timeline && !how.roots.is_empty() {
+        how.roots = args.roots.timeline_roots();
+    }
     let grain = if args.timeline {
         Grain::EXACT
     } else {

@@ -85,7 +85,11 @@ pub struct Presentation {
 
 /// A profile for writers and reports: every frame is verbatim, so its `function` is its whole name;
 /// symbols are applied; a run of equal unnamed frames is one frame; equal rows are merged at `grain`.
-pub fn present(profile: Profile, how: &Presentation, grain: Grain) -> Result<Profile> {
+pub fn present(mut profile: Profile, how: &Presentation, grain: Grain) -> Result<Profile> {
+    if is_presented(&profile, how) {
+        crate::rewrite::add_up(&mut profile, grain)?;
+        return Ok(profile);
+    }
     let from = &profile.tables;
     let (mut tables, mut importer) = (Tables::default(), Importer::default());
     let shown = show_frames(&profile, how, &mut importer, &mut tables);
@@ -116,6 +120,18 @@ pub fn present(profile: Profile, how: &Presentation, grain: Grain) -> Result<Pro
         builder.add(Sample { stack, ..importer.origin(from, &mut tables, sample) }, values)?;
     }
     Ok(Profile { tables, rows: builder.finish(), ..profile })
+}
+
+/// Whether the tables hold only bare names, all in use, and no row gets a root. Most text formats
+/// give such profiles, which then need not be copied.
+fn is_presented(profile: &Profile, how: &Presentation) -> bool {
+    let (tables, samples) = (&profile.tables, &profile.rows.samples);
+    let is_bare = |frame: &Frame| *frame == Frame::named(FrameKind::Unknown, frame.function);
+    let has_root = |sample| how.roots.iter().any(|root| root.name(tables, sample).is_some());
+    tables.frames.iter().all(|(_, frame)| is_bare(frame))
+        && !samples.iter().any(has_root)
+        && !tables.stacks.reached_from(samples.iter().map(|sample| sample.stack)).contains(&false)
+        && profile.used_frames().len() == tables.frames.iter().count()
 }
 
 /// What one frame becomes.

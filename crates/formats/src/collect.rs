@@ -5,7 +5,7 @@ use stackpipe_model::{
     Sample, Schema, StackId, Tables, limits,
 };
 
-use crate::number::Decimal;
+use crate::number::{Decimal, base_unit};
 use crate::text::Faults;
 
 /// A profile in the making.
@@ -33,11 +33,14 @@ impl Collector {
     }
 
     /// Adds a sample with one weight per column. Columns gain decimal places as they need them.
+    #[inline]
     pub(crate) fn add(&mut self, sample: Sample, weights: &[Decimal]) -> Result<()> {
         let columns = &mut self.profile.schema.columns;
         self.scaled.clear();
         for (index, weight) in weights.iter().enumerate() {
-            self.rows.widen(columns, index, weight.places)?;
+            if weight.places > columns[index].decimals {
+                self.rows.widen(columns, index, weight.places)?;
+            }
             self.scaled.push(weight.at(columns[index].decimals).ok_or(Error::Overflow)?);
         }
         self.rows.add(sample, &self.scaled)
@@ -67,6 +70,25 @@ impl Collector {
         }
         profile
     }
+}
+
+/// `profile` with its first column in the unit that the user named, if any.
+pub(crate) fn in_unit(mut profile: Profile, unit: Option<&str>) -> Result<Profile> {
+    let Some((unit, mut factor)) = unit.map(base_unit) else { return Ok(profile) };
+    let (width, column) = (profile.schema.columns.len(), &mut profile.schema.columns[0]);
+    while column.decimals > 0 && factor % 10 == 0 {
+        (column.decimals, factor) = (column.decimals - 1, factor / 10);
+    }
+    column.unit = unit.into();
+    match unit {
+        Column::NANOSECONDS => column.name = "time".into(),
+        Column::BYTES => column.name = "size".into(),
+        _ => {}
+    }
+    for value in profile.rows.values.iter_mut().step_by(width) {
+        *value = value.checked_mul(factor).ok_or(Error::Overflow)?;
+    }
+    Ok(profile)
 }
 
 /// The frame that is only `name`.

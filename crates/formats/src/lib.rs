@@ -8,6 +8,7 @@ pub mod events;
 mod folded;
 mod kc;
 mod labels;
+mod memo;
 mod number;
 mod output;
 mod pprof;
@@ -20,6 +21,7 @@ mod trie;
 mod wpa;
 mod wt;
 
+use std::cell::OnceCell;
 use std::io::{Read, Write};
 
 pub use encoding_rs::Encoding;
@@ -70,13 +72,15 @@ pub struct Reader {
 pub struct ReadOptions {
     /// The encoding of text that has no byte-order mark; UTF-8 if none.
     pub encoding: Option<&'static Encoding>,
+    /// The unit of the weights of `folded` and `profiler-tab`, which name none.
+    pub unit: Option<String>,
     /// What keeps rows apart.
     pub grain: Grain,
 }
 
 impl Default for ReadOptions {
     fn default() -> Self {
-        Self { encoding: None, grain: Grain::LABELLED }
+        Self { encoding: None, unit: None, grain: Grain::LABELLED }
     }
 }
 
@@ -115,7 +119,8 @@ pub struct WriteOptions {
 /// The start of an input.
 struct Head<'a> {
     bytes: &'a [u8],
-    text: &'a str,
+    encoding: Option<&'static Encoding>,
+    text: OnceCell<String>,
 }
 
 /// The format called `name`.
@@ -125,15 +130,23 @@ pub fn by_name(name: &str) -> Option<&'static Format> {
 
 /// The readable format of an input that starts with `head`.
 pub fn detect(head: &[u8], options: &ReadOptions) -> Option<&'static Format> {
-    let mut decoded = Vec::with_capacity(head.len());
-    text::decode(head, options.encoding).read_to_end(&mut decoded).ok()?;
-    let head = Head { bytes: head, text: &String::from_utf8_lossy(&decoded) };
+    let head = Head { bytes: head, encoding: options.encoding, text: OnceCell::new() };
     FORMATS.iter().find(|format| format.reader.is_some_and(|reader| (reader.recognises)(&head)))
 }
 
-impl<'a> Head<'a> {
+impl Head<'_> {
+    fn text(&self) -> &str {
+        self.text.get_or_init(|| {
+            let mut bytes = Vec::with_capacity(self.bytes.len());
+            // Reading from memory cannot fail.
+            let _ = text::decode(self.bytes, self.encoding).read_to_end(&mut bytes);
+            String::from_utf8(bytes)
+                .unwrap_or_else(|it| String::from_utf8_lossy(it.as_bytes()).into())
+        })
+    }
+
     /// The lines that are not blank, trimmed.
-    fn lines(&self) -> impl Iterator<Item = &'a str> + use<'a> {
-        self.text.split(['\n', '\r']).map(str::trim).filter(|line| !line.is_empty())
+    fn lines(&self) -> impl Iterator<Item = &str> {
+        text::lines_of(self.text()).map(text::trim).filter(|line| !line.is_empty())
     }
 }

@@ -1,5 +1,7 @@
 //! Weights as programs and people write them.
 
+use stackpipe_model::Column;
+
 /// An exact decimal number: `digits` divided by ten to the power `places`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Decimal {
@@ -77,10 +79,11 @@ impl Decimal {
 
     /// The number in units of its smallest possible place.
     pub(crate) fn fine(self) -> i128 {
-        i128::from(self.digits) * 10i128.pow(Self::PLACES.saturating_sub(self.places))
+        i128::from(self.digits) * i128::from(10i64.pow(Self::PLACES.saturating_sub(self.places)))
     }
 
     /// The digits at `places`, which are no fewer than its own.
+    #[inline]
     pub(crate) fn at(self, places: u32) -> Option<i64> {
         self.digits.checked_mul(10i64.checked_pow(places - self.places)?)
     }
@@ -107,12 +110,14 @@ impl Locale {
     }
 
     /// Reads a number.
+    #[inline]
     pub(crate) fn number(&mut self, text: &str) -> Result<Decimal, Cause> {
         text.parse::<i64>().map(Decimal::from).or_else(|_| Decimal::parse(&self.plain(text)?))
     }
 
     /// Reads a number that is expected to be whole, so that `1,234` is no fraction unless the file
     /// has shown that it is.
+    #[inline]
     pub(crate) fn count(&mut self, text: &str) -> Result<Decimal, Cause> {
         match self.number(text) {
             Err(AMBIGUOUS) => Decimal::parse(&text.replace(['.', ','], "")),
@@ -163,5 +168,17 @@ pub(crate) fn nanosecond_shift(unit: &str) -> Option<u32> {
         "ms" | "millisecond" | "milliseconds" => Some(6),
         "s" | "sec" | "second" | "seconds" => Some(9),
         _ => None,
+    }
+}
+
+/// The unit in which weights given in `unit` are kept, and how many of it make one `unit`.
+pub(crate) fn base_unit(unit: &str) -> (&str, i64) {
+    match unit.to_lowercase().trim_end_matches('s') {
+        _ if unit.is_empty() => (Column::COUNT, 1),
+        "b" | "byte" => (Column::BYTES, 1),
+        "kb" | "kbyte" | "kilobyte" => (Column::BYTES, 1 << 10),
+        "mb" | "mbyte" | "megabyte" => (Column::BYTES, 1 << 20),
+        "gb" | "gbyte" | "gigabyte" => (Column::BYTES, 1 << 30),
+        _ => nanosecond_shift(unit).map_or((unit, 1), |it| (Column::NANOSECONDS, 10i64.pow(it))),
     }
 }

@@ -8,6 +8,7 @@ use memchr::{memchr_iter, memrchr};
 use stackpipe_model::{FrameId, Place, Result, StackId, Tables, limits};
 
 use crate::collect::check_depth;
+use crate::memo::FrameMemo;
 
 /// The root is nobody's child or sibling.
 const NO_NODE: u32 = 0;
@@ -17,6 +18,7 @@ pub(crate) struct StackTrie {
     separator: u8,
     nodes: Vec<Node>,
     labels: Vec<u8>,
+    frames: FrameMemo,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -34,7 +36,12 @@ struct Node {
 impl StackTrie {
     /// A trie of texts whose frames are joined by `separator`, which is ASCII, root first.
     pub(crate) fn new(separator: u8) -> Self {
-        Self { separator, nodes: vec![Node::default()], labels: Vec::new() }
+        Self {
+            separator,
+            nodes: vec![Node::default()],
+            labels: Vec::new(),
+            frames: FrameMemo::default(),
+        }
     }
 
     /// The stack of `text`, which stands at `place`. `frame` gives the frame of one piece.
@@ -54,7 +61,7 @@ impl StackTrie {
         let (node, known) = self.descend(tables, callers);
         let (mut stack, mut start) = (self.nodes[node].stack, frame_start(known));
         for end in memchr_iter(separator, &callers[known..]).map(|at| known + at) {
-            let frame = frame(tables, &text[start..end]);
+            let frame = self.frames.get_or(&text[start..end], || frame(tables, &text[start..end]));
             (stack, start) = (tables.stacks.push(stack, frame), end + 1);
         }
         if known < callers.len() {
@@ -62,7 +69,7 @@ impl StackTrie {
         }
         // Some tools end every frame with a separator, the leaf too.
         if !text[start..].trim_start().is_empty() {
-            let leaf = frame(tables, &text[start..]);
+            let leaf = self.frames.get_or(&text[start..], || frame(tables, &text[start..]));
             stack = tables.stacks.push(stack, leaf);
         }
         Ok(stack)

@@ -64,6 +64,8 @@ impl Grain {
 pub struct ProfileBuilder {
     grain: Grain,
     rows: Rows,
+    /// By stack, the number of its first row plus one. Most stacks have one row, which needs no hash.
+    first_rows: Vec<u32>,
     lookup: HashTable<u32>,
     hasher: RandomState,
 }
@@ -74,6 +76,7 @@ impl ProfileBuilder {
         Self {
             grain,
             rows: Rows::default(),
+            first_rows: Vec::new(),
             lookup: HashTable::new(),
             hasher: RandomState::default(),
         }
@@ -116,18 +119,38 @@ impl ProfileBuilder {
 
     #[inline]
     fn merge(&mut self, sample: Sample, values: &[i64]) -> Result<()> {
-        let Self { rows, lookup, hasher, .. } = self;
-        let hash = hasher.hash_one(sample);
-        let Some(&row) = lookup.find(hash, |&row| rows.samples[row as usize] == sample) else {
+        let new = self.rows.samples.len() as u32;
+        let (row, rows) = (self.row_of(&sample, new), &mut self.rows);
+        if row == new {
             rows.push(sample, values);
-            let rehash = |&row: &u32| hasher.hash_one(rows.samples[row as usize]);
-            lookup.insert_unique(hash, rows.samples.len() as u32 - 1, rehash);
             return Ok(());
-        };
+        }
         for (sum, &value) in rows.values[row as usize * values.len()..].iter_mut().zip(values) {
             *sum = sum.checked_add(value).ok_or(Error::Overflow)?;
         }
         Ok(())
+    }
+
+    /// The number of the row that equals `sample`; if there is none, that will be `new`.
+    #[inline]
+    fn row_of(&mut self, sample: &Sample, new: u32) -> u32 {
+        let Self { rows, first_rows, lookup, hasher, .. } = self;
+        let stack = sample.stack.index();
+        if first_rows.len() <= stack {
+            first_rows.resize(stack + stack / 8 + 64, 0);
+        }
+        match first_rows[stack].checked_sub(1) {
+            None => {
+                first_rows[stack] = new + 1;
+                new
+            }
+            Some(first) if rows.samples[first as usize] == *sample => first,
+            Some(_) => {
+                let is_equal = |&row: &u32| rows.samples[row as usize] == *sample;
+                let rehash = |&row: &u32| hasher.hash_one(rows.samples[row as usize]);
+                *lookup.entry(hasher.hash_one(sample), is_equal, rehash).or_insert(new).get()
+            }
+        }
     }
 
     /// Adds all rows of `other`, copying what they refer to from `from` into `into`.

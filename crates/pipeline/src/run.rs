@@ -32,6 +32,8 @@ pub struct Pipeline {
     pub from: Option<InputFormat>,
     /// The encoding of text without a byte-order mark; none for UTF-8.
     pub encoding: Option<&'static Encoding>,
+    /// The unit of the weights of formats that name none.
+    pub unit: Option<String>,
     /// What to keep.
     pub selection: Selection,
     /// Where to look for symbols that do not travel with a trace.
@@ -44,8 +46,8 @@ pub struct Pipeline {
 
 impl Default for Pipeline {
     fn default() -> Self {
-        let (from, encoding, selection, symbols, progress) = Default::default();
-        Self { from, encoding, selection, symbols, observer: Arc::new(()), progress }
+        let (from, encoding, unit, selection, symbols, progress) = Default::default();
+        Self { from, encoding, unit, selection, symbols, observer: Arc::new(()), progress }
     }
 }
 
@@ -192,7 +194,7 @@ impl Pipeline {
         grain: Grain,
         mut each: impl FnMut(Segment, &Namer) -> Result<()>,
     ) -> Result<()> {
-        let options = ReadOptions { encoding: self.encoding, grain };
+        let options = ReadOptions { encoding: self.encoding, unit: self.unit.clone(), grain };
         let mut unpacked = unpack(Bytes::open(&input.path)?)?;
         let format = self
             .from

@@ -6,7 +6,7 @@ use std::sync::{Mutex, PoisonError};
 use rayon::prelude::*;
 use stackpipe_model::{Place, Profile, Result, Sample, TimeGrain};
 
-use crate::collect::{Collector, frame};
+use crate::collect::{Collector, frame, in_unit};
 use crate::number::{Cause, Decimal, Locale};
 use crate::text::{Blocks, decode};
 use crate::trie::StackTrie;
@@ -57,7 +57,7 @@ pub(super) fn read(input: &mut (dyn Read + Send), options: &ReadOptions) -> Resu
             "every line ends in two numbers, as in a diff; the first is read as part of the name",
         );
     }
-    Ok(all.collector.finish("the input has no folded stacks"))
+    in_unit(all.collector.finish("the input has no folded stacks"), options.unit.as_deref())
 }
 
 /// What one worker has read.

@@ -29,7 +29,8 @@ pub(super) fn recognises(head: &Head) -> bool {
 
 pub(super) fn read(input: &mut (dyn Read + Send), options: &ReadOptions) -> Result<Profile> {
     let mut log = Log::new(options);
-    let faults = text::each_line(input, options, |number, line| log.line(number, line.trim()))?;
+    let faults =
+        text::each_line(input, options, |number, line| log.line(number, text::trim(line)))?;
     log.collector.faults.merge(faults);
     log.finish()
 }
@@ -233,12 +234,11 @@ impl Listing {
 
 /// Whether `text` is a call site even with nothing around it to say so.
 fn is_evident(text: &str) -> bool {
-    let word = text.split(' ').next().unwrap_or_default();
-    site::has_module(text) && !text.ends_with(':')
-        || site::hex(text).is_some()
-        || word
-            .split_once('+')
-            .is_some_and(|(module, at)| site::is_module(module) && site::hex(at).is_some())
+    let has_offset = || {
+        let (module, offset) = text.split(' ').next()?.split_once('+')?;
+        site::hex(offset).filter(|_| site::is_module(module))
+    };
+    site::has_module(text) && !text.ends_with(':') || site::hex(text).or_else(has_offset).is_some()
 }
 
 /// A message that the debugger prints in the middle of a stack.

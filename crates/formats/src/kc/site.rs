@@ -3,9 +3,10 @@
 use std::borrow::Cow;
 
 use hashbrown::HashMap;
-use stackpipe_model::{Frame, FrameId, FrameKind, Tables, Texts};
+use stackpipe_model::{Frame, FrameId, FrameKind, Tables};
 
 use super::LITERAL;
+use crate::memo::FrameMemo;
 
 const NOTES: [&str; 4] = [" (FPO: ", " (CONV: ", " (TrapFrame", " (Exception"];
 
@@ -56,10 +57,9 @@ pub(super) fn is_module(text: &str) -> bool {
 
 /// Whether `text` opens with `module!` and goes on.
 pub(super) fn has_module(text: &str) -> bool {
-    let is_odd = |c: char| c.is_whitespace() || matches!(c, '=' | '"' | '(' | ',');
-    text.split_once('!').is_some_and(|(module, rest)| {
-        !module.is_empty() && !module.contains(is_odd) && !rest.is_empty()
-    })
+    let end =
+        text.bytes().position(|it| matches!(it, b'!' | b' ' | b'\t' | b'=' | b'"' | b'(' | b','));
+    end.is_some_and(|end| end > 0 && matches!(text.as_bytes()[end..], [b'!', _, ..]))
 }
 
 /// A number such as ``0x00007ff7`c62516cf``.
@@ -109,27 +109,17 @@ fn unclosed(text: &str, open: u8, close: u8) -> Option<usize> {
 /// The frames of the call sites seen so far.
 #[derive(Default)]
 pub(super) struct Sites {
-    texts: Texts,
-    /// The frame of each of `texts`.
-    known: Vec<FrameId>,
+    known: FrameMemo,
     /// The name as printed of each frame that seemed to be only a module and an offset.
     modules: HashMap<FrameId, FrameId>,
 }
 
 impl Sites {
-    /// With `kp` no two sites need be equal, so only this many are kept.
-    const MOST: usize = 1 << 18;
-
     pub(super) fn frame(&mut self, tables: &mut Tables, text: &str, managed: bool) -> FrameId {
-        if self.known.len() == Self::MOST {
-            (self.texts, self.known) = Default::default();
-        }
-        let index = self.texts.intern(text).index() - 1;
-        if index == self.known.len() {
+        self.known.get(text).unwrap_or_else(|| {
             let frame = self.new_frame(tables, text, managed);
-            self.known.push(frame);
-        }
-        self.known[index]
+            self.known.get_or(text, || frame)
+        })
     }
 
     fn new_frame(&mut self, tables: &mut Tables, text: &str, managed: bool) -> FrameId {

@@ -14,7 +14,7 @@ use stackpipe_model::{
 use super::proto;
 use crate::collect::Collector;
 use crate::labels::{self, Value};
-use crate::number::{Decimal, nanosecond_shift};
+use crate::number::{Decimal, base_unit};
 use crate::{Head, ReadOptions};
 
 /// The format has no magic, so its fields are followed as far as the head goes.
@@ -120,16 +120,7 @@ fn columns(message: &proto::Profile, strings: &Strings) -> Result<(Vec<Column>, 
         };
         let (unit, zeros) =
             unit.rsplit_once("/1").filter(|it| is_power(it.1)).unwrap_or((unit, ""));
-        let (unit, factor) = match unit.to_lowercase().trim_end_matches('s') {
-            _ if unit.is_empty() => (Column::COUNT, 1),
-            "b" | "byte" => (Column::BYTES, 1),
-            "kb" | "kbyte" | "kilobyte" => (Column::BYTES, 1 << 10),
-            "mb" | "mbyte" | "megabyte" => (Column::BYTES, 1 << 20),
-            "gb" | "gbyte" | "gigabyte" => (Column::BYTES, 1 << 30),
-            _ => {
-                nanosecond_shift(unit).map_or((unit, 1), |it| (Column::NANOSECONDS, 10i64.pow(it)))
-            }
-        };
+        let (unit, factor) = base_unit(unit);
         Ok((Column { decimals: zeros.len() as u32, ..Column::new(name, unit) }, factor))
     };
     message.sample_type.iter().map(column).collect()

@@ -5,7 +5,8 @@ use std::io::Read;
 use stackpipe_model::escape::from_csv_cell;
 use stackpipe_model::{Column, Place, Profile, Result, Sample, StackId, units};
 
-use crate::collect::{Collector, call, check_depth};
+use crate::collect::{Collector, call, check_depth, frame, in_unit};
+use crate::memo::FrameMemo;
 use crate::number::{Cause, Decimal, Locale};
 use crate::text::table::{Cells, Header, Table};
 use crate::{Head, ReadOptions};
@@ -34,22 +35,39 @@ pub(super) fn read(input: &mut (dyn Read + Send), options: &ReadOptions) -> Resu
         table.supply_header(&super::HEADER);
     }
     let at = Positions::of(&table.header).unwrap_or_default();
-    (table.special.signature, table.special.free_text) = (Some(at.function), Some(at.function));
+    table.set_free_text(Some(at.function));
+    table.blocks.mend = Some(show_separator);
     let shares = ["% Incl Time", "% Excl Time"].map(|name| table.header.position(&[name]));
     let numbers = shares.into_iter().chain([at.calls, at.inclusive, Some(at.exclusive)]).flatten();
     let columns = ["time", super::CALLS].map(|name| Column::new(name, Column::COUNT));
     let mut tree = Tree {
-        locale: table.locale(&numbers.collect::<Vec<_>>())?,
+        locale: table.locale(&numbers.collect::<Vec<_>>()),
         collector: Collector::new(columns.into(), options.grain),
         at,
         levels: Vec::new(),
         name: String::new(),
+        frames: FrameMemo::default(),
         skipped_levels: 0,
         mismatches: (0, u64::MAX),
     };
     let faults = table.rows(|line, cells| tree.row(line, cells))?;
     tree.collector.faults.merge(faults);
-    Ok(tree.finish())
+    in_unit(tree.finish(), options.unit.as_deref())
+}
+
+/// Puts `@` for the byte between a name and its signature. Which one that is, is not known: only
+/// that it is no UTF-8, so it is taken to be a sign (below 0xC0) or to come before the `(`.
+fn show_separator(line: &mut [u8]) {
+    let mut end = 0;
+    let separator = line.utf8_chunks().find_map(|chunk| {
+        end += chunk.valid().len() + chunk.invalid().len();
+        let next = line.get(end).copied().unwrap_or_default();
+        let is_sign = matches!(chunk.invalid(), [.., 0x80..0xC0]) && !next.is_ascii_digit();
+        (is_sign || chunk.invalid().len() == 1 && next == b'(').then(|| end - 1)
+    });
+    if let Some(at) = separator {
+        line[at] = b'@';
+    }
 }
 
 #[derive(Clone, Copy, Default)]
@@ -96,6 +114,7 @@ struct Tree {
     locale: Locale,
     levels: Vec<Level>,
     name: String,
+    frames: FrameMemo,
     skipped_levels: usize,
     /// How many rows do not add up, and the first one's line.
     mismatches: (u64, u64),
@@ -129,8 +148,8 @@ impl Tree {
     }
 
     fn weights(&mut self, cells: Cells) -> std::result::Result<[Decimal; 2], Cause> {
-        if cells.count() <= self.at.exclusive || cells.raw(self.at.function).contains('\n') {
-            return Err("the row is short of columns, or has a quote that is not closed");
+        if cells.count() <= self.at.exclusive {
+            return Err("the row is short of columns");
         }
         let time = cells.get(self.at.exclusive);
         // Times are whole as a rule, but a point may well be a decimal one.
@@ -175,7 +194,9 @@ impl Tree {
             self.name.extend([module, "!"]);
         }
         self.name += from_csv_cell(cells.get(self.at.function));
-        call(&mut self.collector.profile.tables, caller, &self.name)
+        let tables = &mut self.collector.profile.tables;
+        let frame = self.frames.get_or(&self.name, || frame(tables, &self.name));
+        tables.stacks.push(caller, frame)
     }
 
     fn finish(mut self) -> Profile {

@@ -3,8 +3,6 @@
 mod read;
 mod write;
 
-use std::borrow::Cow;
-
 use stackpipe_model::Column;
 
 use crate::labels::{CPU, PID, PROCESS, THREAD, TID};
@@ -37,19 +35,33 @@ const STACK: &str = "stack";
 const UNIT_SUFFIXES: [(&str, &str); 3] =
     [(Column::NANOSECONDS, "_ns"), (Column::BYTES, "_bytes"), (Column::COUNT, "_count")];
 
-/// `name` for a cell of names joined by `;`: that sign is `%3B`, and a `%` that could be misread
-/// is `%25`. A split at `;` then gives the frames, in SQL too.
-fn escape(name: &str) -> Cow<'_, str> {
-    if !name.contains([';', '%']) {
-        return name.into();
+/// `name` for a cell of names joined by `;`. That sign, control characters and a `%` that could be
+/// misread are written as in a URL. A split at `;` then gives the frames, in SQL too.
+fn escape(name: &str) -> String {
+    let mut escaped = String::with_capacity(name.len());
+    for (at, c) in name.char_indices() {
+        if c == ';' || c.is_control() || escaped_at(&name[at..]).is_some() {
+            escaped += &format!("%{:02X}", u32::from(c));
+        } else {
+            escaped.push(c);
+        }
     }
-    name.replace("%25", "%2525").replace("%3B", "%253B").replace(';', "%3B").into()
+    escaped
 }
 
-fn unescape(name: &str) -> Cow<'_, str> {
-    if name.contains('%') {
-        name.replace("%3B", ";").replace("%25", "%").into()
-    } else {
-        name.into()
+fn unescape(mut name: &str) -> String {
+    let mut plain = String::with_capacity(name.len());
+    while let Some(first) = name.chars().next() {
+        let (c, length) = escaped_at(name).map_or((first, first.len_utf8()), |c| (c, 3));
+        plain.push(c);
+        name = &name[length..];
     }
+    plain
+}
+
+/// The character whose escape opens `text`.
+fn escaped_at(text: &str) -> Option<char> {
+    let digits = text.strip_prefix('%')?.get(..2).filter(|digits| !digits.starts_with('+'))?;
+    let c = char::from(u8::from_str_radix(digits, 16).ok()?);
+    (matches!(c, ';' | '%') || c.is_control()).then_some(c)
 }

@@ -26,7 +26,7 @@ fn is_header(header: &Header) -> bool {
 
 pub(super) fn read(input: &mut (dyn Read + Send), options: &ReadOptions) -> Result<Profile> {
     let mut table = Table::open(input, options, is_header, "a `stack` column")?;
-    table.special.free_text = table.header.position(&[STACK]);
+    table.set_free_text(table.header.position(&[STACK]));
     let mut layout = Layout::of(&table)?;
     let columns = layout.weights.iter().map(|&at| column(&table.header.names[at].to_lowercase()));
     let mut collector = Collector::new(columns.collect(), options.grain);
@@ -94,7 +94,7 @@ impl Layout {
             for (at, has_digits) in has_digits.iter_mut().enumerate() {
                 *has_digits |= Locale::default().count(cells.get(at)).is_ok();
             }
-        })?;
+        });
         let (mut labels, mut weights) = (Vec::new(), Vec::new());
         for (at, name) in header.names.iter().map(|name| name.to_lowercase()).enumerate() {
             match name.strip_prefix(LABEL_PREFIX) {
@@ -113,7 +113,7 @@ impl Layout {
             width: header.names.len(),
             stack: header.position(&[STACK]).unwrap_or_default(),
             start: header.position(&[START]),
-            locale: table.locale(&weights)?,
+            locale: table.locale(&weights),
             labels,
             weights,
         })
@@ -125,9 +125,7 @@ impl Layout {
         cells: Cells,
         weights: &mut Vec<Decimal>,
     ) -> std::result::Result<i64, Cause> {
-        if cells.overflows(self.width) || cells.count() <= self.stack {
-            return Err("the row has other columns than the header");
-        }
+        cells.check(self.stack, self.width)?;
         weights.clear();
         for &at in &self.weights {
             weights.push(self.locale.number(cells.get(at))?);

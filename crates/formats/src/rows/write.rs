@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use std::io::Write;
 
 use hashbrown::HashMap;
-use stackpipe_model::escape::csv_cell;
+use stackpipe_model::escape::{csv_cell, printable};
 use stackpipe_model::{Column, Profile, Result, Sample, StackId};
 
 use super::{LABEL_PREFIX, LEAF, STACK, START, TASK, UNIT_SUFFIXES};
@@ -21,9 +21,7 @@ pub(super) fn csv(
     let layout = Layout::new(profile, options);
     let tables = &profile.tables;
     let leaves = output::frame_names(tables, |name| quoted(name).into());
-    let names = output::frame_names(tables, |name| {
-        super::escape(&harmless(name)).replace('"', "\"\"").into()
-    });
+    let names = output::frame_names(tables, |name| super::escape(name).replace('"', "\"\"").into());
     let before = |name: &str| if name == TASK[0] { "" } else { "," }.into();
     let label = |value| match value {
         Some(Value::Text(text)) => quoted(text),
@@ -39,23 +37,14 @@ pub(super) fn csv(
             let parts = [",", &leaves[tables.stacks.frame(stack).index()], guard, text, "\"\n"];
             parts.iter().try_for_each(|part| out.write_all(part.as_bytes()))
         })
-    })?;
-    let shown = output::frame_names(tables, harmless);
-    profile.ledger.warnings.extend(output::changed_names(tables, &shown, "csv"));
-    Ok(())
+    })
 }
 
-/// A quoted cell can hold line breaks and tabs, but no other control character is safe to show.
-fn harmless(text: &str) -> Cow<'_, str> {
-    let is_unsafe = |c: char| c.is_control() && !matches!(c, '\n' | '\r' | '\t');
-    if text.contains(is_unsafe) { text.replace(is_unsafe, "\u{FFFD}").into() } else { text.into() }
-}
-
-/// Semicolons and tabs are quoted too, since some spreadsheets split at them.
+/// Semicolons are quoted too, since some spreadsheets split at them.
 fn quoted(text: &str) -> String {
-    let text = harmless(text);
+    let text = printable(text);
     let cell = csv_cell(&text);
-    match cell.contains([',', '"', '\n', '\r', ';', '\t']) {
+    match cell.contains([',', '"', ';']) {
         true => format!("\"{}\"", cell.replace('"', "\"\"")),
         false => cell.into(),
     }

@@ -77,8 +77,8 @@ enum Action {
 }
 
 pub(super) fn recognises(head: &Head) -> bool {
-    let has = |text| head.text.contains(text);
-    head.text.trim_start().starts_with('{')
+    let has = |text| head.text().contains(text);
+    head.text().trim_start().starts_with('{')
         && (has(super::SCHEMA)
             || has("\"shared\"") && has("\"frames\"")
             || has("\"profiles\"") && (has("\"sampled\"") || has("\"evented\"")))

@@ -1,65 +1,81 @@
 //! Hands a layout to inferno, which takes only folded lines.
+//!
+//! In those lines a span goes by its number, and its name and weight are put into the finished
+//! picture. That keeps the lines short, spares names the rules of folded text, and lets tooltips
+//! show times and sizes in their units.
 
-use std::borrow::Cow;
-use std::io::Write;
+use std::io::{self, Write};
 
 use inferno::flamegraph::color::{BackgroundColor, Color, PaletteMap};
-use inferno::flamegraph::{self, Options, TextTruncateDirection};
+use inferno::flamegraph::{self, Options, TextTruncateDirection, defaults};
 use stackpipe_model::{Result, StackId, escape};
 
+use super::colour::GREY;
 use super::layout::Span;
 
-// Printable names have no control characters, so two of those can carry names through inferno's
-// parser unharmed. They are taken out of the finished picture.
-/// Stands for `;`.
-const SEMICOLON: u8 = 0x1F;
-/// Shields an end of a name that would be trimmed, or read as a comment or a weight.
-const SHIELD: u8 = 0x1E;
-
-/// inferno drops a line with no frame, so the roots too narrow to draw share this one.
-const NARROW_ROOTS: &str = "[narrow roots]";
+/// The width in pixels for which labels are cut. A browser cuts them again for its own.
+const WIDTH: f64 = 1200.0;
 
 pub(super) struct Picture {
     pub(super) title: String,
     pub(super) legend: Option<String>,
-    pub(super) unit: String,
-    pub(super) decimals: u32,
     pub(super) total: i64,
     pub(super) spans: Vec<Span>,
 }
 
-/// How one frame appears. Equal labels have equal colours.
+/// How one span appears.
 pub(super) struct Look<'a> {
-    pub(super) label: Cow<'a, str>,
+    pub(super) name: &'a str,
+    /// What its tooltip says after the name.
+    pub(super) details: String,
     pub(super) colour: Color,
 }
 
 impl Picture {
+    /// `look` gets a span's stack and width; the empty stack stands for the whole.
     pub(super) fn draw<'a>(
         &self,
         out: &mut dyn Write,
-        look: impl Fn(StackId) -> Look<'a>,
+        look: impl Fn(StackId, i64) -> Look<'a>,
     ) -> Result<()> {
         if self.total == 0 {
             return self.draw_empty(out);
         }
+        let looks: Vec<_> = self.spans.iter().map(|it| look(it.stack, it.end - it.start)).collect();
+        let whole = Look { name: "all", colour: GREY, ..look(StackId::NONE, self.total) };
+        let svg = self.draw_numbered(&looks)?;
+        let mut pieces = svg.split("<g><title>");
+        crate::output::buffered(out, |out| {
+            out.write_all(pieces.next().unwrap_or_default().as_bytes())?;
+            for piece in pieces {
+                let unexpected = || io::Error::other("inferno drew a frame in an unknown way");
+                let (number, shape, after) = split_frame(piece).ok_or_else(unexpected)?;
+                let span = number
+                    .parse::<usize>()
+                    .ok()
+                    .and_then(|at| self.spans.get(at).zip(looks.get(at)));
+                match span {
+                    Some((span, look)) => {
+                        self.write_frame(out, look, span.end - span.start, shape)?
+                    }
+                    None if number == "all" => self.write_frame(out, &whole, self.total, shape)?,
+                    None => {}
+                }
+                out.write_all(after.as_bytes())?;
+            }
+            Ok(())
+        })
+    }
+
+    fn draw_numbered(&self, looks: &[Look]) -> io::Result<String> {
         let mut palette = PaletteMap::default();
-        palette.insert("", super::colour::GREY);
-        palette.insert(NARROW_ROOTS, super::colour::GREY);
-        let lines = self.lines(|stack| {
-            let Look { label, colour } = look(stack);
-            let label = shielded(&label);
-            palette.insert(&label, colour);
-            label
-        });
+        palette.insert("", GREY);
+        for (number, look) in looks.iter().enumerate() {
+            palette.insert(number, look.colour);
+        }
         let mut options = Options::default();
         options.title = escape::printable(&self.title).into();
         options.subtitle = self.legend.clone();
-        options.count_name = escape::printable(&self.unit).into();
-        if self.decimals > 0 {
-            options.count_name =
-                format!("× {} {}", 1.0 / 10f64.powi(self.decimals as i32), options.count_name);
-        }
         options.palette_map = Some(&mut palette);
         options.bgcolors = Some(BackgroundColor::Flat(Color::new(250, 250, 248)));
         options.text_truncate_direction = TextTruncateDirection::Right;
@@ -67,16 +83,16 @@ impl Picture {
         // A chart takes its lines unsorted, last first.
         options.flame_chart = true;
         let mut svg = Vec::new();
-        flamegraph::from_lines(&mut options, lines.lines().rev(), &mut svg)?;
-        write_unshielded(&svg, out)
+        flamegraph::from_lines(&mut options, self.lines().lines().rev(), &mut svg)?;
+        String::from_utf8(svg).map_err(io::Error::other)
     }
 
-    /// One line for each stretch in which the topmost frame stays the same.
-    fn lines(&self, mut label: impl FnMut(StackId) -> String) -> String {
+    /// One line for each stretch in which the topmost span stays the same.
+    fn lines(&self) -> String {
         let mut lines = Lines::default();
         // The end of each open span, and the length of the path before it.
         let mut open: Vec<(i64, usize)> = Vec::new();
-        for span in self.spans.iter().map(Some).chain([None]) {
+        for (number, span) in self.spans.iter().map(Some).chain([None]).enumerate() {
             for (end, length) in open.drain(span.map_or(0, |span| span.depth)..).rev() {
                 lines.extend_to(end);
                 lines.path.truncate(length);
@@ -85,20 +101,39 @@ impl Picture {
             if let Some(span) = span {
                 open.push((span.end, lines.path.len()));
                 lines.path += if span.depth == 0 { "" } else { ";" };
-                lines.path += &label(span.stack);
+                lines.path += itoa::Buffer::new().format(number);
             }
         }
         lines.text
     }
 
+    fn write_frame(
+        &self,
+        out: &mut impl Write,
+        look: &Look,
+        width: i64,
+        shape: &str,
+    ) -> io::Result<()> {
+        let character = defaults::FONT_SIZE as f64 * defaults::FONT_WIDTH;
+        let room = (WIDTH * width as f64 / self.total as f64 / character) as usize;
+        let label = match look.name.char_indices().nth(room.saturating_sub(2)) {
+            _ if room < 3 => String::new(),
+            Some((cut, _)) if look.name.chars().count() >= room => xml(&look.name[..cut]) + "..",
+            _ => xml(look.name),
+        };
+        // The script finds the name by dropping the last parenthesis.
+        let (name, details) =
+            (xml(look.name), xml(&look.details.replace('(', "[").replace(')', "]")));
+        write!(out, "<g><title>{name} ({details})</title>{shape}>{label}</text></g>")
+    }
+
     fn draw_empty(&self, out: &mut dyn Write) -> Result<()> {
-        let title = escape::printable(&self.title);
-        let title = title.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
         Ok(writeln!(
             out,
-            "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"1200\" height=\"60\">\
+            "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"{WIDTH}\" height=\"60\">\
              <text x=\"50%\" y=\"36\" text-anchor=\"middle\" font-family=\"monospace\" \
-             font-size=\"17\">{title}</text></svg>"
+             font-size=\"17\">{}</text></svg>",
+            xml(&self.title)
         )?)
     }
 }
@@ -113,7 +148,8 @@ struct Lines {
 impl Lines {
     fn extend_to(&mut self, end: i64) {
         if end > self.position {
-            self.text += if self.path.is_empty() { NARROW_ROOTS } else { &self.path };
+            // inferno skips a line with no frame, so a gap between roots gets one, to be left out.
+            self.text += if self.path.is_empty() { "-" } else { &self.path };
             self.text.push(' ');
             self.text += itoa::Buffer::new().format(end - self.position);
             self.text.push('\n');
@@ -122,26 +158,13 @@ impl Lines {
     }
 }
 
-fn shielded(name: &str) -> String {
-    let mut name =
-        escape::printable(name).replace(';', char::from(SEMICOLON).encode_utf8(&mut [0]));
-    if !name.starts_with(|c: char| c != '#' && !c.is_whitespace()) {
-        name.insert(0, SHIELD.into());
-    }
-    if name.ends_with(|c: char| c.is_ascii_digit() || c == '.' || c.is_whitespace()) {
-        name.push(SHIELD.into());
-    }
-    name
+/// From inferno's text of a frame: its name, its markup up to the label, and what follows it.
+fn split_frame(piece: &str) -> Option<(&str, &str, &str)> {
+    let (tooltip, rest) = piece.split_once('<')?;
+    let (frame, after) = rest.strip_prefix("/title>")?.rsplit_once("</text></g>")?;
+    Some((tooltip.split_once(' ')?.0, frame.rsplit_once('>')?.0, after))
 }
 
-fn write_unshielded(svg: &[u8], out: &mut dyn Write) -> Result<()> {
-    crate::output::buffered(out, |out| {
-        let mut start = 0;
-        for at in memchr::memchr2_iter(SEMICOLON, SHIELD, svg) {
-            out.write_all(&svg[start..at])?;
-            out.write_all(if svg[at] == SEMICOLON { b";" } else { b"" })?;
-            start = at + 1;
-        }
-        Ok(out.write_all(&svg[start..])?)
-    })
+fn xml(text: &str) -> String {
+    escape::printable(text).replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
 }

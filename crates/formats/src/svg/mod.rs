@@ -46,14 +46,14 @@ fn write(profile: &mut Profile, options: &WriteOptions, out: &mut dyn Write) -> 
     let picture = Picture {
         title: format!("{heading}: {}", units::amount(total, &column)),
         legend: colour::legend(spans.iter().map(|span| code(span.stack).1)),
-        unit: unit(&column).into(),
-        decimals: column.decimals,
         total,
         spans,
     };
-    picture.draw(out, |stack| {
+    picture.draw(out, |stack, width| {
         let (name, kind) = code(stack);
-        Look { label: name.into(), colour: colour::of_code(kind, name) }
+        let details =
+            format!("{}, {:.2}%", counted(width, &column), 100.0 * width as f64 / total as f64);
+        Look { name, details, colour: colour::of_code(kind, name) }
     })?;
     output::warn_of_losses(profile, options, "svg", &[options.column], &[&column.unit]);
     Ok(())
@@ -71,8 +71,14 @@ pub fn write_diff(profile: &mut Profile, title: Option<&str>, out: &mut dyn Writ
     let both = both.collect::<Option<Vec<_>>>().ok_or(Error::Overflow)?;
     let column = &profile.schema.columns[1];
     let change = |stack: StackId| {
-        let [before, after] = [&before, &after].map(|it| units::weight(it[stack.index()], column));
-        format!("{before} → {after}")
+        let (before, after) = (before[stack.index()], after[stack.index()]);
+        let verdict = match (before, after) {
+            _ if before == after => "unchanged".into(),
+            (0, _) => "new".into(),
+            (_, 0) => "gone".into(),
+            _ => format!("{:+.1}%", 100.0 * (after - before) as f64 / before as f64),
+        };
+        format!("{} → {}, {verdict}", units::weight(before, column), counted(after, column))
     };
     let picture = Picture {
         title: format!(
@@ -81,25 +87,22 @@ pub fn write_diff(profile: &mut Profile, title: Option<&str>, out: &mut dyn Writ
             change(StackId::NONE)
         ),
         legend: Some(DIFF_LEGEND.into()),
-        unit: format!(
-            "{}before + after",
-            if column.unit == Column::COUNT { String::new() } else { format!("{} ", column.unit) }
-        ),
-        decimals: column.decimals,
         total: both[0],
         spans: layout::by_name(profile, &both),
     };
     let tables = &profile.tables;
-    picture.draw(out, |stack| {
-        let name = &tables.texts[tables.frames[tables.stacks.frame(stack)].function];
-        Look {
-            label: format!("{name} [{}]", change(stack)).into(),
-            colour: colour::of_change(before[stack.index()], after[stack.index()]),
-        }
+    picture.draw(out, |stack, _| Look {
+        name: &tables.texts[tables.frames[tables.stacks.frame(stack)].function],
+        details: change(stack),
+        colour: colour::of_change(before[stack.index()], after[stack.index()]),
     })
 }
 
-/// What follows a number of `column`: `samples`, `bytes`.
-fn unit(column: &Column) -> &str {
-    if column.unit == Column::COUNT { &column.name } else { &column.unit }
+/// `6,320 samples`, or `1.5 s`.
+fn counted(weight: i64, column: &Column) -> String {
+    if column.unit == Column::COUNT {
+        units::amount(weight, column)
+    } else {
+        units::weight(weight, column)
+    }
 }

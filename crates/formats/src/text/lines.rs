@@ -20,6 +20,8 @@ pub(crate) struct Blocks<R> {
     finished: bool,
     /// Lines end in a lone CR. The first block with a line end decides.
     ends_in_cr: Option<bool>,
+    /// Gets each line that is not ASCII, before it is decoded.
+    pub(crate) mend: Option<fn(&mut [u8])>,
 }
 
 /// Some whole lines.
@@ -33,7 +35,14 @@ pub(crate) struct Block {
 
 impl<R: Read> Blocks<R> {
     pub(crate) fn new(input: R) -> Self {
-        Self { input, rest: Vec::new(), lines_read: 0, finished: false, ends_in_cr: None }
+        Self {
+            input,
+            rest: Vec::new(),
+            lines_read: 0,
+            finished: false,
+            ends_in_cr: None,
+            mend: None,
+        }
     }
 
     /// Replaces `block` with the next lines; false after the last one, or after an error.
@@ -44,7 +53,23 @@ impl<R: Read> Blocks<R> {
         block.length = self.fill(&mut block.bytes).inspect_err(|_| self.finished = true)?;
         block.first_line = self.lines_read + 1;
         self.lines_read += memchr_iter(b'\n', &block.bytes[..block.length]).count() as u64;
+        let bytes = &mut block.bytes[..block.length];
+        if let Some(mend) = self.mend.filter(|_| !bytes.is_ascii()) {
+            bytes.split_mut(|&byte| byte == b'\n').for_each(mend);
+        }
         Ok(block.length > 0)
+    }
+
+    /// Calls `each` with the number and text of every line. Returns the undecodable lines.
+    pub(crate) fn each_line(
+        mut self,
+        mut each: impl FnMut(u64, &str) -> Result<()>,
+    ) -> Result<Faults> {
+        let (mut block, mut faults) = (Block::default(), Faults::default());
+        while self.next(&mut block)? {
+            block.each_line(&mut faults, &mut each)?;
+        }
+        Ok(faults)
     }
 
     fn fill(&mut self, bytes: &mut Vec<u8>) -> Result<usize> {
@@ -111,16 +136,11 @@ impl Block {
     }
 }
 
-/// Calls `each` with the number and text of every line of `input`. Returns the undecodable lines.
+/// [`Blocks::each_line`] on `input`, once decoded.
 pub(crate) fn each_line(
     input: impl Read,
     options: &ReadOptions,
-    mut each: impl FnMut(u64, &str) -> Result<()>,
+    each: impl FnMut(u64, &str) -> Result<()>,
 ) -> Result<Faults> {
-    let mut blocks = Blocks::new(super::decode(input, options.encoding));
-    let (mut block, mut faults) = (Block::default(), Faults::default());
-    while blocks.next(&mut block)? {
-        block.each_line(&mut faults, &mut each)?;
-    }
-    Ok(faults)
+    Blocks::new(super::decode(input, options.encoding)).each_line(each)
 }

@@ -1,5 +1,6 @@
 //! Bytes to text, text to numbered lines, and the account of lines that could not be read.
 
+mod cells;
 mod lines;
 pub(crate) mod table;
 
@@ -34,6 +35,24 @@ pub fn spelled(bytes: &[u8]) -> Cow<'_, str> {
         text.extend(chunk.invalid().iter().map(|byte| format!("\\x{byte:02X}")));
     }
     text.into()
+}
+
+/// Like [`str::trim`], and quicker on ASCII and on indentation.
+#[inline]
+pub(crate) fn trim(mut text: &str) -> &str {
+    while let Some(rest) = text.strip_prefix("        ") {
+        text = rest;
+    }
+    let text = text.trim_ascii();
+    match text.as_bytes() {
+        [0x80..=0xFF, ..] | [.., 0x80..=0xFF] => text.trim(),
+        _ => text,
+    }
+}
+
+/// The lines of the start of an input, as [`Blocks`] would cut them.
+pub(crate) fn lines_of(head: &str) -> std::str::Split<'_, char> {
+    head.split(if head.contains('\n') { '\n' } else { '\r' })
 }
 
 /// The lines of one input that had something wrong. Its size does not grow with the input.

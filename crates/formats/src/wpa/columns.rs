@@ -119,7 +119,7 @@ impl Columns {
             thread: header.position(&["Thread Name", "New Thread Name"]),
             cpu: header.position(&["CPU"]),
             context: header.position(&["DPC/ISR"]),
-            locale: table.locale(&numeric)?,
+            locale: table.locale(&numeric),
             time,
             weights,
         };
@@ -132,12 +132,7 @@ impl Columns {
         cells: Cells,
         weights: &mut Vec<Decimal>,
     ) -> std::result::Result<i64, Cause> {
-        if cells.overflows(self.width)
-            || cells.count() <= self.stack
-            || cells.raw(self.stack).contains('\n')
-        {
-            return Err("the row has other columns than the header, or a quote that is not closed");
-        }
+        cells.check(self.stack, self.width)?;
         weights.clear();
         for weight in &self.weights {
             weights.push(weight.read(cells, &mut self.locale)?);

@@ -40,13 +40,14 @@ fn is_header(header: &Header) -> bool {
 
 fn read(input: &mut (dyn Read + Send), options: &ReadOptions) -> Result<Profile> {
     let mut table = Table::open(input, options, is_header, "a Stack column")?;
-    table.special.free_text = columns::stack(&table.header);
+    let stack = columns::stack(&table.header);
+    table.set_free_text(stack);
     let (mut has_paths, mut has_branches) = (false, false);
     table.peek(|cells| {
-        let stack = cells.get(table.special.free_text);
+        let stack = cells.get(stack);
         has_paths |= stack.starts_with("[Root]/");
         has_branches |= stack.starts_with('|') || stack == ROOT;
-    })?;
+    });
     let is_copied = table.header.is_copied() || table.header.position(&[columns::LINE]).is_some();
     let is_tree = !has_paths && (has_branches || is_copied);
     let (columns, schema) = Columns::of(&table, is_tree)?;

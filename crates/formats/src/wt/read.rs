@@ -14,6 +14,7 @@ use stackpipe_model::{
 
 use crate::collect::{Collector, check_depth, frame};
 use crate::kc::{LITERAL, is_ellipsis, split_prompt};
+use crate::memo::FrameMemo;
 use crate::{Head, ReadOptions, text};
 
 const TOTAL: &str = " instructions were executed";
@@ -33,6 +34,7 @@ pub(super) fn read(input: &mut (dyn Read + Send), options: &ReadOptions) -> Resu
     let mut log = Log {
         collector: Collector::new(columns, options.grain),
         trace: Trace::default(),
+        functions: FrameMemo::default(),
         placeholders: HashMap::new(),
     };
     let faults =
@@ -54,20 +56,19 @@ impl<'a> Row<'a> {
         let (own, rest) = leading_number(line)?;
         let (children, rest) = leading_number(rest)?;
         let (depth, rest) = leading_number(rest.trim_ascii_start().strip_prefix('[')?)?;
-        let mut name = rest.strip_prefix(']')?;
-        while let Some(rest) = name.strip_prefix("        ") {
-            name = rest;
-        }
-        let name = Some(name.trim_start()).filter(|name| !name.is_empty())?;
-        let name = name.strip_prefix(LITERAL).unwrap_or_else(|| super::without_result(name));
+        let name = Some(text::trim(rest.strip_prefix(']')?)).filter(|name| !name.is_empty())?;
         Some(Self { own, children, depth: depth.try_into().ok()?, name })
     }
 }
 
 fn leading_number(text: &str) -> Option<(i64, &str)> {
     let text = text.trim_ascii_start();
-    let (digits, rest) = text.split_at(text.bytes().take_while(u8::is_ascii_digit).count());
-    Some((digits.parse().ok()?, rest))
+    let (mut number, mut length) = (0i64, 0);
+    for digit in text.bytes().take_while(u8::is_ascii_digit) {
+        (number, length) =
+            (number.checked_mul(10)?.checked_add((digit - b'0').into())?, length + 1);
+    }
+    (length > 0).then(|| (number, &text[length..]))
 }
 
 fn stated_total(line: &str) -> Option<i64> {
@@ -98,6 +99,7 @@ struct Trace {
 struct Log {
     collector: Collector,
     trace: Trace,
+    functions: FrameMemo,
     /// What each placeholder turned out to be.
     placeholders: HashMap<FrameId, FrameId>,
 }
@@ -136,9 +138,8 @@ impl Log {
         let (levels, tables) = (&mut self.trace.levels, &mut self.collector.profile.tables);
         let caller = levels[..row.depth].last().map_or(StackId::NONE, |level| level.stack);
         let last = levels.get(row.depth).copied();
-        let same =
-            last.filter(|last| &tables.texts[tables.frames[last.function].function] == row.name);
-        let function = same.map_or_else(|| function(tables, row.name), |same| same.function);
+        let function = self.functions.get_or(row.name, || function(tables, row.name));
+        let same = last.filter(|last| last.function == function);
         if let Some(last) = last.filter(|last| last.is_unknown && row.children > 0) {
             self.placeholders.insert(tables.stacks.frame(last.stack), function);
         }
@@ -229,6 +230,7 @@ impl Log {
 }
 
 fn function(tables: &mut Tables, name: &str) -> FrameId {
+    let name = name.strip_prefix(LITERAL).unwrap_or_else(|| super::without_result(name));
     if name.is_empty() { FrameId::NONE } else { frame(tables, name) }
 }
 

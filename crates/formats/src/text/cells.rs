@@ -1,0 +1,140 @@
+//! Splits one line of a table. No cell goes past its line, so a stray quote spoils only one row.
+
+use memchr::{memchr, memmem};
+
+/// What stands between cells.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Delimiter {
+    /// This byte; a cell may be in quotes.
+    Byte(u8),
+    /// As WPA copies rows. Nothing is quoted, so spare delimiters belong to the column of free text.
+    CommaSpace { width: usize, free_text: Option<usize> },
+}
+
+/// The cells of the last line. It is kept to reuse its memory.
+#[derive(Default)]
+pub(super) struct Splitter {
+    spans: Vec<Span>,
+    /// The cells that had doubled quotes.
+    unescaped: String,
+    has_open_quote: bool,
+}
+
+#[derive(Clone, Copy)]
+enum Span {
+    Line(usize, usize),
+    Unescaped(usize, usize),
+}
+
+/// One row.
+#[derive(Clone, Copy)]
+pub(crate) struct Cells<'a> {
+    line: &'a str,
+    split: &'a Splitter,
+}
+
+impl Splitter {
+    pub(super) fn split<'a>(&'a mut self, line: &'a str, delimiter: Delimiter) -> Cells<'a> {
+        self.spans.clear();
+        self.unescaped.clear();
+        self.has_open_quote = false;
+        match delimiter {
+            Delimiter::Byte(byte) => self.split_at_byte(line, byte),
+            Delimiter::CommaSpace { width, free_text } => self.split_copied(line, width, free_text),
+        }
+        Cells { line, split: self }
+    }
+
+    fn split_at_byte(&mut self, line: &str, delimiter: u8) {
+        let (bytes, mut start) = (line.as_bytes(), 0);
+        while start <= bytes.len() {
+            let rest = &bytes[start..];
+            let quoted = (rest.first() == Some(&b'"')).then(|| self.quoted(line, start, delimiter));
+            let end = quoted.flatten().unwrap_or_else(|| {
+                // Most cells are too short for a vector search to pay.
+                let near = rest.iter().take(8).position(|&byte| byte == delimiter);
+                let end = start + near.or_else(|| memchr(delimiter, rest)).unwrap_or(rest.len());
+                self.spans.push(Span::Line(start, end));
+                end
+            });
+            start = end + 1;
+        }
+    }
+
+    /// Takes the cell whose opening quote is at `start` and returns its end, if quotes enclose it.
+    fn quoted(&mut self, line: &str, start: usize, delimiter: u8) -> Option<usize> {
+        let (bytes, mut next, mut has_doubled) = (line.as_bytes(), start + 1, false);
+        let close = loop {
+            let quote = memchr(b'"', &bytes[next..]).map(|at| next + at);
+            self.has_open_quote |= quote.is_none();
+            if bytes.get(quote? + 1) != Some(&b'"') {
+                break quote?;
+            }
+            (next, has_doubled) = (quote? + 2, true);
+        };
+        let end = close + 1 + bytes[close + 1..].iter().take_while(|&&byte| byte == b' ').count();
+        if bytes.get(end).is_some_and(|&byte| byte != delimiter) {
+            return None;
+        } else if has_doubled {
+            let from = self.unescaped.len();
+            self.unescaped += &line[start + 1..close].replace("\"\"", "\"");
+            self.spans.push(Span::Unescaped(from, self.unescaped.len()));
+        } else {
+            self.spans.push(Span::Line(start + 1, close));
+        }
+        Some(end)
+    }
+
+    fn split_copied(&mut self, line: &str, width: usize, free_text: Option<usize>) {
+        // An editor may have taken the space from before an empty last cell.
+        let last_comma = line.strip_suffix(',').map(str::len);
+        let mut start = 0;
+        for end in memmem::find_iter(line.as_bytes(), ", ").chain(last_comma).chain([line.len()]) {
+            self.spans.push(Span::Line(start.min(end), end));
+            start = end + 2;
+        }
+        let spare = self.spans.len().saturating_sub(width);
+        if let Some(at) = free_text.filter(|_| spare > 0)
+            && let (Span::Line(start, _), Span::Line(_, end)) =
+                (self.spans[at], self.spans[at + spare])
+        {
+            self.spans.splice(at..=at + spare, [Span::Line(start, end)]);
+        }
+    }
+}
+
+impl<'a> Cells<'a> {
+    /// The trimmed cell; empty if there is no such column, or the row is short.
+    #[inline]
+    pub(crate) fn get(self, column: impl Into<Option<usize>>) -> &'a str {
+        super::trim(self.raw(column))
+    }
+
+    /// Like [`Self::get`], not trimmed.
+    #[inline]
+    pub(crate) fn raw(self, column: impl Into<Option<usize>>) -> &'a str {
+        match column.into().and_then(|column| self.split.spans.get(column)) {
+            Some(&Span::Line(start, end)) => &self.line[start..end],
+            Some(&Span::Unescaped(start, end)) => &self.split.unescaped[start..end],
+            None => "",
+        }
+    }
+
+    pub(crate) fn count(self) -> usize {
+        self.split.spans.len()
+    }
+
+    /// Every cell, trimmed.
+    pub(super) fn all(self) -> impl Iterator<Item = &'a str> {
+        (0..self.count()).map(move |column| self.get(column))
+    }
+
+    /// Checks that the row reaches column `needed`, and has no text beyond `width` columns.
+    pub(crate) fn check(self, needed: usize, width: usize) -> Result<(), &'static str> {
+        let overflows = (width..self.count()).any(|column| !self.get(column).is_empty());
+        if self.split.has_open_quote || self.count() <= needed || overflows {
+            return Err("the row has other columns than the header, or a quote that is not closed");
+        }
+        Ok(())
+    }
+}
