@@ -38,6 +38,9 @@ impl Decimal {
         if let Ok(whole) = text.parse::<i64>() {
             return whole.checked_mul(10i64.pow(shift)).map(Self::from).ok_or(TOO_LARGE);
         }
+        if text.is_empty() {
+            return Err(NO_NUMBER);
+        }
         let (mantissa, exponent) = text.split_once(['e', 'E']).unwrap_or((text, "0"));
         let exponent: i16 = exponent.parse().map_err(|_| NO_NUMBER)?;
         let unsigned = mantissa.strip_prefix(['-', '+']).unwrap_or(mantissa);

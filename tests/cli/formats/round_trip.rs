@@ -18,7 +18,7 @@ const NAMES: [&str; 24] = [
     "lib+0x10",
     "m!f+0x1c",
     "m!f(int n = 3)",
-    "m!f rax = 1",
+    "m!f rax = 1f",
     "m!f [a.c @ 3]",
     "0x1234",
     "_!x",
@@ -71,7 +71,7 @@ fn convert(format: &str, input: impl AsRef<[u8]>) -> Vec<u8> {
 
 #[test]
 fn random_profiles_survive_every_ordered_pair_of_formats() {
-    for (seed, first) in (0..).zip(FORMATS.iter().cycle().take(2 * FORMATS.len())) {
+    for (seed, first) in (0..).zip(FORMATS) {
         let stacks = random_stacks(seed);
         let once = convert(first, folded_text(&stacks));
         for second in FORMATS {

@@ -74,6 +74,7 @@ fn a_bad_row_is_reported_and_its_callees_keep_their_place() {
 fn a_tree_that_does_not_hold_together_gets_a_warning() {
     let jump = fold("", TREE.replace("\t3\t   crush", "\t4\t   crush")).says("line 5: Depth jumps");
     assert_eq!(jump.text(), TIMES.replace(";stone", ";?;stone"));
+    fold("", TREE.replace("Depth", "Level")).fails("needs the columns Depth");
     fold("", TREE.replace("\t400\t400", "\t900\t400")).says("line 6: Incl Time");
 }
 
@@ -99,6 +100,8 @@ fn our_csv_may_come_back_from_a_spreadsheet() {
         format!("sep=;\n{};;;;\n", table.replace('\t', ";")),
         table.replace("1234", "\"1,234\"").replace('\t', ",").replace(",40,", ",40.0,"),
         resaved(table, ",", |cells| cells.reverse()),
+        table.replace('\t', ", "),
+        format!("{table}Total\t\t1236\t\t\n"),
         resaved(table, ",", |cells| cells.push("note".into())),
     ] {
         assert_eq!(quietly("", &table), expected, "{table}");

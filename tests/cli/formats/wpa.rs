@@ -53,6 +53,7 @@ oven.exe 500
 ";
     assert_saved_any_way("", TREE, expected);
     assert_eq!(quietly("", TREE.replace(", ", "\t").replace("a\tb", "a, b")), expected);
+    assert_eq!(quietly("", TREE.replace(", ", ",\u{A0}").replace("a,\u{A0}b", "a, b")), expected);
     assert!(quietly("--value cpu", TREE).contains("f<a, b> 400500000\n"));
 }
 

@@ -11,12 +11,14 @@ use crate::number::{Cause, Decimal, Locale};
 use crate::text::table::{Cells, Header, Table};
 use crate::{Head, ReadOptions};
 
+const NEEDED: &str = "Depth, Function and Excl Time";
+
 pub(super) fn recognises(head: &Head) -> bool {
     Header::is_in(head, is_start)
 }
 
 fn is_start(header: &Header) -> bool {
-    Positions::of(header).is_some() || is_root_row(&header.names)
+    header.position(&["Excl Time", "Incl Time"]).is_some() || is_root_row(&header.names)
 }
 
 /// The first row of a file that has lost its header.
@@ -30,11 +32,12 @@ fn is_root_row(cells: &[String]) -> bool {
 }
 
 pub(super) fn read(input: &mut (dyn Read + Send), options: &ReadOptions) -> Result<Profile> {
-    let mut table = Table::open(input, options, is_start, "Depth, Function and Excl Time")?;
+    let mut table = Table::open(input, options, is_start, NEEDED)?;
     if is_root_row(&table.header.names) {
         table.supply_header(&super::HEADER);
     }
-    let at = Positions::of(&table.header).unwrap_or_default();
+    let at = Positions::of(&table.header)
+        .ok_or_else(|| Place::Whole.invalid(format!("a call tree needs the columns {NEEDED}")))?;
     table.set_free_text(Some(at.function));
     table.blocks.mend = Some(show_separator);
     let shares = ["% Incl Time", "% Excl Time"].map(|name| table.header.position(&[name]));
@@ -70,7 +73,7 @@ fn show_separator(line: &mut [u8]) {
     }
 }
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 struct Positions {
     depth: usize,
     function: usize,

@@ -65,3 +65,7 @@ fn escaped_at(text: &str) -> Option<char> {
     let c = char::from(u8::from_str_radix(digits, 16).ok()?);
     (matches!(c, ';' | '%') || c.is_control()).then_some(c)
 }
+
+fn snake_case(name: &str) -> String {
+    name.to_lowercase().replace(|c: char| !c.is_alphanumeric(), "_")
+}

@@ -5,7 +5,7 @@ use std::io::Read;
 use stackpipe_model::escape::from_csv_cell;
 use stackpipe_model::{Column, Place, Profile, Result, Sample, limits};
 
-use super::{LABEL_PREFIX, LEAF, STACK, START, TASK, UNIT_SUFFIXES};
+use super::{LABEL_PREFIX, LEAF, STACK, START, TASK, UNIT_SUFFIXES, snake_case};
 use crate::collect::{Collector, frame};
 use crate::labels::{self, Value};
 use crate::number::{Cause, Decimal, Locale};
@@ -28,11 +28,14 @@ pub(super) fn read(input: &mut (dyn Read + Send), options: &ReadOptions) -> Resu
     let mut table = Table::open(input, options, is_header, "a `stack` column")?;
     table.set_free_text(table.header.position(&[STACK]));
     let mut layout = Layout::of(&table)?;
-    let columns = layout.weights.iter().map(|&at| column(&table.header.names[at].to_lowercase()));
+    let columns = layout.weights.iter().map(|&at| column(&snake_case(&table.header.names[at])));
     let mut collector = Collector::new(columns.collect(), options.grain);
     collector.profile.schema.timed = layout.start.is_some();
     let (mut trie, mut weights) = (StackTrie::new(b';'), Vec::new());
     let faults = table.rows(|line, cells| {
+        if cells.is_total(layout.stack) {
+ return Ok(());
+}
         let time = match layout.numbers(cells, &mut weights) {
             Ok(time) => time,
             Err(cause) => {
@@ -55,14 +58,15 @@ pub(super) fn read(input: &mut (dyn Read + Send), options: &ReadOptions) -> Resu
 }
 
 fn label<'a>(key: &str, cell: &'a str) -> Value<'a> {
-    // pandas writes a column of ids with gaps as `40.0`.
-    let digits = cell.strip_suffix(".0").filter(|_| TASK.contains(&key)).unwrap_or(cell);
-    let is_name = matches!(key, labels::PROCESS | labels::THREAD)
-        || cell.len() > 1 && cell.starts_with('0') && digits == cell;
-    match digits.parse() {
-        Ok(number) if !is_name => Value::Number(number, ""),
-        _ => Value::Text(from_csv_cell(cell)),
-    }
+    let number = match key {
+        labels::PROCESS | labels::THREAD => None,
+        // pandas writes a column of ids with gaps as `40.0`.
+        _ if TASK.contains(&key) => {
+            Decimal::parse(cell).ok().filter(|id| id.places == 0).map(Decimal::whole)
+        }
+        _ => cell.parse().ok().filter(|_| cell == "0" || !cell.starts_with(['0', '+'])),
+    };
+    number.map_or(Value::Text(from_csv_cell(cell)), |number| Value::Number(number, ""))
 }
 
 fn column(name: &str) -> Column {
@@ -96,7 +100,7 @@ impl Layout {
             }
         });
         let (mut labels, mut weights) = (Vec::new(), Vec::new());
-        for (at, name) in header.names.iter().map(|name| name.to_lowercase()).enumerate() {
+        for (at, name) in header.names.iter().map(|name| snake_case(name)).enumerate() {
             match name.strip_prefix(LABEL_PREFIX) {
                 Some(key) => labels.push((at, key.into())),
                 None if [STACK, LEAF, START, ""].contains(&name.as_str()) => {}

@@ -8,7 +8,7 @@ use hashbrown::HashMap;
 use stackpipe_model::escape::{csv_cell, printable};
 use stackpipe_model::{Column, Profile, Result, Sample, StackId};
 
-use super::{LABEL_PREFIX, LEAF, STACK, START, TASK, UNIT_SUFFIXES};
+use super::{LABEL_PREFIX, LEAF, STACK, START, TASK, UNIT_SUFFIXES, snake_case};
 use crate::WriteOptions;
 use crate::labels::{self, Value};
 use crate::output::{self, Joined};
@@ -188,8 +188,4 @@ fn weight_name(column: &Column) -> String {
         Some((_, suffix)) => name + suffix,
         None => format!("{name}_{}", snake_case(&column.unit)),
     }
-}
-
-fn snake_case(name: &str) -> String {
-    name.to_lowercase().replace(|c: char| !c.is_alphanumeric(), "_")
 }

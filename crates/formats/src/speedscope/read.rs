@@ -190,8 +190,8 @@ impl Reader {
             let list = list.ok_or_else(|| invalid("it is no list of frames"))?;
             let (tables, mut is_sound) = (&mut self.collector.profile.tables, true);
             let stack = self.trie.stack(tables, list, Place::Whole, |_, index| {
-                let frame =
-                    index.trim_ascii().parse().ok().and_then(|it: usize| self.frames.get(it));
+                let index = Decimal::parse(index.trim_ascii()).ok().filter(|it| it.places == 0);
+                let frame = index.and_then(|it| self.frames.get(usize::try_from(it.digits).ok()?));
                 is_sound &= frame.is_some();
                 frame.copied().unwrap_or_default()
             })?;

@@ -1,6 +1,6 @@
 //! Splits one line of a table. No cell goes past its line, so a stray quote spoils only one row.
 
-use memchr::{memchr, memmem};
+use memchr::{memchr, memchr_iter};
 
 /// What stands between cells.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -40,6 +40,7 @@ impl Splitter {
         self.has_open_quote = false;
         match delimiter {
             Delimiter::Byte(byte) => self.split_at_byte(line, byte),
+            _ if line.starts_with('"') || line.contains(", \"") => self.split_at_byte(line, b','),
             Delimiter::CommaSpace { width, free_text } => self.split_copied(line, width, free_text),
         }
         Cells { line, split: self }
@@ -49,7 +50,11 @@ impl Splitter {
         let (bytes, mut start) = (line.as_bytes(), 0);
         while start <= bytes.len() {
             let rest = &bytes[start..];
-            let quoted = (rest.first() == Some(&b'"')).then(|| self.quoted(line, start, delimiter));
+            // Spaces after a tab are indentation, and no quote opens after them.
+            let spaces =
+                rest.iter().take_while(|&&byte| byte == b' ' && delimiter != b'\t').count();
+            let is_quoted = rest.get(spaces) == Some(&b'"');
+            let quoted = is_quoted.then(|| self.quoted(line, start + spaces, delimiter));
             let end = quoted.flatten().unwrap_or_else(|| {
                 // Most cells are too short for a vector search to pay.
                 let near = rest.iter().take(8).position(|&byte| byte == delimiter);
@@ -86,13 +91,16 @@ impl Splitter {
     }
 
     fn split_copied(&mut self, line: &str, width: usize, free_text: Option<usize>) {
-        // An editor may have taken the space from before an empty last cell.
-        let last_comma = line.strip_suffix(',').map(str::len);
         let mut start = 0;
-        for end in memmem::find_iter(line.as_bytes(), ", ").chain(last_comma).chain([line.len()]) {
-            self.spans.push(Span::Line(start.min(end), end));
-            start = end + 2;
+        for comma in memchr_iter(b',', line.as_bytes()) {
+            // An editor may have taken the space from before an empty last cell.
+            let next = line[comma + 1..].chars().next();
+            if matches!(next, None | Some(' ' | '\u{A0}')) {
+                self.spans.push(Span::Line(start, comma));
+                start = comma + 1 + next.map_or(0, char::len_utf8);
+            }
         }
+        self.spans.push(Span::Line(start, line.len()));
         let spare = self.spans.len().saturating_sub(width);
         if let Some(at) = free_text.filter(|_| spare > 0)
             && let (Span::Line(start, _), Span::Line(_, end)) =
@@ -127,6 +135,12 @@ impl<'a> Cells<'a> {
     /// Every cell, trimmed.
     pub(super) fn all(self) -> impl Iterator<Item = &'a str> {
         (0..self.count()).map(move |column| self.get(column))
+    }
+
+    /// Whether this is the sum that a spreadsheet puts under a table, with nothing in `key`.
+    pub(crate) fn is_total(self, key: usize) -> bool {
+        let is_first = |word| self.get(0).eq_ignore_ascii_case(word);
+        self.get(key).is_empty() && ["Total", "Grand Total", "Sum"].into_iter().any(is_first)
     }
 
     /// Checks that the row reaches column `needed`, and has no text beyond `width` columns.

@@ -38,7 +38,7 @@ impl Header {
                 // Of two that split a line equally well, the later wins.
                 let headers = [bar, semicolon, comma, copied, tab].map(|delimiter| {
                     let names = splitter.split(text, delimiter).all().take(MOST_COLUMNS);
-                    Self { names: names.map(String::from).collect(), delimiter, line }
+                    Self { names: names.map(plain_title).collect(), delimiter, line }
                 });
                 headers.into_iter().filter(is_header).max_by_key(|header| header.names.len())
             },
@@ -64,9 +64,20 @@ impl Header {
     #[inline]
     fn row<'a>(&self, splitter: &'a mut Splitter, line: u64, text: &'a str) -> Option<Cells<'a>> {
         let cells = splitter.split(text, self.delimiter);
-        let is_blank = cells.all().all(str::is_empty);
+        let is_blank = cells.all().all(str::is_empty) || text.starts_with("```");
         (line > self.line && !is_blank && !cells.all().eq(&self.names)).then_some(cells)
     }
+}
+
+/// `title` with the spaces and brackets of a web page or an East Asian keyboard made plain.
+fn plain_title(title: &str) -> String {
+    let plain = |c| match c {
+        '\u{A0}' => ' ',
+        '（' => '(',
+        '）' => ')',
+        c => c,
+    };
+    if title.is_ascii() { title.into() } else { title.chars().map(plain).collect() }
 }
 
 /// A table whose header has been found.

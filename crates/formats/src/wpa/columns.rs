@@ -149,7 +149,7 @@ impl Columns {
     ) -> Sample {
         let cell = |at: Option<usize>| at.map_or("", &cell);
         let id = |text| Some(Value::Number(Locale::default().count(text).ok()?.digits, ""));
-        let titled = cell(self.process).strip_suffix(')').and_then(|it| it.rsplit_once(" ("));
+        let titled = cell(self.process).strip_suffix(')').and_then(|it| it.rsplit_once('('));
         let (name, pid) =
             titled.filter(|it| id(it.1).is_some()).unwrap_or((cell(self.process), cell(self.pid)));
         let context = match cell(self.context) {
@@ -160,7 +160,7 @@ impl Columns {
         let ids =
             [(labels::PID, pid), (labels::TID, cell(self.tid)), (labels::CPU, cell(self.cpu))];
         let texts = [
-            (labels::PROCESS, name),
+            (labels::PROCESS, name.trim_end()),
             (labels::THREAD, cell(self.thread)),
             (Context::LABEL, context.unwrap_or("")),
         ];
@@ -189,7 +189,8 @@ impl Weight {
     fn read(self, cells: Cells, locale: &mut Locale) -> std::result::Result<Decimal, Cause> {
         match self {
             Self::One => Ok(1.into()),
-            Self::Count(at) => locale.count(cells.get(at)),
+            // A count is whole, whatever mark the other columns use.
+            Self::Count(at) => Locale::default().count(cells.get(at)),
             Self::Time(at, _) | Self::Size(at, _)
                 if at < cells.count() && cells.get(at).is_empty() =>
             {

@@ -21,6 +21,9 @@ pub(super) fn read(
     let (mut trie, mut path, mut weights) =
         (StackTrie::new(SEPARATOR as u8), String::new(), Vec::new());
     table.rows(|line, cells| {
+        if cells.is_total(columns.stack) {
+            return Ok(());
+        }
         let time = match columns.numbers(cells, &mut weights) {
             Ok(time) => time,
             Err(cause) => {
