@@ -8,20 +8,20 @@ use stackpipe_model::{Classes, Detail, Error, Events, Needs, Result, TextId};
 use stackpipe_pipeline::{Input, Namer, Pipeline};
 use stackpipe_stream::{Segment, StreamReader, StreamWriter};
 
-use crate::Outcome;
+use crate::{EventFilter, Outcome};
 
-/// Writes each recording's events as JSON Lines or CSV, after `filter` has had them.
+/// Writes each recording's events that pass `filter` as JSON Lines or CSV.
 pub fn write_event_rows(
     pipeline: &Pipeline,
     inputs: &[Input],
-    filter: impl Fn(Events) -> Result<Events>,
+    filter: &EventFilter,
     rows: EventRows,
     out: &mut dyn Write,
 ) -> Result<Outcome> {
     let (mut outcome, mut is_first) = (Outcome { is_empty: true, ..Outcome::default() }, true);
     let without_stacks = Needs { named: true, ..Needs::only(Classes::all()) };
     let needs = if rows.stacks.is_some() { Needs::everything() } else { without_stacks };
-    let ledger = pipeline.events(inputs, needs, |events, namer| {
+    let ledger = pipeline.events(inputs, filter.widen(needs), |events, namer| {
         if std::mem::take(&mut is_first) {
             rows.begin(out)?;
         }
@@ -31,19 +31,19 @@ pub fn write_event_rows(
             Ok(())
         };
         match rows.stacks {
-            Some(_) => named_in_advance(filter(events)?, namer, |events, _| write(events)),
-            None => write(filter(events)?),
+            Some(_) => named_in_advance(filter.apply(events)?, namer, |events, _| write(events)),
+            None => write(filter.apply(events)?),
         }
     })?;
     outcome.ledger.merge(ledger);
     Ok(outcome)
 }
 
-/// Writes one recording's events as xperf dumper text, after `filter` has had them.
+/// Writes one recording's events that pass `filter` as xperf dumper text.
 pub fn write_dump(
     pipeline: &Pipeline,
     inputs: &[Input],
-    filter: impl Fn(Events) -> Result<Events>,
+    filter: &EventFilter,
     out: &mut dyn Write,
 ) -> Result<Outcome> {
     let several = || {
@@ -52,12 +52,12 @@ pub fn write_dump(
     let mut written = None;
     pipeline.events(
         inputs.get(..1).filter(|_| inputs.len() == 1).ok_or_else(several)?,
-        Needs::everything(),
+        filter.widen(Needs::everything()),
         |events, namer| {
             if written.is_some() {
                 return Err(several());
             }
-            named_in_advance(filter(events)?, namer, |mut events, counters| {
+            named_in_advance(filter.apply(events)?, namer, |mut events, counters| {
                 let is_empty = stackpipe_xperf::write(&mut events, counters, out)? == 0;
                 written = Some(Outcome { ledger: events.ledger, is_empty, ..Outcome::default() });
                 Ok(())

@@ -2,6 +2,7 @@
 //!
 //! This is no library API. Programs that want one start at the `stackpipe-pipeline` crate.
 
+mod event_filter;
 mod event_rows;
 mod input_args;
 mod output;
@@ -14,6 +15,7 @@ mod symbol_args;
 mod timeline;
 mod transform_args;
 
+pub use event_filter::EventFilter;
 pub use event_rows::{write_dump, write_event_rows};
 pub use input_args::InputArgs;
 pub use output::{Destination, OutputArgs, OutputFormat};

@@ -3,22 +3,22 @@
 use std::io::Write;
 
 use stackpipe_analysis::views::ViewOptions;
-use stackpipe_model::{Events, Ledger, Needs, Profile, Result, Rows};
+use stackpipe_model::{Ledger, Needs, Profile, Result, Rows};
 use stackpipe_pipeline::{Input, Namer, Pipeline};
 use stackpipe_stream::{StreamWriter, Written};
 
-use crate::Outcome;
+use crate::{EventFilter, Outcome};
 
-/// Writes each recording's events, after `filter` has had them.
+/// Writes each recording's events that pass `filter`.
 pub fn write_events(
     pipeline: &Pipeline,
     inputs: &[Input],
-    filter: impl Fn(Events) -> Result<Events>,
+    filter: &EventFilter,
     out: &mut dyn Write,
 ) -> Result<Outcome> {
     let (mut stream, mut count) = (StreamWriter::new(out), 0);
-    let ledger = pipeline.events(inputs, Needs::everything(), |events, namer| {
-        let written = stream.events(filter(events)?)?;
+    let ledger = pipeline.events(inputs, filter.widen(Needs::everything()), |events, namer| {
+        let written = stream.events(filter.apply(events)?)?;
         end_named(&mut stream, written, namer, &mut count)
     })?;
     Ok(Outcome { ledger: stream.finish(ledger)?, ..Outcome::default() })

@@ -4,12 +4,12 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::Parser;
-use stackpipe::{InputArgs, NameArgs, Outcome, OutputArgs, OutputFormat, ReadArgs, usage};
-use stackpipe_analysis::event_names::EventTypes;
+use stackpipe::{
+    EventFilter, InputArgs, NameArgs, Outcome, OutputArgs, OutputFormat, ReadArgs, usage,
+};
 use stackpipe_analysis::inventory::Inventory;
-use stackpipe_analysis::select::{filter_events, select_events};
 use stackpipe_formats::events::EventRows;
-use stackpipe_model::{Events, Needs};
+use stackpipe_model::Needs;
 use stackpipe_pipeline::Input;
 
 const MORE_HELP: &str = "\
@@ -90,40 +90,15 @@ fn decode(args: &Args, inputs: &[Input]) -> Result<Outcome> {
         stacks: args.stacks.then_some(names.style),
         no_inlines: names.no_inlines,
     };
+    let filter = EventFilter { names: &args.event, keep_state: format == Format::Stream };
     destination.write(|out| match format {
-        Format::Stream => {
-            stackpipe::write_events(&session, inputs, |events| args.select(events, true), out)
+        Format::Stream => stackpipe::write_events(&session, inputs, &filter, out),
+        Format::Jsonl | Format::Csv => {
+            stackpipe::write_event_rows(&session, inputs, &filter, rows, out)
         }
-        Format::Jsonl | Format::Csv => stackpipe::write_event_rows(
-            &session,
-            inputs,
-            |events| args.select(events, false),
-            rows,
-            out,
-        ),
-        Format::Dump => {
-            stackpipe::write_dump(&session, inputs, |events| args.select(events, false), out)
-        }
+        Format::Dump => stackpipe::write_dump(&session, inputs, &filter, out),
         Format::Timeline => stackpipe::write_timeline(&session, inputs, true, out),
     })
-}
-
-impl Args {
-    /// A stream keeps the events that build up state, for the tools after this one.
-    fn select<'a>(
-        &self,
-        events: Events<'a>,
-        is_for_stream: bool,
-    ) -> stackpipe_model::Result<Events<'a>> {
-        let events = select_events(events, is_for_stream);
-        if self.event.is_empty() {
-            return Ok(events);
-        }
-        let types = EventTypes::pick_any(&events.tables, &self.event)?;
-        Ok(filter_events(events, move |batch| {
-            batch.events.retain(|event| types.contains(event.event_type))
-        }))
-    }
 }
 
 fn info(args: &Args, inputs: &[Input]) -> Result<Outcome> {

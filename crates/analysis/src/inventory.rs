@@ -169,7 +169,7 @@ impl Inventory {
     }
 
     fn add_recording(&mut self, recording: Recording) {
-        for (name, count) in &recording.stack_records {
+        for (name, count) in &recording.consumed_records {
             let (provider, name) = name.split_once('/').unwrap_or(("", name));
             self.count(provider, name, [*count, 0]);
         }

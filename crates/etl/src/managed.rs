@@ -35,10 +35,10 @@ impl Dispatch<'_> {
                 self.event(record, Class::Contention, record.tid, |_| RawDetail::ContentionStart)
             }
             (DOTNET, 91) => self.contention_stop(record),
+            (DOTNET_RUNDOWN, 143 | 144 | 149 | 150) => self.method_rundown(record),
             _ if !self.out.wants_code() => None,
             (DOTNET, 143) => self.method(record, Presence::Begins),
             (DOTNET, 144) => self.method(record, Presence::Ends),
-            (DOTNET_RUNDOWN, 143 | 144) => self.method(record, Presence::Remains),
             // A module's unload is ignored: methods run after it, and a later load replaces it.
             (DOTNET, 152) => self.assembly(record, 24, Presence::Begins),
             (DOTNET, 153) | (DOTNET_RUNDOWN, 153 | 154) => {
@@ -54,10 +54,23 @@ impl Dispatch<'_> {
         }
     }
 
+    fn method_rundown(&mut self, record: &Record) -> Option<()> {
+        let name = match record.id {
+            143 => "Microsoft-Windows-DotNETRuntimeRundown/Method/DCStartVerbose",
+            144 => "Microsoft-Windows-DotNETRuntimeRundown/Method/DCStopVerbose",
+            149 => "Microsoft-Windows-DotNETRuntimeRundown/Method/ILToNativeMapDCStart",
+            _ => "Microsoft-Windows-DotNETRuntimeRundown/Method/ILToNativeMapDCStop",
+        };
+        if record.id <= 144 && self.out.wants_code() {
+            self.method(record, Presence::Remains);
+        }
+        (!self.out.wants_method_rundown()).then(|| self.out.count_consumed(name))
+    }
+
     fn managed_stack(&mut self, record: &Record) -> Option<()> {
         let (width, mut fields) = (self.width(record), record.payload());
         let (_instance, count) = (fields.u32()?, fields.u32()? as usize);
-        self.out.count_stack_record("Microsoft-Windows-DotNETRuntime/ClrStack/Walk");
+        self.out.count_consumed("Microsoft-Windows-DotNETRuntime/ClrStack/Walk");
         if self.out.wants_stacks(CLASSES) {
             let frames =
                 fields.bytes(count.saturating_mul(width.bytes().into())).unwrap_or(fields.0);

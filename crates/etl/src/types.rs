@@ -17,10 +17,10 @@ const MESSAGE: u8 = 3;
 const ONE_STRING: u8 = 4;
 
 /// The key of one switch out of a compact batch.
-pub(crate) const COMPACT_SWITCH: [u8; 7] = [KERNEL, 8, 0, 37, 0, group::THREAD, 0];
+pub(crate) const COMPACT_SWITCH: [u8; 8] = [KERNEL, 8, 0, 37, 0, group::THREAD, 0, 0];
 
 /// Replaces `key` with all that decides the type of `record`.
-#[inline]
+#[inline(always)]
 pub(crate) fn key(record: &Record, key: &mut Vec<u8>) {
     let (sort, group) = match record.origin {
         Origin::Kernel(group) => (KERNEL, group),
@@ -41,16 +41,21 @@ pub(crate) fn key(record: &Record, key: &mut Vec<u8>) {
         id_high,
         group,
         header_values as u8,
+        0,
     ]);
     if sort != KERNEL {
-        key.extend_from_slice(&record.guid().0);
-        for (item_type, data) in
-            record.items().filter(|item| matches!(item.0, item::SCHEMA | item::PROVIDER_TRAITS))
-        {
-            key.push(item_type as u8);
-            key.extend_from_slice(&(data.len() as u16).to_le_bytes());
-            key.extend_from_slice(data);
-        }
+        add_provider(record, key);
+    }
+}
+
+fn add_provider(record: &Record, key: &mut Vec<u8>) {
+    key.extend_from_slice(&record.guid().0);
+    for (item_type, data) in
+        record.items().filter(|item| matches!(item.0, item::SCHEMA | item::PROVIDER_TRAITS))
+    {
+        key.push(item_type as u8);
+        key.extend_from_slice(&(data.len() as u16).to_le_bytes());
+        key.extend_from_slice(data);
     }
 }
 
@@ -62,7 +67,7 @@ pub(crate) fn describe(keys: &[Vec<u8>], schemas: &[Vec<u8>]) -> Vec<EventType> 
         schemas.iter().map(|(id, schema)| (id.0, schema.provider())).collect();
     let describe = |key: &Vec<u8>| {
         let mut key = Cursor(key);
-        let ([sort, pointer, version], id, [group, header_values]) =
+        let ([sort, pointer, version], id, [group, header_values, _]) =
             (key.array()?, key.u16()?, key.array()?);
         if sort == KERNEL {
             return Some(kernel_type(group, id, version, pointer, header_values));

@@ -386,10 +386,13 @@ pub struct Needs {
     pub named: bool,
     /// [`Recording::start_routines`](crate::Recording::start_routines) is wanted.
     pub start_routines: bool,
+    /// The .NET rundown's list of methods is wanted as events too. It only serves to name frames, and
+    /// can be half of a trace.
+    pub method_rundown: bool,
 }
 
 impl Needs {
-    /// Every event with all that is known of it.
+    /// Every event with all that is known of it, but for the method rundown.
     pub fn everything() -> Self {
         Self { named: true, start_routines: true, ..Self::with_stacks(Classes::all()) }
     }
@@ -412,6 +415,7 @@ impl Needs {
             stacks: self.stacks | other.stacks,
             named: self.named || other.named,
             start_routines: self.start_routines || other.start_routines,
+            method_rundown: self.method_rundown || other.method_rundown,
         }
     }
 }

@@ -15,25 +15,24 @@ const WRONG_DETAILS: &str = "an event's details are not valid";
 /// Takes the payloads out of `batch`.
 pub(crate) fn encode(batch: &mut EventBatch, tables: &Tables) -> wire::Events {
     let events = &batch.events;
-    let column = |value: fn(&Event) -> u32| events.iter().map(value).collect();
     let (mut details, mut last_time) = (Vec::with_capacity(3 * events.len()), 0);
     let size = |event: &Event| {
         let before = details.len();
         push_detail(&event.detail, &mut details);
         (event.payload.len() << DETAIL_BITS | (details.len() - before)) as u64
     };
-    let class = |event: &Event| event.detail.class(tables.threads[event.thread].is_idle()) as i32;
+    let class = |event: &Event| event.detail.class(tables.threads[event.thread].is_idle()) as u8;
     wire::Events {
         time_deltas: events
             .iter()
             .map(|event| event.time - std::mem::replace(&mut last_time, event.time))
             .collect(),
-        classes: events.iter().map(class).collect(),
-        cpus: column(|event| encode_cpu(event.cpu)),
-        threads: column(|event| event.thread.0),
-        stacks: column(|event| event.stack.0),
-        stack_states: events.iter().map(|event| event.stack_state as i32).collect(),
-        types: column(|event| event.event_type.0),
+        classes: Vec::from_iter(events.iter().map(class)).into(),
+        cpus: events.iter().map(|event| encode_cpu(event.cpu)).collect(),
+        threads: events.iter().map(|event| event.thread.0).collect(),
+        stacks: events.iter().map(|event| event.stack.0).collect(),
+        stack_states: Vec::from_iter(events.iter().map(|event| event.stack_state as u8)).into(),
+        types: events.iter().map(|event| event.event_type.0).collect(),
         sizes: events.iter().map(size).collect(),
         details,
         payloads: packed_payloads(batch).into(),
@@ -109,14 +108,14 @@ pub(crate) fn decode(
         if payload_end > chunk.payloads.len() as u64 {
             return Err("an event's payload is cut");
         }
-        let Some(&Some(class)) = classes.get(chunk.classes[at] as usize) else { continue };
+        let Some(&Some(class)) = classes.get(usize::from(chunk.classes[at])) else { continue };
         batch.events.push(Event {
             time,
             cpu: decode_cpu(chunk.cpus[at])?,
             thread: ids.threads.get(chunk.threads[at])?,
             stack: ids.stacks.get(chunk.stacks[at])?,
             stack_state: *StackState::ALL
-                .get(chunk.stack_states[at] as usize)
+                .get(usize::from(chunk.stack_states[at]))
                 .ok_or("a stack's state is not valid")?,
             detail: detail(class, numbers, ids)?,
             event_type: ids.event_types.get(chunk.types[at])?,

@@ -56,7 +56,7 @@ pub struct Recording {
     #[prost(uint64, tag = "8")]
     pub records: u64,
     #[prost(message, repeated, tag = "9")]
-    pub stack_records: ::prost::alloc::vec::Vec<NamedCount>,
+    pub consumed_records: ::prost::alloc::vec::Vec<NamedCount>,
     #[prost(uint64, tag = "10")]
     pub lost_events: u64,
     #[prost(uint64, tag = "11")]
@@ -265,16 +265,16 @@ pub mod field {
 pub struct Events {
     #[prost(sint64, repeated, tag = "1")]
     pub time_deltas: ::prost::alloc::vec::Vec<i64>,
-    #[prost(enumeration = "Class", repeated, tag = "2")]
-    pub classes: ::prost::alloc::vec::Vec<i32>,
+    #[prost(bytes = "bytes", tag = "2")]
+    pub classes: ::prost::bytes::Bytes,
     #[prost(uint32, repeated, tag = "3")]
     pub cpus: ::prost::alloc::vec::Vec<u32>,
     #[prost(uint32, repeated, tag = "4")]
     pub threads: ::prost::alloc::vec::Vec<u32>,
     #[prost(uint32, repeated, tag = "5")]
     pub stacks: ::prost::alloc::vec::Vec<u32>,
-    #[prost(enumeration = "StackState", repeated, tag = "6")]
-    pub stack_states: ::prost::alloc::vec::Vec<i32>,
+    #[prost(bytes = "bytes", tag = "6")]
+    pub stack_states: ::prost::bytes::Bytes,
     #[prost(uint32, repeated, tag = "7")]
     pub types: ::prost::alloc::vec::Vec<u32>,
     #[prost(uint64, repeated, tag = "8")]

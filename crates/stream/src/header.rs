@@ -19,7 +19,7 @@ pub(crate) fn encode_recording(recording: Recording) -> wire::Recording {
         span: Some(window(recording.span)),
         switch_span: recording.switch_span.map(window),
         records: recording.records,
-        stack_records: recording.stack_records.into_iter().map(count).collect(),
+        consumed_records: recording.consumed_records.into_iter().map(count).collect(),
         lost_events: recording.lost_events,
         lost_buffers: recording.lost_buffers,
         damaged_buffers: recording.damaged_buffers,
@@ -49,8 +49,8 @@ pub(crate) fn decode_recording(recording: wire::Recording) -> Checked<Recording>
         span: window(recording.span.unwrap_or_default())?,
         switch_span: recording.switch_span.map(window).transpose()?,
         records: recording.records,
-        stack_records: recording
-            .stack_records
+        consumed_records: recording
+            .consumed_records
             .into_iter()
             .map(|it| (it.name, it.count as u64))
             .collect(),

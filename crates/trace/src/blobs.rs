@@ -125,23 +125,42 @@ struct Padded(Mutex<Shard>);
 
 #[derive(Default)]
 struct Shard {
+    /// Each blob is its size in four bytes, its form in one, and its bytes, padded to [`ALIGNMENT`].
     bytes: Vec<u8>,
-    entries: Vec<Entry>,
-    /// Half of each hash, so that growing the table reads no blob, and the entry's index.
+    /// Half of each hash, so that growing the table reads no blob, and the blob's position.
     lookup: HashTable<(u32, u32)>,
 }
 
-#[derive(Clone, Copy)]
-struct Entry {
-    start: usize,
-    size: u32,
-    form: Form,
-}
+/// A position counts steps of this size, so that the bits left in an id reach far enough.
+const ALIGNMENT: usize = 16;
+const FORMS: [Form; 7] = [
+    Form::Utf16,
+    Form::Utf8,
+    Form::Ansi,
+    Form::NamedFrames,
+    Form::Addresses(Width::Wide),
+    Form::Addresses(Width::Narrow),
+    Form::Addresses(Width::Wow64),
+];
 
 impl Shard {
-    fn get(&self, index: u32) -> (Form, &[u8]) {
-        let entry = self.entries[index as usize];
-        (entry.form, &self.bytes[entry.start..][..entry.size as usize])
+    #[inline]
+    fn get(&self, position: u32) -> Option<(Form, &[u8])> {
+        let mut blob = Cursor(self.bytes.get(position as usize * ALIGNMENT..)?);
+        let (size, form) = (blob.u32()?, *FORMS.get(usize::from(blob.u8()?))?);
+        Some((form, blob.bytes(size as usize)?))
+    }
+
+    /// None if the shard is full.
+    fn add(&mut self, form: Form, bytes: &[u8]) -> Option<u32> {
+        let position = u32::try_from(self.bytes.len() / ALIGNMENT)
+            .ok()
+            .filter(|&at| at < u32::MAX >> SHARD_BITS)?;
+        self.bytes.extend_from_slice(&(bytes.len() as u32).to_le_bytes());
+        self.bytes.push(FORMS.iter().position(|&known| known == form)? as u8);
+        self.bytes.extend_from_slice(bytes);
+        self.bytes.resize(self.bytes.len().next_multiple_of(ALIGNMENT), 0);
+        Some(position)
     }
 }
 
@@ -168,30 +187,27 @@ impl Blobs {
         let (number, short) = (hash as u32 % (1 << SHARD_BITS), (hash >> 32) as u32);
         let spread = |short: u32| u64::from(short) << 32 | u64::from(short);
         let shard = &mut *self.shard(number);
-        let is_it =
-            |&(other, index): &(u32, u32)| other == short && shard.get(index) == (form, bytes);
-        let index =
-            shard.lookup.find(spread(short), is_it).map(|&(_, index)| index).unwrap_or_else(|| {
-                let index = shard.entries.len() as u32;
-                shard.entries.push(Entry {
-                    start: shard.bytes.len(),
-                    size: bytes.len() as u32,
-                    form,
-                });
-                shard.bytes.extend_from_slice(bytes);
+        let is_it = |&(other, position): &(u32, u32)| {
+            other == short && shard.get(position) == Some((form, bytes))
+        };
+        let position =
+            shard.lookup.find(spread(short), is_it).map(|&(_, position)| position).or_else(|| {
+                let position = shard.add(form, bytes)?;
                 shard
                     .lookup
-                    .insert_unique(spread(short), (short, index), |&(short, _)| spread(short));
-                index
+                    .insert_unique(spread(short), (short, position), |&(short, _)| spread(short));
+                Some(position)
             });
-        BlobId((index + 1) << SHARD_BITS | number)
+        // Past 64 GiB of distinct stacks and names, a stack counts as absent.
+        position.map_or(BlobId::NONE, |position| BlobId((position + 1) << SHARD_BITS | number))
     }
 
     /// Calls `read` with the blob, while its shard is locked.
     pub(crate) fn with<T>(&self, id: BlobId, read: impl FnOnce(Form, &[u8]) -> T) -> T {
-        let Some(index) = (id.0 >> SHARD_BITS).checked_sub(1) else { return read(Form::Utf8, &[]) };
-        let shard = self.shard(id.0);
-        let (form, bytes) = shard.get(index);
+        let shard =
+            (id.0 >> SHARD_BITS).checked_sub(1).map(|position| (self.shard(id.0), position));
+        let blob = shard.as_ref().and_then(|(shard, position)| shard.get(*position));
+        let (form, bytes) = blob.unwrap_or((Form::Utf8, &[]));
         read(form, bytes)
     }
 

@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use hashbrown::HashMap;
 use stackpipe_model::{Census, Class, Classes, Needs};
 
 use crate::blobs::Blobs;
 use crate::definitions::KeyDefinition;
 use crate::stack_log::{Logged, StackLog, ThreadKey};
+use crate::type_keys::TypeKeys;
 use crate::{BlobId, Definitions, Form, NO_ID, Piece, Problem, RawEvent, StackOwner, StackRecord};
 
 /// How many problems are described one by one.
@@ -53,7 +53,7 @@ pub(crate) struct Tally {
     pub(crate) switch_span: Extent,
     pub(crate) census: Census,
     pub(crate) cpus: u32,
-    pub(crate) stack_records: Vec<(&'static str, u64)>,
+    pub(crate) consumed_records: Vec<(&'static str, u64)>,
     pub(crate) problems: Vec<Problem>,
     pub(crate) problem_count: u64,
 }
@@ -66,7 +66,7 @@ pub struct Collector {
     pub(crate) definitions: Definitions,
     pub(crate) stacks: StackLog,
     pub(crate) tally: Tally,
-    pub(crate) event_types: HashMap<Box<[u8]>, BlobId>,
+    pub(crate) event_types: TypeKeys,
     block: BlockState,
     /// Reused, so that each block's events are allocated once and at their final size.
     kept: BlockEvents,
@@ -96,7 +96,7 @@ impl Collector {
             definitions: Definitions::default(),
             stacks: StackLog::new(),
             tally: Tally::default(),
-            event_types: HashMap::new(),
+            event_types: TypeKeys::default(),
             block: BlockState::default(),
             kept: BlockEvents::default(),
             last_implied: (NO_ID, NO_ID),
@@ -156,6 +156,12 @@ impl Collector {
         self.needs.named
     }
 
+    /// Whether the .NET rundown's methods are wanted as events.
+    #[inline]
+    pub fn wants_method_rundown(&self) -> bool {
+        self.needs.method_rundown
+    }
+
     /// The id of a name or stack.
     #[inline]
     pub fn blob(&self, form: Form, bytes: &[u8]) -> BlobId {
@@ -194,15 +200,10 @@ impl Collector {
 
     /// Takes an announced event. `type_key` is whatever tells the source the event's type later, and
     /// is empty for an event that has none; it and `payload` matter only with [`Self::wants_names`].
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, mut event: RawEvent, type_key: &[u8], payload: &[u8]) {
         if self.needs.named {
-            event.event_type = self.event_types.get(type_key).copied().unwrap_or_else(|| {
-                *self
-                    .event_types
-                    .entry(type_key.into())
-                    .or_insert(self.blobs.intern(Form::Utf8, type_key))
-            });
+            event.event_type = self.event_types.id(type_key, &self.blobs);
             if !self.block.keep_events {
                 return;
             }
@@ -223,11 +224,11 @@ impl Collector {
         }
     }
 
-    /// Counts a record that is no event because it holds a stack.
+    /// Counts a record that is no event because it only serves other events.
     #[inline]
-    pub fn count_stack_record(&mut self, name: &'static str) {
+    pub fn count_consumed(&mut self, name: &'static str) {
         if self.needs.named {
-            add_count(&mut self.tally.stack_records, name, 1);
+            add_count(&mut self.tally.consumed_records, name, 1);
         }
     }
 
@@ -322,9 +323,10 @@ impl Collector {
     }
 }
 
+/// Names are compared by address, which is quick; one name may so get several entries.
 #[inline]
-pub(crate) fn add_count(counts: &mut Vec<(&'static str, u64)>, name: &'static str, count: u64) {
-    match counts.iter_mut().find(|entry| entry.0 == name) {
+fn add_count(counts: &mut Vec<(&'static str, u64)>, name: &'static str, count: u64) {
+    match counts.iter_mut().find(|entry| std::ptr::eq(entry.0, name)) {
         Some(entry) => entry.1 += count,
         None => counts.push((name, count)),
     }

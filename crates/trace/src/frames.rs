@@ -43,6 +43,8 @@ struct Resolved {
 pub(crate) struct Frames {
     code: Code,
     keys_are_unreliable: bool,
+    /// The stack that is only the `BROKEN` root.
+    broken: StackId,
     /// By half, callers and pid. A later life of the pid takes the entry over.
     halves: HashMap<(BlobId, StackId, Option<u32>), Resolved>,
     /// By address, process, symbol text and whether it is a return address.
@@ -53,9 +55,10 @@ pub(crate) struct Frames {
 }
 
 impl Frames {
-    pub(crate) fn new(code: Code, keys_are_unreliable: bool) -> Self {
+    pub(crate) fn new(code: Code, keys_are_unreliable: bool, tables: &mut Tables) -> Self {
+        let broken = tables.push_marker(StackId::NONE, Tables::BROKEN);
         let (halves, frames, symbols, half, leaf_first) = Default::default();
-        Self { code, keys_are_unreliable, halves, frames, symbols, half, leaf_first }
+        Self { code, keys_are_unreliable, broken, halves, frames, symbols, half, leaf_first }
     }
 
     /// The stack of an event, which is a sample if it has a `leaf`.
@@ -77,9 +80,8 @@ impl Frames {
                 if leaf.is_none() && state == StackState::Absent {
                     return (StackId::NONE, state);
                 }
-                let broken = tables.push_marker(StackId::NONE, Tables::BROKEN);
                 let frame = leaf.map(|leaf| self.single((known, tables), at, leaf));
-                (tables.stacks.extend(broken, frame), state)
+                (tables.stacks.extend(self.broken, frame), state)
             })
     }
 
@@ -111,12 +113,8 @@ impl Frames {
             Half::Keyed(half) if !self.keys_are_unreliable => {
                 self.root_half((known, tables), at, half)
             }
-            Half::Undefined => {
-                (tables.push_marker(StackId::NONE, Tables::BROKEN), Some(StackState::UndefinedKey))
-            }
-            _ => {
-                (tables.push_marker(StackId::NONE, Tables::BROKEN), Some(StackState::UnreliableKey))
-            }
+            Half::Undefined => (self.broken, Some(StackState::UndefinedKey)),
+            _ => (self.broken, Some(StackState::UnreliableKey)),
         };
         let top = self.half((known, tables), at, top, callers);
         // The self-check: a sample's stack begins where the sample was taken.
@@ -189,7 +187,7 @@ impl Frames {
         }
         let state = judge(tables, at.process, &frames, callee.is_some_and(|root| root.in_kernel));
         let is_broken = callers.is_none() && state != StackState::Whole;
-        let callers = if is_broken { tables.push_marker(callers, Tables::BROKEN) } else { callers };
+        let callers = if is_broken { self.broken } else { callers };
         let stack = tables.stacks.extend(callers, frames.iter().rev().copied());
         let leaf_address = RawFrame::parse(form, &bytes).next().map_or(0, |leaf| leaf.address);
         (self.half, self.leaf_first) = (bytes, frames);
@@ -203,7 +201,8 @@ impl Frames {
         at: Moment,
         leaf: Leaf,
     ) -> FrameId {
-        let named = known.blobs.bytes(leaf.named);
+        let named =
+            if leaf.named == BlobId::NONE { Vec::new() } else { known.blobs.bytes(leaf.named) };
         let raw =
             RawFrame::parse(Form::NamedFrames, &named).next().unwrap_or(RawFrame::at(leaf.address));
         self.frame((known, tables), at, raw, false, &mut { Window::ALWAYS })

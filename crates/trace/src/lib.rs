@@ -22,6 +22,7 @@ mod spans;
 mod stack_join;
 mod stack_log;
 mod tasks;
+mod type_keys;
 
 pub use blobs::{BlobId, Form, RawFrame, Width};
 pub use collector::Collector;

@@ -51,6 +51,7 @@ pub fn open(source: impl Source, needs: Needs, progress: &Progress) -> Result<Ev
         frames: Frames::new(
             Code::new(std::mem::take(&mut definitions.code)),
             stacks.keys_are_unreliable,
+            &mut tables,
         ),
         strays: std::mem::take(&mut definitions.strays),
         first_compact_switches: std::mem::take(&mut definitions.first_compact_switches),
@@ -77,17 +78,15 @@ fn raw_needs(needs: Needs) -> Needs {
 fn recording(tally: &Tally, machine: String) -> Recording {
     let window =
         |Extent { first, last }| (first <= last).then_some(Window { start: first, end: last });
+    let of_one_name = tally.consumed_records.chunk_by(|a, b| a.0 == b.0);
+    let total = |counts: &[(&str, u64)]| (counts[0].0.into(), counts.iter().map(|it| it.1).sum());
     Recording {
         machine,
         cpus: tally.cpus,
         span: window(tally.span).unwrap_or_default(),
         switch_span: window(tally.switch_span),
         records: tally.records,
-        stack_records: tally
-            .stack_records
-            .iter()
-            .map(|&(name, count)| (name.into(), count))
-            .collect(),
+        consumed_records: of_one_name.map(total).collect(),
         census: tally.census.clone(),
         ..Recording::default()
     }

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use stackpipe_model::{Classes, Needs};
 
 use crate::blobs::Blobs;
-use crate::collector::{BlockEvents, PROBLEMS_LISTED, Tally, add_count};
+use crate::collector::{BlockEvents, PROBLEMS_LISTED, Tally};
 use crate::stack_log::StackLog;
 use crate::{BlobId, Block, Collector, Definitions, Progress, RawEvent, Source};
 
@@ -76,7 +76,7 @@ pub(crate) fn scan(
         scan.add(collector);
     }
     scan.blocks.sort_unstable_by_key(|block| (block.first_time, block.number));
-    scan.tally.stack_records.sort_unstable();
+    scan.tally.consumed_records.sort_unstable();
     scan.tally.problems.sort_unstable();
     scan.tally.problems.truncate(PROBLEMS_LISTED);
     Ok(scan)
@@ -86,8 +86,7 @@ impl Scan {
     fn add(&mut self, collector: Collector) {
         self.definitions.merge(collector.definitions);
         self.stacks.push(collector.stacks);
-        self.event_types
-            .extend(collector.event_types.into_values().filter(|&key| key != BlobId::NONE));
+        self.event_types.extend(collector.event_types.into_ids());
         let (all, part) = (&mut self.tally, collector.tally);
         all.records += part.records;
         all.span.merge(part.span);
@@ -98,8 +97,6 @@ impl Scan {
         for class in Classes::all() {
             all.census.add(class, part.census.count(class));
         }
-        for (name, count) in part.stack_records {
-            add_count(&mut all.stack_records, name, count);
-        }
+        all.consumed_records.extend(part.consumed_records);
     }
 }

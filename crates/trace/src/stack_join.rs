@@ -62,6 +62,8 @@ pub(crate) struct Joined {
 /// The joined stacks of all threads, to be asked for in time order.
 pub(crate) struct JoinedStacks {
     threads: HashMap<ThreadKey, Cursor>,
+    /// Text formats do not say on which CPU an idle stack was taken.
+    idle_has_cpus: bool,
     /// No key can be believed unless its event confirms it.
     pub(crate) keys_are_unreliable: bool,
 }
@@ -91,6 +93,9 @@ impl JoinedStacks {
         let [used, mismatched] =
             [0, 1].map(|count| joined.iter().map(|thread| thread.2[count]).sum::<u64>());
         Self {
+            idle_has_cpus: joined
+                .iter()
+                .all(|thread| thread.0 != ThreadKey::new(0, RawEvent::NO_CPU)),
             threads: joined.into_iter().map(|(thread, cursor, _)| (thread, cursor)).collect(),
             keys_are_unreliable: mismatched * KEYS_PER_MISMATCH > used,
         }
@@ -100,11 +105,8 @@ impl JoinedStacks {
     /// time, the events of one kind take them in turn.
     #[inline]
     pub(crate) fn of(&mut self, event: &RawEvent, tid: u32) -> &[Joined] {
-        let mut thread = ThreadKey::new(tid, event.cpu);
-        if tid == 0 && !self.threads.contains_key(&thread) {
-            thread = ThreadKey::new(tid, RawEvent::NO_CPU);
-        }
-        self.threads.get_mut(&thread).map_or(&[], |cursor| cursor.of(event))
+        let cpu = if self.idle_has_cpus { event.cpu } else { RawEvent::NO_CPU };
+        self.threads.get_mut(&ThreadKey::new(tid, cpu)).map_or(&[], |cursor| cursor.of(event))
     }
 }
 

@@ -25,7 +25,7 @@ impl BlockReader<'_> {
             self.close_stack();
             self.stack.owner = owner;
         }
-        self.out.count_stack_record("Stack");
+        self.out.count_consumed("Stack");
         if !self.out.wants_stacks(stackpipe_model::Classes::all()) {
             return Some(());
         }

@@ -126,7 +126,7 @@ impl Dispatch<'_> {
             ),
             _ => ("StackWalk/Stack", Piece::of(form, fields.0), 0, fields.0),
         };
-        self.out.count_stack_record(name);
+        self.out.count_consumed(name);
         if let Some(piece) = piece {
             let stack = StackRecord { order: self.time, owner_time, piece, key };
             self.out.walked_stack([tid, pid], self.cpu, stack, form, frames);
@@ -138,7 +138,7 @@ impl Dispatch<'_> {
         let (width, mut fields) = (self.width(record), record.payload());
         let key = width.address(&mut fields)?;
         let names = ["StackWalk/KeyCreate", "StackWalk/KeyDelete", "StackWalk/KeyRundown"];
-        self.out.count_stack_record(names[usize::from(record.id - KEY_CREATED)]);
+        self.out.count_consumed(names[usize::from(record.id - KEY_CREATED)]);
         // A created key is defined again when it is deleted or run down.
         if record.id != KEY_CREATED {
             self.out.define_key(self.time, key, Form::Addresses(width), fields.0);

@@ -1,0 +1,28 @@
+//! The keys of event types that one reading thread has met.
+
+use hashbrown::HashMap;
+
+use crate::blobs::Blobs;
+use crate::{BlobId, Form};
+
+#[derive(Default)]
+pub(crate) struct TypeKeys {
+    /// The kernel's events, which are most, have keys that fit a number.
+    short: HashMap<u64, BlobId>,
+    long: HashMap<Vec<u8>, BlobId>,
+}
+
+impl TypeKeys {
+    #[inline]
+    pub(crate) fn id(&mut self, key: &[u8], blobs: &Blobs) -> BlobId {
+        let intern = || blobs.intern(Form::Utf8, key);
+        match key.try_into() {
+            Ok(short) => *self.short.entry(u64::from_le_bytes(short)).or_insert_with(intern),
+            Err(_) => *self.long.entry_ref(key).or_insert_with(intern),
+        }
+    }
+
+    pub(crate) fn into_ids(self) -> impl Iterator<Item = BlobId> {
+        self.short.into_values().chain(self.long.into_values()).filter(|&id| id != BlobId::NONE)
+    }
+}
