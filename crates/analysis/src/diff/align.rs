@@ -1,13 +1,13 @@
 //! Removes what keeps runs from lining up: names of columns, and ids that differ in every run.
 
-use std::borrow::Cow;
 use std::sync::LazyLock;
 
 use regex::Regex;
-use stackpipe_model::{Column, Error, Frame, FrameId, FrameKind, Grain, Profile, Result};
+use stackpipe_model::{Column, Error, Frame, FrameId, FrameKind, Interner, Profile, Result};
 
-use crate::present::{Presentation, present};
-use crate::rewrite::replace_frames;
+use crate::rewrite::rewrite;
+
+const UNNAMED: &str = "?!?";
 
 /// The name of the column to compare, which all `runs` then have in one unit. Without a `wanted`
 /// one it is a run's default; formats call one measure by different names, so if no name is common
@@ -47,28 +47,43 @@ pub(super) fn agree_on_column(
 static ID: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r" \(\d+\)( Args:.*| CPU=.*)?").expect("the regex is valid"));
 
-/// The presented `profile` without process ids, thread ids and absolute addresses in its names.
-pub(super) fn without_ids(mut profile: Profile, grain: Grain) -> Result<Profile> {
+/// Takes process ids, thread ids and absolute addresses out of the names of a presented `profile`.
+pub(super) fn remove_ids(profile: &mut Profile) {
     let tables = &mut profile.tables;
-    let mut new: Vec<_> = (0..tables.frames.values().len() as u32).map(FrameId).collect();
-    let known = new.clone();
-    for id in &mut new {
-        let frame = tables.frames[*id];
-        let name = &tables.texts[frame.function];
-        if is_absolute_address(name) {
-            *id = tables.frames.intern(Frame { kind: FrameKind::Native, ..Frame::default() });
-        } else if name.contains(" (")
-            && !is_code(name)
-            && let Cow::Owned(name) = ID.replace_all(name, "")
-        {
-            *id = tables.named_frame(frame.kind, &name);
-        }
+    let frames = tables.frames.values();
+    let mut rename = |frame: &Frame| match without_ids(&tables.texts[frame.function]) {
+        Some(name) => tables.texts.intern(&name),
+        None => frame.function,
+    };
+    let names: Vec<_> = frames.iter().map(&mut rename).collect();
+    if frames.iter().map(|frame| &frame.function).eq(&names) {
+        return;
     }
-    if new == known {
-        return Ok(profile);
+    // As in any presented profile, a name is one frame, and so is a run of unnamed frames.
+    let mut kinds = vec![FrameKind::Unknown; tables.texts.count()];
+    for (frame, name) in frames.iter().zip(&names) {
+        kinds[name.index()] = kinds[name.index()].max(frame.kind);
     }
-    replace_frames(&mut profile, |frame| [new[frame.index()]]);
-    present(profile, &Presentation::default(), grain)
+    tables.frames = Interner::default();
+    let mut new = vec![FrameId::NONE];
+    new.extend(
+        names[1..]
+            .iter()
+            .map(|&name| tables.frames.intern(Frame::named(kinds[name.index()], name))),
+    );
+    let unnamed = tables.texts.find(UNNAMED);
+    rewrite(profile, |stacks, (caller, ()), _, old| {
+        let frame = new[old.index()];
+        let is_run = Some(names[old.index()]) == unnamed && stacks.frame(caller) == frame;
+        (if is_run { caller } else { stacks.push(caller, frame) }, ())
+    });
+}
+
+fn without_ids(name: &str) -> Option<String> {
+    if is_absolute_address(name) {
+        return Some(UNNAMED.into());
+    }
+    (name.contains(" (") && !is_code(name)).then(|| ID.replace_all(name, "").into_owned())
 }
 
 fn is_code(name: &str) -> bool {

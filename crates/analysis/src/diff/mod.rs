@@ -134,8 +134,8 @@ impl Comparison {
         let how = &options.presentation;
         options.transforms.apply(&mut profile, how, column, by_run(options.root_grain()))?;
         profile.ledger.warnings.extend(review(&profile, column));
-        let profile = present(profile, how, by_run(Grain::COARSE))?;
-        let profile = align::without_ids(profile, by_run(Grain::COARSE))?;
+        let mut profile = present(profile, how, by_run(Grain::COARSE))?;
+        align::remove_ids(&mut profile);
 
         let mut totals = vec![0i64; counts.before + counts.after];
         for (sample, values) in profile.rows.iter() {
