@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use hashbrown::HashMap;
 use stackpipe_model::{
-    Class, Error, Event, Events, Ledger, Needs, ProcessId, Result, Tables, TextId, Window, limits,
+    Class, Event, Events, Ledger, Needs, ProcessId, Result, Tables, TextId, Window,
 };
 
 use super::account::{Now, Slices};
@@ -94,12 +94,6 @@ pub struct OwnerMemory {
 pub fn track(mut events: Events, options: &MemoryOptions) -> Result<MemoryReport> {
     let selected = selected_window(&events);
     let window = events.recording.span.overlap(selected);
-    if options
-        .every
-        .is_some_and(|every| (window.duration() / every.max(1)) as u64 > limits::TIME_SLICES)
-    {
-        return Err(Error::Refused("--every cuts too many slices; give a longer one".into()));
-    }
     let mut tracker = Tracker::new(options, selected.start, window, &mut events.tables);
     let uses_stacks = options.by != Grouping::Process;
     let replay = Replay { end: selected.end, uses_stacks, keeps_exited: options.ranges };
