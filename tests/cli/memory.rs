@@ -2,9 +2,9 @@
 
 use serde_json::{Value, json};
 use stackpipe_testkit::memory::{PROCESSES, Simulation};
-use stackpipe_testkit::{Action, Life, Options, Script, Stacks, mem};
+use stackpipe_testkit::{Action, Life, Script, mem};
 
-use crate::support::{Outcome, folded, pipe, tool};
+use crate::support::{Outcome, folded, pipe, sample, tool};
 
 const MIB: u64 = 1 << 20;
 
@@ -141,13 +141,12 @@ fn a_filtered_stream_gives_what_the_trace_gives() {
 }
 
 #[test]
-fn a_simulation_gives_its_live_and_peak_bytes() {
-    let keyed = Options { stacks: Stacks::Keys(4), ..Options::default() };
+fn a_simulation_gives_its_live_and_peak_bytes_in_both_formats() {
     for seed in 0..2 {
         let (mut simulation, mut script) =
             (Simulation::new(seed, 500, true), Simulation::prologue());
         script.events.extend(simulation.by_ref().take(4_000));
-        for input in [script.to_etl(), Script { options: keyed.clone(), ..script }.to_etl()] {
+        for input in [script.to_etl(), script.to_xperf().into_bytes()] {
             let report = tool("vm-track --to json --by class").stdin(&input).run().json();
             let found =
                 columns(&report["processes"], "pid live_committed_bytes peak_committed_bytes");
@@ -177,4 +176,13 @@ fn an_empty_result_says_why() {
     let mut script = Script::default();
     script.process(40, "oven.exe").thread(40, 44).at(9).tid(44).stack("oven!bake").sample();
     tool("vm-track").stdin(script.to_etl()).run().exits(0).says("VIRT_ALLOC").says("cpu");
+}
+
+#[test]
+#[ignore = "needs STACKPIPE_SAMPLES"]
+fn a_real_free_of_memory_from_before_the_trace() {
+    let path = sample("text/xperf/virtualfree-fragment.csv");
+    let report = tool("vm-track --to json").arg(path).run().json();
+    let found = columns(&report["processes"], "process decommitted_bytes unmatched_free_bytes");
+    assert_eq!(found, json!([["chrome.exe", 0, 262_144]]));
 }
