@@ -6,5 +6,6 @@ mod fleet;
 mod formats;
 mod memory;
 pub mod support;
+mod symbols;
 mod top;
 mod views;

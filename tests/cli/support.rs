@@ -18,12 +18,14 @@ pub struct Tool {
 }
 
 /// One of our tools, with the arguments that follow its name, split at spaces:
-/// `tool("stack-fold --to svg").arg(path).run()`. No symbol path is set.
+/// `tool("stack-fold --to svg").arg(path).run()`. No symbol path or proxy is set.
 pub fn tool(line: &str) -> Tool {
     let mut words = line.split_whitespace();
     let name = words.next().expect("a tool's name");
     let mut tool = peer(assert_cmd::cargo::cargo_bin(name)).args(words);
-    tool.command.env_remove("_NT_SYMBOL_PATH").env_remove("_NT_ALT_SYMBOL_PATH");
+    for name in ["_NT_SYMBOL_PATH", "ALL_PROXY", "HTTPS_PROXY", "HTTP_PROXY", "NO_PROXY"] {
+        tool.command.env_remove(name).env_remove(name.to_lowercase());
+    }
     tool
 }
 

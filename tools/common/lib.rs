@@ -23,5 +23,6 @@ pub use read_args::{ReadArgs, Session};
 pub use run::{Outcome, is_closed_pipe, run, usage};
 pub use stack_args::{NameArgs, RootArgs, ViewArgs};
 pub use streams::{write_events, write_profile, write_samples};
+pub use symbol_args::transform;
 pub use timeline::write_timeline;
 pub use transform_args::{Patterns, TransformArgs};

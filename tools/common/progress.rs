@@ -1,12 +1,15 @@
 //! The progress bar.
 
 use std::io::{self, IsTerminal};
+use std::sync::Arc;
 use std::sync::mpsc::{RecvTimeoutError, Sender, channel};
 use std::thread::JoinHandle;
 use std::time::Duration;
 
 use indicatif::ProgressStyle;
 use stackpipe_pipeline::Progress;
+
+use crate::symbol_args::SearchWatcher;
 
 /// Work that is shorter than this shows nothing.
 const DELAY: Duration = Duration::from_millis(700);
@@ -17,17 +20,22 @@ pub(crate) struct ProgressBar(Option<(Sender<()>, JoinHandle<()>)>);
 
 impl ProgressBar {
     /// None unless stderr is a terminal.
-    pub(crate) fn show(progress: &Progress) -> Option<Self> {
+    pub(crate) fn show(progress: &Progress, search: Arc<SearchWatcher>) -> Option<Self> {
         io::stderr().is_terminal().then_some(())?;
         let style = ProgressStyle::with_template("reading {wide_bar} {percent}%").ok()?;
+        let words = ProgressStyle::with_template("{wide_msg}").ok()?;
         let ((stop, stopped), progress) = (channel(), progress.clone());
         let draw = move || {
             let mut bar = None;
             while stopped.recv_timeout(if bar.is_none() { DELAY } else { REFRESH })
                 == Err(RecvTimeoutError::Timeout)
             {
+                if let Some(status) = search.status() {
+                    let bar = bar.get_or_insert_with(indicatif::ProgressBar::no_length);
+                    bar.set_style(words.clone());
+                    bar.set_message(status);
                 // The size of a pipe is not known, and the tool before it shows its own progress.
-                if let [done, total @ 1..=u64::MAX] = progress.state() {
+                } else if let [done, total @ 1..=u64::MAX] = progress.state() {
                     let bar = bar.get_or_insert_with(|| {
                         indicatif::ProgressBar::new(total).with_style(style.clone())
                     });

@@ -1,6 +1,7 @@
 //! The flags that say how inputs are read and what of them is kept.
 
 use std::ops::Deref;
+use std::sync::Arc;
 
 use anyhow::Result;
 use stackpipe_formats::Encoding;
@@ -8,7 +9,7 @@ use stackpipe_model::{Selection, units};
 use stackpipe_pipeline::{InputFormat, Pipeline};
 
 use crate::progress::ProgressBar;
-use crate::symbol_args::SymbolArgs;
+use crate::symbol_args::{SearchWatcher, SymbolArgs};
 use crate::usage;
 
 /// How to read, what to select, where symbols are, and how much to say.
@@ -79,15 +80,22 @@ impl Deref for Session {
 impl ReadArgs {
     /// The pipeline that these flags describe. Drop it before writing to a terminal.
     pub fn session(&self) -> Result<Session> {
-        let mut pipeline = Pipeline {
+        self.session_for(false)
+    }
+
+    /// Like [`Self::session`], but says whether the run writes a stream and needs no names itself.
+    pub fn session_for(&self, later_tool_names: bool) -> Result<Session> {
+        let watcher = Arc::new(SearchWatcher::new(self.verbose));
+        let pipeline = Pipeline {
             from: self.from,
             encoding: self.encoding,
             unit: self.unit.clone(),
             selection: self.selection()?,
+            symbols: self.symbols.finder(later_tool_names)?,
+            observer: watcher.clone(),
             ..Pipeline::default()
         };
-        self.symbols.apply(&mut pipeline, self.quiet, self.verbose)?;
-        let bar = if self.quiet { None } else { ProgressBar::show(&pipeline.progress) };
+        let bar = if self.quiet { None } else { ProgressBar::show(&pipeline.progress, watcher) };
         Ok(Session { pipeline, _bar: bar })
     }
 

@@ -83,7 +83,7 @@ fn decode(args: &Args, inputs: &[Input]) -> Result<Outcome> {
     if format == Format::Timeline && !args.event.is_empty() {
         return Err(usage("a timeline shows scheduling or samples, so --event does not apply"));
     }
-    let session = args.read.session()?;
+    let session = args.read.session_for(format == Format::Stream)?;
     let names = args.names.presentation();
     let rows = EventRows {
         csv: format == Format::Csv,

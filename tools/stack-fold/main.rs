@@ -97,17 +97,18 @@ fn fold(args: Args) -> Result<Outcome> {
     };
 
     let (transforms, root_grain) = (args.transforms.transforms(), Root::refine(&how.roots, grain));
-    let mut profile =
-        args.read.session()?.profile(&inputs, &view, transforms.refine(root_grain))?;
+    let session = args.read.session_for(writer.is_none() && transforms.is_empty())?;
+    let mut profile = session.profile(&inputs, &view, transforms.refine(root_grain))?;
+    drop(session);
     let column = profile.schema.column(args.value.as_deref())?;
-    transforms.apply(&mut profile, &how, column, root_grain)?;
+    let unnamed = stackpipe::transform(&mut profile, &transforms, &how, column, root_grain)?;
     let Some(writer) = writer else {
         profile.schema.default_column = column;
         let outcome =
             destination.write(|out| stackpipe::write_profile(profile, args.timeline, out))?;
         return Ok(Outcome { verbose: args.read.verbose, ..outcome });
     };
-    profile.ledger.warnings.extend(stackpipe_symbols::describe_unnamed(&profile, column));
+    profile.ledger.warnings.extend(unnamed);
 
     let (column_chosen, root_frames) = (args.value.is_some(), how.roots.len());
     let options = WriteOptions {

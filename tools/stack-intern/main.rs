@@ -30,7 +30,7 @@ fn main() -> ExitCode {
     stackpipe::run(|args: Args| {
         let (view, inputs) = (args.view.options()?, args.input.inputs()?);
         let ((), destination) = args.output.open(&[OutputFormat::stream(())], &inputs)?;
-        let session = args.read.session()?;
+        let session = args.read.session_for(true)?;
         let outcome =
             destination.write(|out| stackpipe::write_samples(&session, &inputs, &view, out))?;
         Ok(Outcome { verbose: args.read.verbose, ..outcome })

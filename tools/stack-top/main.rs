@@ -122,8 +122,8 @@ fn top(args: Args) -> Result<Outcome> {
 
     let mut profile = args.read.session()?.profile(&inputs, &view, transforms.refine(grain))?;
     let column = profile.schema.column(args.value.as_deref())?;
-    transforms.apply(&mut profile, &how, column, grain)?;
-    profile.ledger.warnings.extend(stackpipe_symbols::describe_unnamed(&profile, column));
+    let unnamed = stackpipe::transform(&mut profile, &transforms, &how, column, grain)?;
+    profile.ledger.warnings.extend(unnamed);
     let query = args.query(column, format);
     let ranking = if args.tree {
         profile = present(profile, &how, Grain::COARSE)?;

@@ -156,7 +156,7 @@ fn report(
 
 fn stream(args: &Args, inputs: &[Input], destination: Destination) -> Result<Outcome> {
     let (needs, mut merger) = (Needs::with_stacks(Class::Virtual), Merger::default());
-    let unread = args.read.session()?.events(inputs, needs, |events, namer| {
+    let unread = args.read.session_for(true)?.events(inputs, needs, |events, namer| {
         let mut profile = memory::holders(events, args.at.unwrap_or_default(), &args.address)?;
         let frames = profile.used_frames();
         namer.name(&mut profile.tables, &frames, &mut profile.ledger);

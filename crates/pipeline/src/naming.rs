@@ -27,7 +27,7 @@ impl<'a> Namer<'a> {
                 .add_zip(&crate::input::name(path), Content::new(zip.clone(), zip.size()));
         }
         if !is_stdin(path) {
-            self.travelling.add_beside(path);
+            self.travelling.add_beside(path, &self.pipeline.symbols);
         }
     }
 

@@ -1,7 +1,9 @@
 //! Goes through places in order until one has the right build of a file.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
 
+use hashbrown::HashMap;
 use stackpipe_model::{Error, Result};
 
 use crate::Observer;
@@ -13,13 +15,16 @@ use crate::path::{Location, Search};
 use crate::pdb::Pdb;
 use crate::places::{Archive, Candidate, Folder, OneFile, Place, Server};
 
-/// Places that may hold symbols, in the order in which they are searched.
+/// Places that may hold symbols, in the order in which they are searched. It lists each folder
+/// once, so files that arrive later need a new finder.
 #[derive(Default)]
 pub struct Finder {
     /// Each with the cache that gets what is found there.
     places: Vec<(Box<dyn Place>, Option<Cache>)>,
     /// Exports are the last resort, so only the last finder of a run may use them.
     pub(crate) reads_images: bool,
+    /// The folders of traces, so that a thousand traces in one do not each list it.
+    trace_folders: Mutex<HashMap<PathBuf, Folder>>,
 }
 
 /// What happened in the search for one module.
@@ -55,19 +60,27 @@ impl Finder {
         }
     }
 
-    /// Adds the PDBs beside `trace`, and in the folders that recording tools make there.
-    pub fn add_beside(&mut self, trace: &Path) {
+    /// Adds the PDBs beside `trace`, and in the folders that recording tools make there. A folder
+    /// is listed once for all traces that pass the same `shared`.
+    pub fn add_beside(&mut self, trace: &Path, shared: &Self) {
         let parent = trace.parent().filter(|parent| *parent != Path::new(""));
-        let beside = Folder::new(parent.unwrap_or(Path::new(".")).into());
+        let beside = shared.trace_folder(parent.unwrap_or(Path::new(".")));
         let mut names = vec!["symbols".to_owned(), "ngenpdbs".to_owned()];
         // For `app.etl.zip`, the folder can be named after that, `app.etl` or `app`.
         let own = trace.file_name().unwrap_or_default().to_string_lossy();
         let stems = std::iter::successors(Some(&*own), |name| Some(name.rsplit_once('.')?.0));
         names.extend(stems.take(3).map(|stem| format!("{stem}.ngenpdb")));
         let folders: Vec<_> = names.iter().flat_map(|name| beside.entries(name)).collect();
-        for folder in [beside].into_iter().chain(folders.into_iter().map(Folder::new)) {
+        for folder in
+            [beside].into_iter().chain(folders.iter().map(|path| shared.trace_folder(path)))
+        {
             self.places.push((Box::new(folder), None));
         }
+    }
+
+    fn trace_folder(&self, path: &Path) -> Folder {
+        let mut folders = self.trace_folders.lock().unwrap_or_else(PoisonError::into_inner);
+        folders.entry(path.into()).or_insert_with(|| Folder::new(path.into())).clone()
     }
 
     /// Whether there is nowhere to look.

@@ -8,7 +8,7 @@ use stackpipe_model::{FrameKind, Profile, units};
 const MODULES_SHOWN: usize = 3;
 
 /// The share of the weight in `column` whose innermost code has no name though symbols could give
-/// it one, and the heaviest such modules. None if the share rounds to nothing.
+/// it one, the heaviest such modules, and what to do. None if the share rounds to nothing.
 pub fn describe_unnamed(profile: &Profile, column: usize) -> Option<String> {
     let tables = &profile.tables;
     let mut weights = vec![0u128; tables.modules.values().len()];
@@ -44,7 +44,7 @@ pub fn describe_unnamed(profile: &Profile, column: usize) -> Option<String> {
         shown.push(format!("{} more", heaviest.len() - MODULES_SHOWN));
     }
     Some(format!(
-        "{} of the weight is in functions with no name ({})",
+        "{} of the weight is in functions with no name ({}); give --symbols DIR for your own PDBs, --microsoft-symbols for those of Windows, or -v to see the search",
         share(unnamed),
         shown.join(", ")
     ))

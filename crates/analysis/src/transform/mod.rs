@@ -66,7 +66,7 @@ impl Transforms {
         column: usize,
         grain: Grain,
     ) -> Result<()> {
-        if !self.filters_by_name() && self.labels.is_empty() && !self.changes_stacks() {
+        if self.is_empty() {
             return Ok(());
         }
         let style = how.style;
@@ -99,6 +99,11 @@ impl Transforms {
             reshape::detach_inlined(profile);
         }
         add_up(profile, grain)
+    }
+
+    /// Whether they leave every profile as it is.
+    pub fn is_empty(&self) -> bool {
+        !self.filters_by_name() && self.labels.is_empty() && !self.changes_stacks()
     }
 
     fn filters_by_name(&self) -> bool {

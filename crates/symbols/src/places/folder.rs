@@ -5,7 +5,7 @@
 use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use hashbrown::HashMap;
 
@@ -14,9 +14,10 @@ use crate::Observer;
 use crate::content::Content;
 use crate::key::Key;
 
+#[derive(Clone)]
 pub(crate) struct Folder {
     root: PathBuf,
-    listing: OnceLock<Listing>,
+    listing: Arc<OnceLock<Listing>>,
 }
 
 /// The entries of a folder by their names in lower case.
@@ -24,7 +25,7 @@ type Listing = HashMap<String, Vec<OsString>>;
 
 impl Folder {
     pub fn new(root: PathBuf) -> Self {
-        Self { root, listing: OnceLock::new() }
+        Self { root, listing: Arc::default() }
     }
 
     /// The entries called `name`.
