@@ -4,8 +4,8 @@ use std::str::FromStr;
 
 use hashbrown::HashMap;
 use stackpipe_model::{
-    Frame, FrameId, FrameKind, Grain, Importer, LabelValue, NameStyle, Profile, ProfileBuilder,
-    Result, Sample, StackId, StackMemo, Tables, TextId,
+    Frame, FrameId, FrameKind, Grain, Importer, LabelValue, Locations, NameStyle, Profile,
+    ProfileBuilder, Result, Sample, StackId, StackMemo, Tables, TextId,
 };
 
 /// A label that `--group-by` turns into a root frame.
@@ -77,8 +77,8 @@ pub struct Presentation {
     pub style: NameStyle,
     /// Leave out inlined frames.
     pub no_inlines: bool,
-    /// Frames keep module, address, file and line. Otherwise equal names are one frame.
-    pub locations: bool,
+    /// What frames keep besides their names.
+    pub locations: Locations,
     /// The roots to add, outermost first. They are [`FrameKind::Marker`] frames.
     pub roots: Vec<Root>,
 }
@@ -161,16 +161,26 @@ fn show_frames(
     for (_, frame, name) in &named {
         kinds[name.index()] = kinds[name.index()].max(frame.kind);
     }
+    let mut first_lines = HashMap::new();
+    if how.locations == Locations::FirstLine {
+        for (_, frame, name) in named.iter().filter(|(_, frame, _)| frame.line != 0) {
+            let place = (&from.texts[frame.file], frame.line);
+            let first = first_lines.entry(*name).or_insert(place);
+            *first = place.min(*first);
+        }
+    }
     let mut shown = vec![Shown::Inlined(Box::default()); from.frames.values().len()];
     for chain in named.chunk_by(|a, b| a.0 == b.0) {
         let is_anonymous = chain[0].1.is_unnamed() && !how.style.addresses;
         let mut frames = chain.iter().map(|(_, frame, name)| {
             let mut new = Frame::named(kinds[name.index()], *name);
-            if how.locations {
+            if how.locations == Locations::Exact {
                 new.module = importer.module(from, into, frame.module);
                 new.address = frame.address.filter(|_| !is_anonymous);
                 new.file = into.texts.intern(&from.texts[frame.file]);
                 (new.line, new.inlined) = (frame.line, frame.inlined);
+            } else if let Some(&(file, line)) = first_lines.get(name) {
+                (new.file, new.line) = (into.texts.intern(file), line);
             }
             into.frames.intern(new)
         });

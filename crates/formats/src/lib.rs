@@ -27,7 +27,7 @@ use std::io::{Read, Write};
 pub use encoding_rs::Encoding;
 pub use folded::write_diff as write_folded_diff;
 pub use pprof::write_diff as write_pprof_diff;
-use stackpipe_model::{Grain, Profile, Result};
+use stackpipe_model::{Grain, Locations, Profile, Result};
 pub use svg::write_diff as write_svg_diff;
 
 /// Every profile format. Detection asks them in this order, the least distinctive last.
@@ -91,8 +91,8 @@ pub struct Writer {
     pub binary: bool,
     /// What the format tells apart.
     pub grain: Grain,
-    /// Frames should keep their module, address, file and line.
-    pub locations: bool,
+    /// What frames should keep besides their names.
+    pub locations: Locations,
     /// The format has no labels, so the process should become a root unless the user says otherwise.
     pub roots_by_default: bool,
     /// It can show samples in order of time, given a profile at [`Grain::EXACT`].

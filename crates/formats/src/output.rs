@@ -4,8 +4,8 @@ use std::borrow::Cow;
 use std::io::{BufWriter, Write};
 
 use stackpipe_model::{
-    CallTree, Column, Error, FrameKind, Grain, Profile, Result, StackId, StackMemo, Tables, escape,
-    units,
+    CallTree, Column, Error, FrameKind, Grain, Locations, Profile, Result, StackId, StackMemo,
+    Tables, escape, units,
 };
 
 use crate::{WriteOptions, Writer};
@@ -18,7 +18,7 @@ impl Writer {
         Self {
             binary: false,
             grain: Grain::COARSE,
-            locations: false,
+            locations: Locations::Dropped,
             roots_by_default: true,
             timeline: false,
             write,

@@ -36,7 +36,7 @@ pub use ids::{EventTypeId, FrameId, LabelsId, ModuleId, ProcessId, StackId, Text
 pub use import::Importer;
 pub use intern::{Interner, Texts};
 pub use ledger::Ledger;
-pub use names::NameStyle;
+pub use names::{Locations, NameStyle};
 pub use order::CallTree;
 pub use profile::{Grain, Profile, ProfileBuilder, TimeGrain};
 pub use recording::{Census, Recording};

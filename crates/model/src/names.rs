@@ -13,6 +13,18 @@ pub struct NameStyle {
     pub lines: bool,
 }
 
+/// How much a frame keeps of where it is, besides its name.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Locations {
+    /// Nothing: equal names are one frame.
+    #[default]
+    Dropped,
+    /// Equal names are one frame, with the first source line that any of them has.
+    FirstLine,
+    /// Its module, address, file and line.
+    Exact,
+}
+
 impl Tables {
     /// The name of `frame`, such as `ntdll!RtlUserThreadStart` or `ntdll!?`.
     pub fn frame_name(&self, frame: &Frame, style: NameStyle) -> String {

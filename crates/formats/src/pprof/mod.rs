@@ -6,7 +6,7 @@ mod write;
 
 use std::io::Write;
 
-use stackpipe_model::{Profile, Result};
+use stackpipe_model::{Locations, Profile, Result};
 
 use crate::{Format, Reader, WriteOptions, Writer};
 
@@ -17,7 +17,7 @@ pub(crate) const FORMAT: Format = Format {
     reader: Some(Reader { recognises: read::recognises, read: read::read }),
     writer: Some(Writer {
         binary: true,
-        locations: true,
+        locations: Locations::Exact,
         ..Writer::of_stacks(write::write).with_labels()
     }),
 };

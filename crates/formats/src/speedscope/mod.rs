@@ -3,6 +3,8 @@
 mod read;
 mod write;
 
+use stackpipe_model::Locations;
+
 use crate::{Format, Reader, Writer};
 
 pub(crate) const FORMAT: Format = Format {
@@ -10,7 +12,11 @@ pub(crate) const FORMAT: Format = Format {
     about: "JSON for speedscope.app, one profile per root",
     extensions: &["speedscope.json", "speedscope", "json"],
     reader: Some(Reader { recognises: read::recognises, read: read::read }),
-    writer: Some(Writer { timeline: true, ..Writer::of_stacks(write::write) }),
+    writer: Some(Writer {
+        timeline: true,
+        locations: Locations::FirstLine,
+        ..Writer::of_stacks(write::write)
+    }),
 };
 
 const SCHEMA: &str = "https://www.speedscope.app/file-format-schema.json";

@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use serde_json::Value;
-use stackpipe_model::{Column, Error, FrameId, Profile, Result, StackId};
+use stackpipe_model::{Column, Error, Frame, FrameId, Profile, Result, StackId};
 
 use crate::WriteOptions;
 use crate::output::{self, Group, Joined, Path};
@@ -112,7 +112,13 @@ impl<'a> File<'a> {
         )?;
         for (index, &frame) in self.frames.iter().enumerate() {
             let comma = if index == 0 { "" } else { "," };
-            write!(out, "{comma}\n{{\"name\":{}}}", Value::from(self.name(frame)))?;
+            write!(out, "{comma}\n{{\"name\":{}", Value::from(self.name(frame)))?;
+            let Frame { file, line, .. } = self.profile.tables.frames[frame];
+            if !file.is_none() {
+                let file = Value::from(&self.profile.tables.texts[file]);
+                write!(out, ",\"file\":{file},\"line\":{line}")?;
+            }
+            out.write_all(b"}")?;
         }
         Ok(out.write_all(b"]},\n\"profiles\":[")?)
     }
