@@ -14,6 +14,8 @@ pub(crate) const CLASSES: Classes =
     enum_set!(Class::Other | Class::GcAlloc | Class::Gc | Class::Exception | Class::Contention);
 
 const STACK_WALK: u16 = 82;
+/// The flag of a method record that describes one of the runtime's own stubs.
+const HELPER_FLAG: u32 = 0x10;
 
 impl Dispatch<'_> {
     #[inline]
@@ -117,7 +119,8 @@ impl Dispatch<'_> {
     fn method(&mut self, record: &Record, presence: Presence) -> Option<()> {
         let mut fields = record.payload();
         let (_id, tag, start, size) = (fields.u64()?, fields.u64()?, fields.u64()?, fields.u32()?);
-        let (_token_and_flags, names) = (fields.u64()?, fields.0);
+        let (_token, flags, names) = (fields.u32()?, fields.u32()?, fields.0);
+        let tag = if flags & HELPER_FLAG == 0 { tag } else { SpanRecord::RUNTIME_HELPER };
         let names = names.get(..fields.wide()?.len() + 2 + fields.wide()?.len())?;
         let method = SpanRecord {
             start,

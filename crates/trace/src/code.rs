@@ -8,7 +8,7 @@ use crate::blobs::Blobs;
 use crate::definitions::CodeRecords;
 use crate::spans::{Span, SpanMap};
 use crate::tasks::Tasks;
-use crate::{BlobId, Definitions, Identity, IdentityRecord, RawFrame};
+use crate::{BlobId, Definitions, Identity, IdentityRecord, RawFrame, SpanRecord};
 
 /// Turns NT paths, such as `\Device\HarddiskVolume2\a.dll`, into those that people know.
 pub(crate) struct Volumes(Vec<(String, String)>);
@@ -162,7 +162,9 @@ impl AddressSpace {
             let method = self.methods.spans()[index].record;
             let name = known.blobs.text(method.name);
             frame.function = tables.texts.intern(&name.trim_matches('\0').replace('\0', "."));
-            frame.kind = FrameKind::Managed;
+            if method.tag != SpanRecord::RUNTIME_HELPER {
+                frame.kind = FrameKind::Managed;
+            }
             if frame.module.is_none() {
                 frame.address = None;
                 if let Some(assembly) = self.assemblies.find(method.tag, time, valid) {

@@ -62,6 +62,11 @@ pub struct SpanRecord {
     pub tag: u64,
 }
 
+impl SpanRecord {
+    /// The tag of a stub that is logged as a method but belongs to the runtime, so is not managed.
+    pub const RUNTIME_HELPER: u64 = u64::MAX;
+}
+
 /// A fact about the image at some base, which merging logs beside the image's own record.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct IdentityRecord {
