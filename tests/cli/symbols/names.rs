@@ -123,7 +123,9 @@ fn managed_only_charges_the_runtime_to_its_callers() {
     for file in ["etl/net.4.5.x86.etl.zip", "etl/net.4.5.2.x64.etl.zip"] {
         let fold = |line| tool(line).arg(sample(file)).run().folded();
         let is_managed = |frame: &&str| {
-            ["test!", "test.x64!", "mscorlib.ni!"].iter().any(|module| frame.starts_with(module))
+            ["test!", "test.x64!", "mscorlib", "system"]
+                .iter()
+                .any(|module| frame.starts_with(module))
         };
         let all = fold("stack-fold --process test --process test.x64 --group-by none");
         let expected = all.iter().filter_map(|(stack, &weight)| {
