@@ -9,8 +9,8 @@ from harness import Bench, Goal, Peer, adds_up_to, tool
 DIRECT, PIPED, MEMORY = "stack-fold", "three-tool pipe", "memory with the same stacks"
 SPEEDUP = 2
 LARGE_TRACE_MIB = 160
-# Memory may grow by this much for each further stack record, and not with other events.
-BYTES_PER_STACK_RECORD = 8
+# Memory may grow by this much for the stack records of each further sample.
+BYTES_PER_SAMPLE = 8
 
 
 def run(bench: Bench) -> None:
@@ -74,4 +74,4 @@ def ten_times_the_events(bench: Bench) -> None:
             adds_up_to(expected),
         )
         if cost:
-            goal = Goal(mib=cost.mib + 9 * expected * BYTES_PER_STACK_RECORD / 2**20)
+            goal = Goal(mib=cost.mib + 9 * expected * BYTES_PER_SAMPLE / 2**20)
