@@ -103,8 +103,10 @@ def write_folded(out: TextIO, stacks: Iterator[tuple[Stack, int]]) -> None:
 
 def write_wpa(out: TextIO, stacks: Iterator[tuple[Stack, int]]) -> None:
     out.write("Process,Thread ID,Stack,Count,Weight (in view) (ms)\n")
-    for stack, weight in stacks:
-        out.write(f"app.exe (40),44,[Root]/{'/'.join(stack)},{weight},{weight}.000100\n")
+    out.writelines(
+        f"app.exe (40),44,[Root]/{'/'.join(stack)},{weight},{weight}.000100\n"
+        for stack, weight in stacks
+    )
 
 
 def write_k_log(out: TextIO, stacks: Iterator[tuple[Stack, int]]) -> None:

@@ -38,9 +38,6 @@ impl Decimal {
         if let Ok(whole) = text.parse::<i64>() {
             return whole.checked_mul(10i64.pow(shift)).map(Self::from).ok_or(TOO_LARGE);
         }
-        if text.is_empty() {
-            return Err(NO_NUMBER);
-        }
         let (mantissa, exponent) = text.split_once(['e', 'E']).unwrap_or((text, "0"));
         let exponent: i16 = exponent.parse().map_err(|_| NO_NUMBER)?;
         let unsigned = mantissa.strip_prefix(['-', '+']).unwrap_or(mantissa);
@@ -115,7 +112,29 @@ impl Locale {
     /// Reads a number.
     #[inline]
     pub(crate) fn number(&mut self, text: &str) -> Result<Decimal, Cause> {
-        text.parse::<i64>().map(Decimal::from).or_else(|_| Decimal::parse(&self.plain(text)?))
+        match self.whole(text) {
+            Some(whole) => Ok(whole.into()),
+            None => Decimal::parse(&self.plain(text)?),
+        }
+    }
+
+    /// The common case: digits, perhaps in groups of three with the separator that the file uses.
+    #[inline]
+    fn whole(self, text: &str) -> Option<i64> {
+        let separator = self.mark.map(|mark| if mark == '.' { b',' } else { b'.' });
+        let (mut whole, length) = (0, text.len());
+        let separator = separator.filter(|&it| length > 4 && text.as_bytes()[length - 4] == it);
+        if !(1..=18).contains(&length) {
+            return None;
+        }
+        for (at, byte) in text.bytes().enumerate() {
+            match byte {
+                b'0'..=b'9' => whole = whole * 10 + i64::from(byte - b'0'),
+                _ if Some(byte) == separator && whole > 0 && (length - at) % 4 == 0 => {}
+                _ => return None,
+            }
+        }
+        Some(whole)
     }
 
     /// Reads a number that is expected to be whole, so that `1,234` is no fraction unless the file

@@ -21,6 +21,13 @@ fn the_user_may_name_the_unit() {
 }
 
 #[test]
+fn a_frame_called_stack_is_no_header() {
+    for text in ["a;stack;leaf;b 3\n", "a;Stack;Count;b 2.5\n", "Call Site 1\n"] {
+        assert_eq!(quietly("", text), text);
+    }
+}
+
+#[test]
 fn unreadable_lines_are_reported_by_number() {
     let outcome = fold("", "a;b 1\na;c\na;d 2\na;e 1,234\n").exits(3).says("line 2").says("line 4");
     assert_eq!(outcome.says("thousands").text(), "a;b 1\na;d 2\n");

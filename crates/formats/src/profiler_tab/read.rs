@@ -53,6 +53,7 @@ pub(super) fn read(input: &mut (dyn Read + Send), options: &ReadOptions) -> Resu
         skipped_levels: 0,
         mismatches: (0, u64::MAX),
     };
+    table.needed = at.all().max().map(|last| last + 1);
     let faults = table.rows(|line, cells| tree.row(line, cells))?;
     tree.collector.faults.merge(faults);
     in_unit(tree.finish(), options.unit.as_deref())
@@ -84,6 +85,11 @@ struct Positions {
 }
 
 impl Positions {
+    fn all(self) -> impl Iterator<Item = usize> {
+        let optional = [self.module, self.calls, self.inclusive].into_iter().flatten();
+        optional.chain([self.depth, self.function, self.exclusive])
+    }
+
     fn of(header: &Header) -> Option<Self> {
         Some(Self {
             depth: header.position(&["Depth"])?,

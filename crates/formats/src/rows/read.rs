@@ -21,7 +21,10 @@ pub(super) fn recognises(head: &Head) -> bool {
 fn is_header(header: &Header) -> bool {
     let is_ours =
         header.names.iter().any(|name| name == STACK) || header.position(&[LEAF]).is_some();
-    is_ours && header.names.len() > 1 && header.position(&[STACK]).is_some()
+    is_ours
+        && header.names.len() > 1
+        && !header.ends_in_weight()
+        && header.position(&[STACK]).is_some()
 }
 
 pub(super) fn read(input: &mut (dyn Read + Send), options: &ReadOptions) -> Result<Profile> {

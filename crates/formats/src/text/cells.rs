@@ -18,6 +18,8 @@ pub(super) struct Splitter {
     /// The cells that had doubled quotes.
     unescaped: String,
     has_open_quote: bool,
+    /// How many cells of a line are of use, if not all.
+    pub(super) needed: Option<usize>,
 }
 
 #[derive(Clone, Copy)]
@@ -48,11 +50,11 @@ impl Splitter {
 
     fn split_at_byte(&mut self, line: &str, delimiter: u8) {
         let (bytes, mut start) = (line.as_bytes(), 0);
-        while start <= bytes.len() {
+        while start <= bytes.len() && Some(self.spans.len()) != self.needed {
             let rest = &bytes[start..];
             // Spaces after a tab are indentation, and no quote opens after them.
             let spaces =
-                rest.iter().take_while(|&&byte| byte == b' ' && delimiter != b'\t').count();
+                rest.iter().take_while(|&&byte| delimiter != b'\t' && byte == b' ').count();
             let is_quoted = rest.get(spaces) == Some(&b'"');
             let quoted = is_quoted.then(|| self.quoted(line, start + spaces, delimiter));
             let end = quoted.flatten().unwrap_or_else(|| {

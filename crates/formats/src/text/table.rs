@@ -55,6 +55,12 @@ impl Header {
         names.iter().find_map(|name| self.names.iter().position(|it| it.eq_ignore_ascii_case(name)))
     }
 
+    /// Whether it ends like folded text, in which any word can stand between semicolons.
+    pub(crate) fn ends_in_weight(&self) -> bool {
+        let word = self.names.last().and_then(|name| name.split_whitespace().next_back());
+        word.is_some_and(|word| Locale::default().count(word).is_ok())
+    }
+
     /// Whether it was copied from WPA's window.
     pub(crate) fn is_copied(&self) -> bool {
         matches!(self.delimiter, Delimiter::CommaSpace { .. })
@@ -63,9 +69,11 @@ impl Header {
     /// The cells of line number `line`, unless it is a title, a header or blank.
     #[inline]
     fn row<'a>(&self, splitter: &'a mut Splitter, line: u64, text: &'a str) -> Option<Cells<'a>> {
+        let width = splitter.needed.filter(|_| !self.is_copied()).unwrap_or(usize::MAX);
         let cells = splitter.split(text, self.delimiter);
         let is_blank = cells.all().all(str::is_empty) || text.starts_with("```");
-        (line > self.line && !is_blank && !cells.all().eq(&self.names)).then_some(cells)
+        let is_header = cells.all().eq(self.names.iter().take(width));
+        (line > self.line && !is_blank && !is_header).then_some(cells)
     }
 }
 
@@ -84,6 +92,8 @@ fn plain_title(title: &str) -> String {
 pub(crate) struct Table<'a> {
     pub(crate) header: Header,
     head: String,
+    /// How many cells of a row are of use, if not all.
+    pub(crate) needed: Option<usize>,
     pub(crate) blocks: Blocks<Box<dyn Read + Send + 'a>>,
 }
 
@@ -102,7 +112,12 @@ impl<'a> Table<'a> {
         let head = super::spelled(&bytes[..end]).into_owned();
         let missing = || Place::Whole.invalid(format!("there is no header row with {expected}"));
         let header = Header::find(&head, is_header).ok_or_else(missing)?;
-        Ok(Self { header, head, blocks: Blocks::new(Box::new(Cursor::new(bytes).chain(rest))) })
+        Ok(Self {
+            header,
+            head,
+            needed: None,
+            blocks: Blocks::new(Box::new(Cursor::new(bytes).chain(rest))),
+        })
     }
 
     /// Takes the line that was found for the first row, under a header of `names`.
@@ -147,6 +162,7 @@ impl<'a> Table<'a> {
     /// Calls `each` with every row and its line number. Returns the undecodable lines.
     pub(crate) fn rows(self, mut each: impl FnMut(u64, Cells) -> Result<()>) -> Result<Faults> {
         let mut splitter = Splitter::default();
+        splitter.needed = self.needed;
         self.blocks.each_line(|line, text| {
             self.header.row(&mut splitter, line, text).map_or(Ok(()), |cells| each(line, cells))
         })

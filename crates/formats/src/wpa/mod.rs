@@ -29,13 +29,10 @@ fn recognises(head: &Head) -> bool {
     Header::is_in(head, is_header)
 }
 
-/// A title, or a line of folded text, can end in the word too.
 fn is_header(header: &Header) -> bool {
-    let ends_in_weight =
-        header.names.last().is_some_and(|last| last.ends_with(|c: char| c.is_ascii_digit()));
     let is_table = header.names.iter().filter(|name| !name.is_empty()).count() > 1
         || header.names.first().is_some_and(|name| name == "Stack");
-    is_table && !ends_in_weight && columns::stack(header).is_some()
+    is_table && !header.ends_in_weight() && columns::stack(header).is_some()
 }
 
 fn read(input: &mut (dyn Read + Send), options: &ReadOptions) -> Result<Profile> {
