@@ -47,7 +47,7 @@ fn every_format_holds_the_vanished_stack() {
     let expected = "app.exe;main 4700 4700\napp.exe;main;mix 5000 6000\n\
         app.exe;main;rest 300 0\napp.exe;main;stir 0 50\n";
     assert_eq!(run(&folder, "stack-diff a b --to folded").text(), expected);
-    assert!(run(&folder, "stack-diff a b --to svg").text().contains("rest [300 → 0]"));
+    assert!(run(&folder, "stack-diff a b --to svg").text().contains("rest (300 → 0, gone)"));
     assert!(
         run(&folder, "stack-diff a b --to csv").text().contains("\nrest,300,0,-300,300,0,-300\n")
     );

@@ -78,7 +78,7 @@ pub fn write_diff(profile: &mut Profile, title: Option<&str>, out: &mut dyn Writ
             (_, 0) => "gone".into(),
             _ => format!("{:+.1}%", 100.0 * (after - before) as f64 / before as f64),
         };
-        format!("{} → {}, {verdict}", units::weight(before, column), counted(after, column))
+        format!("{} → {}, {verdict}", units::weight(before, column), units::weight(after, column))
     };
     let picture = Picture {
         title: format!(
