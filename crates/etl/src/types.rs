@@ -29,20 +29,17 @@ pub(crate) fn key(record: &Record, key: &mut Vec<u8>) {
         Origin::Modern => (MODERN, 0),
         Origin::Message => (MESSAGE, 0),
     };
-    let ([id_low, id_high], pointer) =
-        (record.id.to_le_bytes(), if record.is_wide { 8 } else { 4 });
     let header_values = (record.extras_and_payload().len() - record.payload().0.len()) / 8;
+    let pointer = if record.is_wide { 8 } else { 4 };
+    // Put together as a number, because reading back bytes that were stored one by one stalls the CPU.
+    let first = u64::from(sort)
+        | pointer << 8
+        | u64::from(record.version) << 16
+        | u64::from(record.id) << 24;
     key.clear();
-    key.extend_from_slice(&[
-        sort,
-        pointer,
-        record.version,
-        id_low,
-        id_high,
-        group,
-        header_values as u8,
-        0,
-    ]);
+    key.extend_from_slice(
+        &(first | u64::from(group) << 40 | (header_values as u64) << 48).to_le_bytes(),
+    );
     if sort != KERNEL {
         add_provider(record, key);
     }

@@ -19,7 +19,7 @@ pub(crate) fn encode(batch: &mut EventBatch, tables: &Tables) -> wire::Events {
     let size = |event: &Event| {
         let before = details.len();
         push_detail(&event.detail, &mut details);
-        (event.payload.len() << DETAIL_BITS | (details.len() - before)) as u64
+        (event.payload.len() << DETAIL_BITS | (details.len() - before)) as u32
     };
     let class = |event: &Event| event.detail.class(tables.threads[event.thread].is_idle()) as u8;
     wire::Events {
@@ -104,7 +104,7 @@ pub(crate) fn decode(
             .split_off(..chunk.sizes[at] as usize % (1 << DETAIL_BITS))
             .ok_or(WRONG_DETAILS)?;
         let payload_start = payload_end;
-        payload_end += chunk.sizes[at] >> DETAIL_BITS;
+        payload_end += u64::from(chunk.sizes[at] >> DETAIL_BITS);
         if payload_end > chunk.payloads.len() as u64 {
             return Err("an event's payload is cut");
         }

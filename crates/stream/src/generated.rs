@@ -267,18 +267,18 @@ pub struct Events {
     pub time_deltas: ::prost::alloc::vec::Vec<i64>,
     #[prost(bytes = "bytes", tag = "2")]
     pub classes: ::prost::bytes::Bytes,
-    #[prost(uint32, repeated, tag = "3")]
+    #[prost(fixed32, repeated, tag = "3")]
     pub cpus: ::prost::alloc::vec::Vec<u32>,
-    #[prost(uint32, repeated, tag = "4")]
+    #[prost(fixed32, repeated, tag = "4")]
     pub threads: ::prost::alloc::vec::Vec<u32>,
-    #[prost(uint32, repeated, tag = "5")]
+    #[prost(fixed32, repeated, tag = "5")]
     pub stacks: ::prost::alloc::vec::Vec<u32>,
     #[prost(bytes = "bytes", tag = "6")]
     pub stack_states: ::prost::bytes::Bytes,
-    #[prost(uint32, repeated, tag = "7")]
+    #[prost(fixed32, repeated, tag = "7")]
     pub types: ::prost::alloc::vec::Vec<u32>,
-    #[prost(uint64, repeated, tag = "8")]
-    pub sizes: ::prost::alloc::vec::Vec<u64>,
+    #[prost(fixed32, repeated, tag = "8")]
+    pub sizes: ::prost::alloc::vec::Vec<u32>,
     #[prost(uint64, repeated, tag = "9")]
     pub details: ::prost::alloc::vec::Vec<u64>,
     #[prost(bytes = "bytes", tag = "10")]

@@ -14,7 +14,7 @@ use crate::{BlobId, Definitions, Form, NO_ID, Piece, Problem, RawEvent, StackOwn
 pub(crate) const PROBLEMS_LISTED: usize = 5;
 
 /// The wanted events of one block, in time order.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct BlockEvents {
     pub(crate) events: Vec<RawEvent>,
     pub(crate) payloads: Vec<u8>,
@@ -110,14 +110,12 @@ impl Collector {
     }
 
     /// The time of the block's first wanted event, and its events if they were to be kept.
-    pub(crate) fn end_block(&mut self) -> Option<(i64, BlockEvents)> {
+    pub(crate) fn end_block(&mut self) -> Option<(i64, &BlockEvents)> {
         self.tally.span.merge(self.block.span);
         if !self.kept.events.is_sorted_by_key(|event| event.time) {
             self.kept.events.sort_by_key(|event| event.time);
         }
-        let events =
-            BlockEvents { events: self.kept.events.clone(), payloads: self.kept.payloads.clone() };
-        (self.block.wanted.first != i64::MAX).then_some((self.block.wanted.first, events))
+        (self.block.wanted.first != i64::MAX).then_some((self.block.wanted.first, &self.kept))
     }
 
     /// Where definitions go; none if they are already known.

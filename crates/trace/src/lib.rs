@@ -13,6 +13,7 @@ mod data;
 mod definitions;
 mod details;
 mod frames;
+mod kept;
 mod merge;
 mod raw;
 mod reader;

@@ -85,7 +85,7 @@ impl Merge {
 
     fn open(&mut self, block: WantedBlock) -> io::Result<()> {
         let events = match block.kept {
-            Some(events) => events,
+            Some(kept) => kept.into_events(),
             None => {
                 self.progress.advance(block.block.size);
                 self.read_ahead.next()?
@@ -157,7 +157,7 @@ fn read_groups(
         let read = |block| {
             collector.begin_block(0, true);
             source.read(block, &mut space, &mut collector)?;
-            Ok(collector.end_block().unwrap_or_default().1)
+            Ok(collector.end_block().map(|(_, events)| events.clone()).unwrap_or_default())
         };
         if sender.send(group.into_iter().map(read).collect()).is_err() {
             return;

@@ -9,12 +9,13 @@ use rayon::prelude::*;
 use stackpipe_model::{Classes, Needs};
 
 use crate::blobs::Blobs;
-use crate::collector::{BlockEvents, PROBLEMS_LISTED, Tally};
+use crate::collector::{PROBLEMS_LISTED, Tally};
+use crate::kept::Kept;
 use crate::stack_log::StackLog;
-use crate::{BlobId, Block, Collector, Definitions, Progress, RawEvent, Source};
+use crate::{BlobId, Block, Collector, Definitions, Progress, Source};
 
 /// Events up to this size are kept for the second pass, which then need not read their blocks again.
-const KEPT_BYTES: usize = 32 << 20;
+const KEPT_BYTES: usize = 20 << 20;
 
 /// A block that has wanted events.
 pub(crate) struct WantedBlock {
@@ -22,7 +23,7 @@ pub(crate) struct WantedBlock {
     /// Its position in the recording.
     pub(crate) number: u32,
     pub(crate) first_time: i64,
-    pub(crate) kept: Option<BlockEvents>,
+    pub(crate) kept: Option<Kept>,
 }
 
 /// What the first pass found.
@@ -53,16 +54,9 @@ pub(crate) fn scan(
             collector.begin_block(number, keep);
             source.read(block, &mut space, &mut collector)?;
             if let Some((first_time, events)) = collector.end_block() {
-                kept_bytes.fetch_add(
-                    events.events.len() * size_of::<RawEvent>() + events.payloads.len(),
-                    Relaxed,
-                );
-                wanted.push(WantedBlock {
-                    block,
-                    number,
-                    first_time,
-                    kept: keep.then_some(events),
-                });
+                let kept = keep.then(|| Kept::new(events));
+                kept_bytes.fetch_add(kept.as_ref().map_or(0, Kept::size), Relaxed);
+                wanted.push(WantedBlock { block, number, first_time, kept });
             }
             progress.advance(block.size);
         }
