@@ -108,6 +108,13 @@ fn requests_are_roots_in_any_view() {
 }
 
 #[test]
+fn a_request_that_began_before_the_window_is_known_in_a_pipe() {
+    let (etl, fold) = (one_request().to_etl(), "stack-fold --request Begin,End --group-by request");
+    let piped = pipe([tool("etl-decode --start 2200us").stdin(&etl), tool(fold)]).text();
+    assert_eq!(piped, tool(fold).args(["--start", "2200us"]).stdin(&etl).run().text());
+}
+
+#[test]
 #[ignore = "needs STACKPIPE_SAMPLES"]
 fn the_figures_of_real_traces() {
     let sum = |trace: &str, flags: &str, frame: &str| -> i64 {

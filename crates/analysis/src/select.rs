@@ -134,8 +134,13 @@ impl EventSource for SelectEvents<'_> {
             let passes = is_task && self.selected.window().contains(event.time);
             self.any_task |= is_task;
             self.any_kept |= passes;
+            let class = event.detail.class(tables.threads[event.thread].is_idle());
+            // A request can begin before the window, and a wait can end after it.
+            let reaches_in = class == Class::Contention
+                || class == Class::Other && event.time < self.selected.window().start;
             passes
-                || self.always.contains(event.detail.class(tables.threads[event.thread].is_idle()))
+                || self.always.contains(class)
+                || is_task && reaches_in && !self.always.is_empty()
         });
         Ok(more)
     }
