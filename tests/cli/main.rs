@@ -1,11 +1,15 @@
 //! Tests through the real binaries, with a module per topic.
 
 mod diff;
+mod docs;
 mod etl;
+mod events;
 mod fleet;
 mod formats;
 mod memory;
+mod stream;
 pub mod support;
 mod symbols;
 mod top;
 mod views;
+mod xperf;

@@ -4,6 +4,7 @@
 
 mod event_filter;
 mod event_rows;
+mod generate;
 mod input_args;
 mod output;
 mod progress;

@@ -7,6 +7,8 @@ use std::process::ExitCode;
 use clap::Parser;
 use stackpipe_model::{Ledger, Profile, escape, units};
 
+use crate::generate;
+
 const FAILED: u8 = 1;
 const WRONG_USAGE: u8 = 2;
 const PARTLY_READ: u8 = 3;
@@ -58,7 +60,12 @@ pub fn is_closed_pipe(error: &anyhow::Error) -> bool {
 
 /// Runs a tool.
 pub fn run<A: Parser>(work: impl FnOnce(A) -> anyhow::Result<Outcome>) -> ExitCode {
-    let result = work(A::parse());
+    let command = || A::command().next_help_heading(None).arg(generate::flag());
+    let flags = command().get_matches();
+    let result = match flags.get_one::<String>(generate::FLAG) {
+        Some(kind) => generate::generate(command(), kind).map(|()| Outcome::default()),
+        None => A::from_arg_matches(&flags).map_err(usage).and_then(work),
+    };
     let say = |kind: &str, message: &dyn Display| {
         let line = format!("{}: {kind}{message}", A::command().get_name());
         // There is nowhere left to report that stderr is closed.

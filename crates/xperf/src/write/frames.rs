@@ -2,7 +2,8 @@
 
 use hashbrown::HashMap;
 use stackpipe_model::{
-    Event, FrameId, FrameKind, ProcessId, Result, StackState, Tables, ThreadId, escape, module_name,
+    Detail, Event, FrameId, FrameKind, ProcessId, Result, StackState, Tables, ThreadId, escape,
+    module_name,
 };
 
 use super::{Writer, tid_cell};
@@ -54,14 +55,21 @@ impl Frames {
 impl Writer<'_> {
     /// Writes the stack of `event` as one piece, so that no reader joins it to anything else.
     pub(super) fn stack(&mut self, tables: &Tables, event: &Event) -> Result<()> {
-        let is_own_address =
-            matches!(event.stack_state, StackState::Absent | StackState::Untrusted);
-        let code = tables
-            .stacks
-            .leaf_first(event.stack)
-            .filter(|&frame| tables.frames[frame].kind != FrameKind::Marker);
+        let code = || {
+            tables
+                .stacks
+                .leaf_first(event.stack)
+                .filter(|&frame| tables.frames[frame].kind != FrameKind::Marker)
+        };
+        // That is only the address in the event's own row, and no stack that was recorded.
+        if event.stack_state != StackState::Whole
+            && code().nth(1).is_none()
+            && matches!(event.detail, Detail::Sample { .. } | Detail::Interrupt { .. })
+        {
+            return Ok(());
+        }
         let mut number = 0;
-        for frame in code.filter(|_| !is_own_address) {
+        for frame in code() {
             for (address, symbol) in
                 Vec::from_iter(self.frames.rows(tables, event.thread, frame)).into_iter().rev()
             {
