@@ -6,6 +6,7 @@ mod etl;
 mod events;
 mod fleet;
 mod formats;
+mod hwc;
 mod memory;
 mod stream;
 pub mod support;

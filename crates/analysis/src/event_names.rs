@@ -84,7 +84,9 @@ impl Spellings {
     }
 
     fn all(&self) -> [&str; 3] {
-        [&self.full, &self.name, self.name.rsplit('/').next().unwrap_or_default()]
+        // xperf gives an event without an opcode this one.
+        let name = self.name.trim_end_matches("/win:info");
+        [&self.full, &self.name, name.rsplit('/').next().unwrap_or_default()]
     }
 
     fn is_exactly(&self, text: &str) -> bool {

@@ -4,6 +4,7 @@
 //! that has been presented, so that every frame's `function` is its whole name.
 
 mod collect;
+pub mod counters;
 pub mod events;
 mod folded;
 mod kc;

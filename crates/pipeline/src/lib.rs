@@ -11,6 +11,7 @@
 
 mod bytes;
 mod container;
+mod counter_file;
 mod detect;
 mod input;
 mod naming;

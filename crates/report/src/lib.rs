@@ -1,6 +1,7 @@
 //! Tables and charts for the reports of stackpipe.
 
 pub mod chart;
+pub mod counters;
 pub mod diff;
 pub mod info;
 pub mod memory;

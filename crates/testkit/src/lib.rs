@@ -15,6 +15,7 @@
 //! ```
 
 pub mod bakery;
+pub mod counters;
 pub mod demo;
 pub mod etl;
 pub mod load;

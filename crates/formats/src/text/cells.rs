@@ -4,7 +4,7 @@ use memchr::{memchr, memchr_iter};
 
 /// What stands between cells.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Delimiter {
+pub(crate) enum Delimiter {
     /// This byte; a cell may be in quotes.
     Byte(u8),
     /// As WPA copies rows. Nothing is quoted, so spare delimiters belong to the column of free text.
@@ -13,7 +13,7 @@ pub(super) enum Delimiter {
 
 /// The cells of the last line. It is kept to reuse its memory.
 #[derive(Default)]
-pub(super) struct Splitter {
+pub(crate) struct Splitter {
     spans: Vec<Span>,
     /// The cells that had doubled quotes.
     unescaped: String,
@@ -36,7 +36,7 @@ pub(crate) struct Cells<'a> {
 }
 
 impl Splitter {
-    pub(super) fn split<'a>(&'a mut self, line: &'a str, delimiter: Delimiter) -> Cells<'a> {
+    pub(crate) fn split<'a>(&'a mut self, line: &'a str, delimiter: Delimiter) -> Cells<'a> {
         self.spans.clear();
         self.unescaped.clear();
         self.has_open_quote = false;
@@ -135,7 +135,7 @@ impl<'a> Cells<'a> {
     }
 
     /// Every cell, trimmed.
-    pub(super) fn all(self) -> impl Iterator<Item = &'a str> {
+    pub(crate) fn all(self) -> impl Iterator<Item = &'a str> {
         (0..self.count()).map(move |column| self.get(column))
     }
 

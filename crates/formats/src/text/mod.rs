@@ -1,6 +1,6 @@
 //! Bytes to text, text to numbered lines, and the account of lines that could not be read.
 
-mod cells;
+pub(crate) mod cells;
 mod lines;
 pub(crate) mod table;
 
@@ -10,7 +10,7 @@ use std::io::Read;
 
 use encoding_rs::Encoding;
 use encoding_rs_io::DecodeReaderBytesBuilder;
-pub(crate) use lines::{Blocks, each_line};
+pub(crate) use lines::{Block, Blocks, each_line};
 use stackpipe_model::{Ledger, units};
 
 /// `input` as UTF-8. A byte-order mark wins over `encoding`; with neither, bytes pass untouched.

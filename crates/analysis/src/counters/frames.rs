@@ -1,0 +1,181 @@
+//! Cuts time into slices, and hands out each frame once nothing more can be added to it.
+//!
+//! The time of a CPU, and the time that a thread spends off the CPUs, each arrive in order: call
+//! that a lane. But a lane says nothing until its span ends, which can take the whole trace. To wait
+//! for the slowest would hold every row in memory, so each lane closes its own frames, and a buffer
+//! of fixed size puts them in order. Only rows that are later than that come out of order.
+
+use std::collections::BTreeMap;
+
+use stackpipe_model::{Error, Result, Window, limits, units};
+
+use super::{Counts, Measure, Summary};
+use crate::schedule::entry;
+
+const SORTED_ROWS: usize = 1 << 15;
+
+/// What one task counted in one slice on one CPU, or one event.
+#[derive(Clone, Debug)]
+pub struct Row {
+    /// The slice's time; empty for an event.
+    pub window: Window,
+    /// The slice's number.
+    pub slice: usize,
+    /// The CPU; none for time off the CPUs, and where it is not known.
+    pub cpu: Option<u16>,
+    /// The task's position in the [`Summary`].
+    pub task: usize,
+    /// At least one count.
+    pub counts: Counts,
+}
+
+/// Takes each row. The summary explains it.
+pub type Sink<'a> = &'a mut dyn FnMut(&Summary, &Row) -> Result<()>;
+
+/// The open frames, by slice and task.
+type Lane = BTreeMap<(usize, usize), Counts>;
+
+pub(super) struct Frames<'a> {
+    /// Its start may change until something is added, and its end may fall to the latest time added.
+    pub(super) window: Window,
+    pub(super) summary: &'a mut Summary,
+    every: i64,
+    sink: Sink<'a>,
+    cpus: Vec<Lane>,
+    tasks: Vec<Lane>,
+    closed: Vec<Row>,
+    handed_out: Counts,
+}
+
+impl<'a> Frames<'a> {
+    pub(super) fn new(every: Option<i64>, summary: &'a mut Summary, sink: Sink<'a>) -> Self {
+        let (window, cpus, tasks, closed, handed_out) = Default::default();
+        let every = every.unwrap_or(i64::MAX).max(1);
+        Self { window, summary, every, sink, cpus, tasks, closed, handed_out }
+    }
+
+    /// The slice that holds `time`, unless there would be too many.
+    pub(super) fn slice(&self, time: i64) -> Result<usize> {
+        let slice = time.saturating_sub(self.window.start).max(0) / self.every;
+        if slice as u64 >= limits::TIME_SLICES {
+            let most = units::count(limits::TIME_SLICES);
+            return Err(Error::Refused(format!(
+                "--every cuts more than {most} slices; give a longer one, or --start and --end"
+            )));
+        }
+        Ok(slice as usize)
+    }
+
+    fn slice_window(&self, slice: usize) -> Window {
+        slice_window(self.window, self.every, slice)
+    }
+
+    /// Calls `fill` with each slice's part of `span`, the next of its lane, and the counts to add to.
+    #[inline]
+    pub(super) fn spread(
+        &mut self,
+        cpu: Option<u16>,
+        task: usize,
+        span: Window,
+        mut fill: impl FnMut(Window, &mut Counts),
+    ) -> Result<()> {
+        let span = span.overlap(self.window);
+        if span.duration() > 0 {
+            for slice in self.slice(span.start)?..=self.slice(span.end - 1)? {
+                self.close_before(cpu, task, slice)?;
+                fill(span.overlap(self.slice_window(slice)), self.counts(cpu, task, slice));
+            }
+        }
+        Ok(())
+    }
+
+    /// The counts of a frame that its lane has not yet passed.
+    #[inline]
+    pub(super) fn counts(&mut self, cpu: Option<u16>, task: usize, slice: usize) -> &mut Counts {
+        self.lane(cpu, task).entry((slice, task)).or_default()
+    }
+
+    #[inline]
+    fn lane(&mut self, cpu: Option<u16>, task: usize) -> &mut Lane {
+        match cpu {
+            Some(cpu) => entry(&mut self.cpus, cpu.into()),
+            None => entry(&mut self.tasks, task),
+        }
+    }
+
+    /// Says that a lane has nothing more for the slices before `slice`.
+    #[inline]
+    pub(super) fn close_before(
+        &mut self,
+        cpu: Option<u16>,
+        task: usize,
+        slice: usize,
+    ) -> Result<()> {
+        while let Some(first) = self.lane(cpu, task).first_entry().filter(|it| it.key().0 < slice) {
+            let ((slice, task), counts) = first.remove_entry();
+            if !counts.is_empty() {
+                self.closed.push(Row {
+                    window: self.slice_window(slice),
+                    slice,
+                    cpu,
+                    task,
+                    counts,
+                });
+            }
+        }
+        if self.closed.len() >= 2 * SORTED_ROWS { self.release(SORTED_ROWS) } else { Ok(()) }
+    }
+
+    /// Hands out a row for a single event.
+    pub(super) fn event(
+        &mut self,
+        time: i64,
+        cpu: Option<u16>,
+        task: usize,
+        measure: Measure,
+    ) -> Result<()> {
+        let (window, mut counts) = (Window { start: time, end: time }, Counts::default());
+        counts.add(measure, 1);
+        self.hand_out(&Row { window, slice: self.slice(time)?, cpu, task, counts })
+    }
+
+    /// Hands out the earliest closed rows, all but `kept`.
+    fn release(&mut self, kept: usize) -> Result<()> {
+        let mut rows = std::mem::take(&mut self.closed);
+        let summary = &*self.summary;
+        rows.sort_by_key(|row| (row.slice, row.cpu, summary.task(row.task)));
+        rows.drain(..rows.len() - kept).try_for_each(|row| self.hand_out(&row))?;
+        self.closed = rows;
+        Ok(())
+    }
+
+    fn hand_out(&mut self, row: &Row) -> Result<()> {
+        self.summary.tasks[row.task].1.merge(&row.counts);
+        self.handed_out.merge(&row.counts);
+        (self.sink)(self.summary, row)
+    }
+
+    /// Hands out the rest, and books what it lacks of the counts that were `read`.
+    pub(super) fn finish(mut self, read: &Counts) -> Result<()> {
+        for cpu in 0..self.cpus.len() {
+            self.close_before(Some(cpu as u16), 0, usize::MAX)?;
+        }
+        for task in 0..self.tasks.len() {
+            self.close_before(None, task, usize::MAX)?;
+        }
+        self.release(0)?;
+        for (measure, count) in read.iter() {
+            let left = count.saturating_sub(self.handed_out.get(measure).unwrap_or(0));
+            let reason = format!("{} outside the frames", self.summary.name(measure));
+            self.summary.ledger.drop_weight(&reason, left.try_into().unwrap_or(i64::MAX));
+        }
+        self.summary.windows.push(self.window);
+        Ok(())
+    }
+}
+
+/// Slices are counted from the start of `window`, and the last ends with it.
+pub(super) fn slice_window(window: Window, every: i64, slice: usize) -> Window {
+    let edge = |slice: usize| window.start.saturating_add(every.saturating_mul(slice as i64));
+    Window { start: edge(slice), end: edge(slice + 1) }.overlap(window)
+}

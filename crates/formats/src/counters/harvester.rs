@@ -1,0 +1,159 @@
+//! Harvester's `raw-pcm.csv`: time, microseconds, kind, and a block of fields for each core.
+//!
+//! The hardware counts one set at a time, so CACHE and TLB rows alternate. Cycles are in both. For
+//! the set that a row lacks, it gets the rate of the last row that had it.
+
+use stackpipe_model::{Place, Result, Window};
+
+use super::cells::{self, DAY, Days, NO_NUMBER, NO_TIME, Numbers, SECOND, WRONG_WIDTH, is};
+use super::{Core, Output, Row};
+use crate::number::Cause;
+
+const TLB_BLOCK: usize = 4;
+const CACHE_BLOCKS: [usize; 2] = [8, 11];
+/// Rows that are looked at to learn the number of cores and the size of a CACHE block.
+const FIRST_ROWS: usize = 8;
+/// Stamps can be a sample late, so they may step back this far beyond the length of a row.
+const JITTER: i64 = SECOND;
+
+#[derive(Default)]
+pub(super) struct Harvester {
+    numbers: Numbers,
+    days: Days,
+    held: Vec<Sample>,
+    /// The number of cores, and the size of a CACHE block.
+    shape: Option<(usize, usize)>,
+    last_cache: Option<Sample>,
+    last_tlb: Option<Sample>,
+    last_end: Option<i64>,
+}
+
+#[derive(Clone)]
+struct Sample {
+    line: u64,
+    stamp: i64,
+    length: i64,
+    is_tlb: bool,
+    fields: Vec<Option<f64>>,
+}
+
+impl Harvester {
+    pub(super) fn is_row(cells: &[&str]) -> bool {
+        cells.get(2).is_some_and(|kind| is(kind, "CACHE") || is(kind, "TLB"))
+    }
+
+    pub(super) fn cpus(&self) -> Vec<Option<u16>> {
+        (0..=u16::MAX).take(self.shape.map_or(0, |shape| shape.0)).map(Some).collect()
+    }
+
+    pub(super) fn line(&mut self, line: u64, cells: &[&str], out: &mut Output) -> Result<()> {
+        if matches!(cells, [only] if is(only, "BEGIN")) {
+            return Ok(());
+        }
+        match self.sample(line, cells) {
+            Ok(sample) => self.held.push(sample),
+            Err(cause) => out.faults.unread(line, cause),
+        }
+        if self.shape.is_some() || self.held.len() >= FIRST_ROWS {
+            self.release(out)
+        } else {
+            Ok(())
+        }
+    }
+
+    fn sample(&mut self, line: u64, cells: &[&str]) -> std::result::Result<Sample, Cause> {
+        if !Self::is_row(cells) {
+            return Err("it is neither a CACHE nor a TLB row");
+        }
+        self.numbers.learn(&cells[3..]);
+        let stamp = self.days.time(cells::time_of_day(cells[0]).ok_or(NO_TIME)?);
+        let length = self.numbers.read(cells[1])?.map(|micros| (micros * 1000.0) as i64);
+        let length = length.filter(|length| (1000..DAY).contains(length)).ok_or(NO_NUMBER)?;
+        let fields = cells[3..].iter().map(|cell| self.numbers.read(cell));
+        let fields = fields.collect::<std::result::Result<_, _>>()?;
+        Ok(Sample { line, stamp, length, is_tlb: is(cells[2], "TLB"), fields })
+    }
+
+    /// Turns the held samples into rows.
+    pub(super) fn release(&mut self, out: &mut Output) -> Result<()> {
+        let held = std::mem::take(&mut self.held);
+        let (cores, block) = match self.shape {
+            Some(shape) => shape,
+            None if held.is_empty() => return Ok(()),
+            None => *self.shape.insert(shape(&held)?),
+        };
+        let (whole, cut): (Vec<_>, Vec<_>) = held.into_iter().partition(|sample| {
+            sample.fields.len() == cores * if sample.is_tlb { TLB_BLOCK } else { block }
+        });
+        cut.iter().for_each(|sample| out.faults.unread(sample.line, WRONG_WIDTH));
+        // The first row has none before it, and borrows from the next.
+        for sample in &whole {
+            self.last_of_kind(sample).get_or_insert_with(|| sample.clone());
+        }
+        for sample in whole {
+            let (window, length, is_tlb) = (self.window(&sample)?, sample.length, sample.is_tlb);
+            let last = self.last_of_kind(&sample);
+            *last = Some(sample);
+            let cores = (0..cores).map(|core| self.core(core, block, length, is_tlb).counts());
+            out.rows.push_back(Row { window, cores: cores.collect() });
+        }
+        Ok(())
+    }
+
+    fn last_of_kind(&mut self, sample: &Sample) -> &mut Option<Sample> {
+        if sample.is_tlb { &mut self.last_tlb } else { &mut self.last_cache }
+    }
+
+    /// A row that its stamp would lay over the one before is squeezed, down to half its length.
+    fn window(&mut self, sample: &Sample) -> Result<Window> {
+        let earliest = self.last_end.unwrap_or(sample.stamp - sample.length);
+        if sample.stamp < earliest - sample.length - JITTER {
+            return Err(cells::out_of_order(sample.line));
+        }
+        let end = sample.stamp.max(earliest + sample.length / 2);
+        self.last_end = Some(end);
+        Ok(Window { start: earliest.max(end - sample.length), end })
+    }
+
+    fn core(&self, core: usize, block: usize, length: i64, is_tlb: bool) -> Core {
+        let field = |sample: &Option<Sample>, block: usize, at: usize| {
+            let sample = sample.as_ref().filter(|_| at < block)?;
+            Some(sample.fields[core * block + at]? * (length as f64 / sample.length as f64))
+        };
+        let cache = |at| field(&self.last_cache, block, at);
+        let tlb = |at| field(&self.last_tlb, TLB_BLOCK, at);
+        let [ipc, cycles] = [0, 1].map(|at| if is_tlb { tlb(at) } else { cache(at) });
+        Core {
+            instructions: ipc.zip(cycles).map(|(ipc, cycles)| ipc * cycles),
+            cycles,
+            l3_misses: cache(2),
+            l2_misses: cache(3),
+            l2_hits: cache(5),
+            l2_invalidations: cache(8),
+            l1_invalidations: cache(9),
+            tlb_misses: tlb(2),
+        }
+    }
+}
+
+/// Nothing declares the number of cores or the size of a CACHE block, but a TLB block has one size.
+fn shape(samples: &[Sample]) -> Result<(usize, usize)> {
+    let widest = |is_tlb| {
+        samples.iter().filter(|it| it.is_tlb == is_tlb).map(|it| it.fields.len()).max().unwrap_or(0)
+    };
+    let (cache, tlb) = (widest(false), widest(true));
+    let fits = |&&block: &&usize| cache % block == 0;
+    let agrees = |&&block: &&usize| cache / block * TLB_BLOCK == tlb;
+    let blocks: Vec<_> = CACHE_BLOCKS.iter().filter(fits).collect();
+    let shape = match (blocks.iter().copied().find(agrees), &blocks[..]) {
+        _ if cache == 0 && tlb % TLB_BLOCK == 0 => Some((tlb / TLB_BLOCK, CACHE_BLOCKS[0])),
+        (Some(&block), _) | (None, &[&block]) => Some((cache / block, block)),
+        _ => None,
+    };
+    shape.filter(|(cores, _)| (1..=1 << u16::BITS).contains(cores)).ok_or_else(|| {
+        Place::Line(samples[0].line).invalid(
+            "the number of cores is unclear: a core has 8 or 11 fields in a CACHE row and 4 in a \
+             TLB row, and the first rows must have both kinds",
+        )
+    })
+}

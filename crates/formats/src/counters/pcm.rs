@@ -1,0 +1,199 @@
+//! Intel PCM's CSV, and Harvester's early imitation of it.
+//!
+//! Two header rows name each column by group and metric. A row is stamped with the end of its
+//! interval, which began at the stamp before.
+
+use stackpipe_model::{Place, Result, Window};
+
+use super::cells::{self, Days, NO_TIME, Numbers, SECOND, WRONG_WIDTH, is};
+use super::{Core, Output, Row};
+use crate::number::Cause;
+
+const MILLION: f64 = 1e6;
+/// The metrics that are read, in the order in which [`Pcm::core`] takes them apart.
+const METRICS: [&str; 8] =
+    ["INST", "ACYC", "EXEC", "FREQ", "TIME(ticks)", "L2HIT", "L2MISS", "L3MISS"];
+const TICKS: usize = 4;
+
+type Columns = [Option<usize>; METRICS.len()];
+
+pub(super) struct Pcm {
+    names: Vec<String>,
+    /// The first cell of the row of groups, by which a repeated one is known.
+    first_group: String,
+    date: Option<usize>,
+    time: usize,
+    cores: Vec<(Option<u16>, Columns)>,
+    /// Harvester writes hits and misses as plain counts, and no date.
+    is_harvesters: bool,
+    /// Whether the first row had a date in a form that leaves no doubt.
+    is_dated: Option<bool>,
+    days: Days,
+    numbers: Numbers,
+    last_stamp: Option<i64>,
+    /// Whether a header has come since then.
+    is_new_run: bool,
+    /// The first row of a run waits for the next, whose length it takes. Its window holds the
+    /// earliest start that it can have.
+    first: Option<Row>,
+}
+
+impl Pcm {
+    pub(super) fn from_header(groups: &[&str], names: &[&str]) -> Option<Self> {
+        let position = |name| names.iter().position(|cell| is(cell, name));
+        let (date, time) = (position("Date"), position("Time")?);
+        position("IPC")?;
+        let (mut system, mut cores) = (Columns::default(), Vec::<(Option<u16>, Columns)>::new());
+        let mut group = "";
+        for (column, name) in names.iter().enumerate() {
+            // Before release 202010, a group is named only over its first column.
+            group = groups.get(column).copied().filter(|it| !it.is_empty()).unwrap_or(group);
+            let name = if is(name, "TICKS") { METRICS[TICKS] } else { name };
+            let Some(metric) = METRICS.iter().position(|metric| is(name, metric)) else { continue };
+            if let Some(cpu) = core_number(group) {
+                let at = cores.partition_point(|core| core.0 < Some(cpu));
+                if cores.get(at).is_none_or(|core| core.0 != Some(cpu)) {
+                    cores.insert(at, (Some(cpu), Columns::default()));
+                }
+                cores[at].1[metric].get_or_insert(column);
+            } else if is(group, "System") {
+                system[metric].get_or_insert(column);
+            }
+        }
+        for (_, columns) in &mut cores {
+            columns[TICKS] = columns[TICKS].or(system[TICKS]);
+        }
+        if cores.is_empty() {
+            system.iter().flatten().next()?;
+            cores.push((None, system));
+        }
+        Some(Self {
+            names: names.iter().map(|&name| name.into()).collect(),
+            first_group: groups.first()?.to_string(),
+            date,
+            time,
+            cores,
+            is_harvesters: position("TICKS").is_some(),
+            is_dated: None,
+            days: Days::default(),
+            numbers: Numbers::default(),
+            last_stamp: None,
+            is_new_run: true,
+            first: None,
+        })
+    }
+
+    pub(super) fn cpus(&self) -> Vec<Option<u16>> {
+        self.cores.iter().map(|core| core.0).collect()
+    }
+
+    pub(super) fn is_dated(&self) -> bool {
+        self.is_dated == Some(true)
+    }
+
+    pub(super) fn line(&mut self, line: u64, cells: &[&str], out: &mut Output) -> Result<()> {
+        let Some(stamp) = self.stamp(cells, out) else { return self.other_line(line, cells, out) };
+        let before = self.last_stamp.replace(stamp);
+        if before.is_some_and(|before| stamp <= before) {
+            return Err(cells::out_of_order(line));
+        }
+        let window = Window { start: before.unwrap_or(i64::MIN), end: stamp };
+        self.release_first(window.duration(), out);
+        let is_first = std::mem::take(&mut self.is_new_run);
+        match self.row(window, cells) {
+            Ok(row) if is_first => self.first = Some(row),
+            Ok(row) => out.rows.push_back(row),
+            Err(cause) => out.faults.unread(line, cause),
+        }
+        Ok(())
+    }
+
+    /// A header, which begins another run, or a line that cannot be read.
+    fn other_line(&mut self, line: u64, cells: &[&str], out: &mut Output) -> Result<()> {
+        if cells.iter().any(|cell| is(cell, "IPC")) {
+            if self.names != cells {
+                let cause = "a second header has other columns; split the file here";
+                return Err(Place::Line(line).invalid(cause));
+            }
+            self.finish(out);
+            self.is_new_run = true;
+        } else if !cells.first().is_some_and(|cell| is(cell, &self.first_group)) {
+            let is_whole = cells.len() == self.names.len();
+            out.faults.unread(line, if is_whole { NO_TIME } else { WRONG_WIDTH });
+        }
+        Ok(())
+    }
+
+    pub(super) fn finish(&mut self, out: &mut Output) {
+        if self.first.is_some() {
+            out.ledger.warn("one row does not tell how long its interval was; 1 s is assumed");
+            self.release_first(SECOND, out);
+        }
+    }
+
+    fn release_first(&mut self, length: i64, out: &mut Output) {
+        if let Some(mut row) = self.first.take() {
+            row.window.start = row.window.start.max(row.window.end - length);
+            out.rows.push_back(row);
+        }
+    }
+
+    fn stamp(&mut self, cells: &[&str], out: &mut Output) -> Option<i64> {
+        // A row that is cut may have lost the end of its time.
+        cells.get(self.time + 1)?;
+        let time = cells::time_of_day(cells[self.time])?;
+        let midnight = self.date.and_then(|date| cells::midnight(cells.get(date)?));
+        if self.is_dated.is_none() && self.date.is_some() && midnight.is_none() {
+            out.ledger.warn("its dates are not year-month-day, so only the time of day is used");
+        }
+        match *self.is_dated.get_or_insert(midnight.is_some()) {
+            true => Some(midnight? + time),
+            false => Some(self.days.time(time)),
+        }
+    }
+
+    fn row(&mut self, window: Window, cells: &[&str]) -> std::result::Result<Row, Cause> {
+        if cells.len() != self.names.len() {
+            return Err(WRONG_WIDTH);
+        }
+        self.numbers.learn(&cells[self.time + 1..]);
+        let cores = self.cores.iter().map(|core| self.core(&core.1, cells).map(Core::counts));
+        Ok(Row { window, cores: cores.collect::<std::result::Result<_, _>>()? })
+    }
+
+    fn core(&self, columns: &Columns, cells: &[&str]) -> std::result::Result<Core, Cause> {
+        let [instructions, cycles, exec, freq, ticks, l2_hit, l2_misses, l3_misses] = *columns;
+        let read =
+            |column: Option<usize>| column.map_or(Ok(None), |it| self.numbers.read(cells[it]));
+        // Older files give a core's counts only per nominal tick.
+        let millions = |column: Option<usize>, per_tick| -> std::result::Result<_, Cause> {
+            let count = match column {
+                Some(_) => read(column)?,
+                None => read(per_tick)?.zip(read(ticks)?).map(|(rate, ticks)| rate * ticks),
+            };
+            Ok(count.map(|count| count * MILLION))
+        };
+        let scale = if self.is_harvesters { 1.0 } else { MILLION };
+        let l2_misses = read(l2_misses)?.map(|misses| misses * scale);
+        let l2_hits = match read(l2_hit)? {
+            hits if self.is_harvesters => hits,
+            Some(ratio) if ratio < 1.0 => l2_misses.map(|misses| misses * ratio / (1.0 - ratio)),
+            _ => None,
+        };
+        Ok(Core {
+            instructions: millions(instructions, exec)?,
+            cycles: millions(cycles, freq)?,
+            l2_hits,
+            l2_misses,
+            l3_misses: read(l3_misses)?.map(|misses| misses * scale),
+            ..Core::default()
+        })
+    }
+}
+
+/// The 12 of `Core12 (Socket 1)` or `C12@S1`.
+fn core_number(group: &str) -> Option<u16> {
+    let group = group.to_lowercase();
+    let rest = group.strip_prefix("core").or(group.strip_prefix('c'))?;
+    rest.trim_start().split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()
+}
