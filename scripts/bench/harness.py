@@ -114,6 +114,10 @@ class Bench:
         """Whether this job is to run."""
         return self._match in job
 
+    def asks_for(self, job: str) -> bool:
+        """Whether this job, which is too large to run by default, was named."""
+        return self._match == job
+
     def scale(self, count: int) -> int:
         """`count`, or a tenth of it in a quick run."""
         return count // 10 if self.quick else count

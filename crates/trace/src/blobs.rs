@@ -3,8 +3,9 @@
 //! Nothing is decoded until an event needs it. Ids depend on the threads' timing, so nothing that
 //! is written may depend on their values.
 
+use std::cell::RefCell;
 use std::hash::BuildHasher;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
@@ -28,7 +29,7 @@ impl From<BlobId> for u64 {
 }
 
 /// What the bytes of a blob are.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Form {
     /// Text.
     Utf16,
@@ -43,7 +44,7 @@ pub enum Form {
 }
 
 /// How an address is stored. Each is widened to 64 bits, of which the top one marks the kernel.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Width {
     /// Eight bytes.
     Wide,
@@ -115,7 +116,7 @@ impl<'a> RawFrame<'a> {
 /// The store. It is cut into shards by hash, so that threads seldom wait for each other.
 pub(crate) struct Blobs {
     shards: Vec<Padded>,
-    hasher: RandomState,
+    hashers: [RandomState; 2],
 }
 
 /// Keeps neighbouring locks off each other's cache lines.
@@ -168,7 +169,7 @@ impl Blobs {
     pub(crate) fn new() -> Self {
         Self {
             shards: (0..1 << SHARD_BITS).map(|_| Padded::default()).collect(),
-            hasher: RandomState::default(),
+            hashers: Default::default(),
         }
     }
 
@@ -179,11 +180,7 @@ impl Blobs {
             .unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub(crate) fn intern(&self, form: Form, bytes: &[u8]) -> BlobId {
-        if bytes.is_empty() {
-            return BlobId::NONE;
-        }
-        let hash = self.hasher.hash_one(bytes);
+    fn intern(&self, form: Form, bytes: &[u8], hash: u64) -> BlobId {
         let (number, short) = (hash as u32 % (1 << SHARD_BITS), (hash >> 32) as u32);
         let spread = |short: u32| u64::from(short) << 32 | u64::from(short);
         let shard = &mut *self.shard(number);
@@ -220,5 +217,40 @@ impl Blobs {
             Form::Ansi => encoding_rs::WINDOWS_1252.decode_without_bom_handling(bytes).0.into(),
             _ => decode_text(bytes, if form == Form::Utf16 { 2 } else { 1 }).into(),
         })
+    }
+}
+
+/// One thread's way into the store. It knows recent blobs by a fingerprint of 96 bits, because the
+/// store's locks and bytes mostly lie in another core's cache.
+pub(crate) struct BlobWriter {
+    blobs: Arc<Blobs>,
+    recent: RefCell<HashTable<(u64, u32, BlobId)>>,
+}
+
+impl BlobWriter {
+    const MOST_RECENT: usize = 100_000;
+
+    pub(crate) fn new(blobs: Arc<Blobs>) -> Self {
+        Self { blobs, recent: RefCell::default() }
+    }
+
+    #[inline]
+    pub(crate) fn intern(&self, form: Form, bytes: &[u8]) -> BlobId {
+        if bytes.is_empty() { BlobId::NONE } else { self.intern_some(form, bytes) }
+    }
+
+    fn intern_some(&self, form: Form, bytes: &[u8]) -> BlobId {
+        let [first, second] = &self.blobs.hashers;
+        let (hash, check) = (first.hash_one(bytes), second.hash_one((form, bytes)) as u32);
+        let recent = &mut *self.recent.borrow_mut();
+        if let Some(known) = recent.find(hash, |known| (known.0, known.1) == (hash, check)) {
+            return known.2;
+        }
+        if recent.len() == Self::MOST_RECENT {
+            recent.clear();
+        }
+        let id = self.blobs.intern(form, bytes, hash);
+        recent.insert_unique(hash, (hash, check, id), |known| known.0);
+        id
     }
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use stackpipe_model::{Census, Class, Classes, Needs};
 
-use crate::blobs::Blobs;
+use crate::blobs::{BlobWriter, Blobs};
 use crate::definitions::KeyDefinition;
 use crate::stack_log::{Logged, StackLog, ThreadKey};
 use crate::type_keys::TypeKeys;
@@ -61,7 +61,7 @@ pub(crate) struct Tally {
 /// One reading thread's side of a [`Source`](crate::Source).
 pub struct Collector {
     needs: Needs,
-    blobs: Arc<Blobs>,
+    blobs: BlobWriter,
     first_pass: bool,
     pub(crate) definitions: Definitions,
     pub(crate) stacks: StackLog,
@@ -91,7 +91,7 @@ impl Collector {
     pub(crate) fn new(needs: Needs, blobs: Arc<Blobs>, first_pass: bool) -> Self {
         Self {
             needs,
-            blobs,
+            blobs: BlobWriter::new(blobs),
             first_pass,
             definitions: Definitions::default(),
             stacks: StackLog::new(),

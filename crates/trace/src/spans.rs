@@ -2,8 +2,7 @@
 
 use std::ops::Range;
 
-use rayon::prelude::*;
-use stackpipe_model::Window;
+use stackpipe_model::{Window, limits};
 
 use crate::{Presence, SpanRecord};
 
@@ -36,9 +35,11 @@ struct Start {
 
 impl SpanMap {
     pub(crate) fn new(records: &mut [SpanRecord]) -> Self {
-        // Within one tick, an unload makes room for a load.
-        records.par_sort_unstable_by_key(|record| {
-            (record.start, record.time, record.presence != Presence::Ends)
+        // Within one tick, an unload makes room for a load. One number sorts quicker than three.
+        records.sort_unstable_by_key(|record| {
+            let moment =
+                (record.time + limits::TIME_NS) << 1 | i64::from(record.presence != Presence::Ends);
+            u128::from(record.start) << 64 | u128::from(moment as u64)
         });
         let mut map = Self::default();
         let mut reach = 0;

@@ -2,7 +2,7 @@
 
 use hashbrown::HashMap;
 
-use crate::blobs::Blobs;
+use crate::blobs::BlobWriter;
 use crate::{BlobId, Form};
 
 #[derive(Default)]
@@ -14,7 +14,7 @@ pub(crate) struct TypeKeys {
 
 impl TypeKeys {
     #[inline]
-    pub(crate) fn id(&mut self, key: &[u8], blobs: &Blobs) -> BlobId {
+    pub(crate) fn id(&mut self, key: &[u8], blobs: &BlobWriter) -> BlobId {
         let intern = || blobs.intern(Form::Utf8, key);
         match key.try_into() {
             Ok(short) => *self.short.entry(u64::from_le_bytes(short)).or_insert_with(intern),
