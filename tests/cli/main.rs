@@ -1,5 +1,6 @@
 //! Tests through the real binaries, with a module per topic.
 
+mod cswitch_stats;
 mod diff;
 mod docs;
 mod etl;
@@ -13,4 +14,5 @@ pub mod support;
 mod symbols;
 mod top;
 mod views;
+mod wall_clock;
 mod xperf;

@@ -135,6 +135,9 @@ impl Scheduler {
         self.release(emit);
         // A thread that no switch names was waiting, unless it could have run unrecorded.
         let all_recorded = self.breaks == 0 && self.cpus.iter().all(|cpu| cpu.thread.is_some());
+        let unnamed = self.cpus.iter().filter(|cpu| cpu.thread == Some(ThreadId::NONE));
+        let mut unnamed_arrivals: Vec<_> = unnamed.map(|cpu| cpu.since).collect();
+        unnamed_arrivals.sort_unstable();
         for cpu in 0..self.cpus.len() {
             self.finish_cpu(cpu as u16, tables, emit);
         }
@@ -149,7 +152,7 @@ impl Scheduler {
                 _ if self.is_patchy() || (is_unheard_of && !all_recorded) => {
                     emit(Span::new(thread, State::Unknown, life.since, end));
                 }
-                _ => self.end_absence(thread, end, None, StackId::NONE, emit),
+                _ => self.finish_absence(thread, end, &unnamed_arrivals, emit),
             }
         }
         if self.breaks > 0 {
@@ -358,6 +361,28 @@ impl Scheduler {
         }
         life.since = end;
         life.phase = cpu.map_or(Phase::Exited, Phase::On);
+    }
+
+    /// A CPU's last compact switch does not say who came in, so any thread that was ready may have.
+    fn finish_absence(
+        &mut self,
+        thread: ThreadId,
+        end: i64,
+        unnamed_arrivals: &[i64],
+        emit: &mut impl FnMut(Span),
+    ) {
+        let life = self.threads[thread.index()];
+        let ready_since = match life.phase {
+            Phase::Off(state, _) if state.is_ready() => life.since,
+            _ => life.wake.map_or(end, |wake| wake.time.max(life.since)),
+        };
+        let arrival =
+            unnamed_arrivals.get(unnamed_arrivals.partition_point(|&at| at < ready_since));
+        let known_until = arrival.map_or(end, |&at| at.min(end));
+        self.end_absence(thread, known_until, None, StackId::NONE, emit);
+        if known_until < end {
+            emit(Span::new(thread, State::Unknown, known_until, end));
+        }
     }
 
     /// The last thread of a CPU runs to the end of the window, or of its own life.

@@ -119,7 +119,8 @@ impl Tally {
         }
     }
 
-    #[inline]
+    // Each caller gives one state, so inlining drops most of the branches.
+    #[inline(always)]
     fn add(&mut self, span: Span) {
         let window = span.window.overlap(self.machine.window);
         let is_empty = window.duration() == 0;
@@ -144,7 +145,7 @@ impl Tally {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn add_to_cpu(&mut self, cpu: u16, span: &Span) {
         self.machine.cpus = self.machine.cpus.max(u32::from(cpu) + 1);
         self.machine.time.add(span.state, span.window.duration());
@@ -159,7 +160,7 @@ impl Tally {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn add_to_thread(&mut self, span: &Span) {
         let Some(Row { activity, .. }) = &mut self.rows[span.thread.index()] else { return };
         let time = span.window.duration();
