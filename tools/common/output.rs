@@ -129,12 +129,12 @@ impl Destination {
     /// the earlier one as it was.
     pub fn write<T>(
         self,
-        write: impl FnOnce(&mut dyn Write) -> stackpipe_model::Result<T>,
+        write: impl FnOnce(&mut (dyn Write + Send)) -> stackpipe_model::Result<T>,
     ) -> Result<T> {
         let Some(path) = &self.path else {
             #[cfg(target_os = "linux")]
             widen_pipe();
-            return buffered(io::stdout().lock(), "stdout", write);
+            return buffered(io::stdout(), "stdout", write);
         };
         let name = path.display().to_string();
         let cannot = || format!("cannot write {name}");
@@ -180,9 +180,9 @@ fn temporary_beside(path: &Path) -> io::Result<tempfile::NamedTempFile> {
 
 /// A failure to write is reported as such, however the reading code that met it described it.
 fn buffered<T>(
-    out: impl Write,
+    out: impl Write + Send,
     name: &str,
-    write: impl FnOnce(&mut dyn Write) -> stackpipe_model::Result<T>,
+    write: impl FnOnce(&mut (dyn Write + Send)) -> stackpipe_model::Result<T>,
 ) -> Result<T> {
     let mut out = BufWriter::with_capacity(BUFFER_BYTES, Watched { out, failure: None });
     let result = write(&mut out).and_then(|result| Ok(out.flush().map(|()| result)?));

@@ -14,7 +14,7 @@ pub fn write_events(
     pipeline: &Pipeline,
     inputs: &[Input],
     filter: &EventFilter,
-    out: &mut dyn Write,
+    out: &mut (dyn Write + Send),
 ) -> Result<Outcome> {
     let (mut stream, mut count) = (StreamWriter::new(out), 0);
     let ledger = pipeline.events(inputs, filter.widen(Needs::everything()), |events, namer| {
@@ -29,7 +29,7 @@ pub fn write_samples(
     pipeline: &Pipeline,
     inputs: &[Input],
     view: &ViewOptions,
-    out: &mut dyn Write,
+    out: &mut (dyn Write + Send),
 ) -> Result<Outcome> {
     let (mut stream, mut count) = (StreamWriter::new(out), 0);
     let ledger = pipeline.samples(inputs, view, |samples, namer| {
@@ -40,7 +40,7 @@ pub fn write_samples(
 }
 
 fn end_named(
-    stream: &mut StreamWriter<impl Write>,
+    stream: &mut StreamWriter<impl Write + Send>,
     mut written: Written,
     namer: &Namer,
     count: &mut u64,
@@ -52,7 +52,11 @@ fn end_named(
 
 /// Writes a profile that was not presented. Unless it is to stay `in_order`, its rows are sorted, so
 /// that equal profiles give equal bytes.
-pub fn write_profile(mut profile: Profile, in_order: bool, out: &mut dyn Write) -> Result<Outcome> {
+pub fn write_profile(
+    mut profile: Profile,
+    in_order: bool,
+    out: &mut (dyn Write + Send),
+) -> Result<Outcome> {
     if !in_order {
         let mut sorted = Rows::default();
         for row in profile.sorted_rows() {

@@ -1,6 +1,7 @@
 //! Writes recordings and samples as segments.
 
 use std::io::Write;
+use std::sync::mpsc::{SyncSender, sync_channel};
 
 use stackpipe_model::{EventBatch, Events, Importer, Ledger, Result, Rows, Samples, Tables};
 
@@ -34,7 +35,7 @@ pub struct Written {
     pub count: u64,
 }
 
-impl<W: Write> StreamWriter<W> {
+impl<W: Write + Send> StreamWriter<W> {
     /// A writer that has written nothing yet.
     pub fn new(out: W) -> Self {
         Self {
@@ -56,14 +57,14 @@ impl<W: Write> StreamWriter<W> {
         let start_routines = events.recording.start_routines.iter().map(routine).collect();
         self.chunks
             .write(Body::Dictionary(wire::Dictionary { start_routines, ..Default::default() }))?;
-        let (mut batch, mut count) = (EventBatch::default(), 0);
-        while events.read(&mut batch)? {
-            if !batch.events.is_empty() {
-                count += batch.events.len() as u64;
-                self.define(&events.tables)?;
-                self.chunks.write(Body::Events(events::encode(&mut batch, &events.tables)))?;
-            }
-        }
+        // Encoding and writing take as long as reading, so they get a thread of their own.
+        let (Self { chunks, sent, .. }, (sender, bodies)) = (self, sync_channel(4));
+        let count = std::thread::scope(|scope| {
+            let writing =
+                scope.spawn(|| bodies.into_iter().try_for_each(|body| chunks.write(body)));
+            let read = send_events(&mut events, sent, sender);
+            writing.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)).and(read)
+        })?;
         Ok(Written { tables: events.tables, ledger: events.ledger, count })
     }
 
@@ -134,4 +135,20 @@ impl<W: Write> StreamWriter<W> {
             self.chunks.write(Body::Samples(samples::encode(rows)))
         }
     }
+}
+
+/// Returns the number of events. It stops early if the receiver has, which then has the error.
+fn send_events(events: &mut Events, sent: &mut Sent, sender: SyncSender<Body>) -> Result<u64> {
+    let (mut batch, mut count) = (EventBatch::default(), 0);
+    while events.read(&mut batch)? {
+        count += batch.events.len() as u64;
+        let body = (!batch.events.is_empty())
+            .then(|| Body::Events(events::encode(&mut batch, &events.tables)));
+        let definitions =
+            std::iter::from_fn(|| sent.next_chunk(&events.tables).map(Body::Dictionary));
+        if definitions.chain(body).try_for_each(|body| sender.send(body).ok()).is_none() {
+            break;
+        }
+    }
+    Ok(count)
 }

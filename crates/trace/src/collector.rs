@@ -68,7 +68,6 @@ pub struct Collector {
     pub(crate) tally: Tally,
     pub(crate) event_types: TypeKeys,
     block: BlockState,
-    /// Reused, so that each block's events are allocated once and at their final size.
     kept: BlockEvents,
     last_implied: (u32, u32),
 }
@@ -116,6 +115,16 @@ impl Collector {
             self.kept.events.sort_by_key(|event| event.time);
         }
         (self.block.wanted.first != i64::MAX).then_some((self.block.wanted.first, &self.kept))
+    }
+
+    /// The events of the block that has just ended. Space for the next block's is set aside at once.
+    pub(crate) fn take_events(&mut self) -> BlockEvents {
+        let (events, payloads) = (self.kept.events.len(), self.kept.payloads.len());
+        let next = BlockEvents {
+            events: Vec::with_capacity(events + events / 4),
+            payloads: Vec::with_capacity(payloads + payloads / 4),
+        };
+        std::mem::replace(&mut self.kept, next)
     }
 
     /// Where definitions go; none if they are already known.

@@ -157,7 +157,8 @@ fn read_groups(
         let read = |block| {
             collector.begin_block(0, true);
             source.read(block, &mut space, &mut collector)?;
-            Ok(collector.end_block().map(|(_, events)| events.clone()).unwrap_or_default())
+            collector.end_block();
+            Ok(collector.take_events())
         };
         if sender.send(group.into_iter().map(read).collect()).is_err() {
             return;
