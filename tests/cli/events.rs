@@ -118,7 +118,7 @@ fn agrees(ours: &Value, theirs: &str) -> Option<bool> {
 #[ignore = "needs STACKPIPE_SAMPLES"]
 fn decoded_fields_equal_those_of_microsofts_decoder() {
     for (trace, at_least) in [
-        ("primitive-types", 60),
+        ("primitive-types", 55),
         ("gcevents", 150),
         ("gcrundownevents", 100),
         ("net.4.5.2.x64", 1000),

@@ -217,6 +217,7 @@ fn a_dump_reads_the_same_however_it_was_saved() {
         clean.replace('\n', "\r\n\r\n\t"),
         format!("\u{feff}My dump\n{}", clean.trim_end()),
         clean.replace('\n', ",,,\n"),
+        clean.replace('\n', ",,,a note\n"),
     ];
     for bytes in texts.map(String::into_bytes).into_iter().chain([utf16]) {
         assert_eq!(tool("stack-fold").stdin(bytes).run().folded(), expected);

@@ -26,6 +26,12 @@ impl<'a> Pieces<'a> {
         self.rest.unwrap_or_default()
     }
 
+    /// The next field, which is a symbol and the last of its row's columns.
+    #[inline]
+    pub(crate) fn last_symbol(mut self) -> &'a [u8] {
+        self.field(Some(Role::Symbol), &[], true).unwrap_or_default()
+    }
+
     /// The next field, which has `role` and is followed by columns with the `later` roles.
     #[inline]
     fn field(
@@ -49,7 +55,7 @@ impl<'a> Pieces<'a> {
                 Some(Role::Symbol | Role::StartSymbol) => match later.first() {
                     Some(Some(Role::Symbol)) => is_bare || !begins_symbol(word),
                     Some(Some(Role::Count)) => is_bare || number(word).is_none(),
-                    _ => is_bare || so_far.contains(&b'<') && word.contains(&b'>'),
+                    _ => is_bare || has_open_bracket(so_far),
                 },
                 _ if so_far.starts_with(b"\"") => so_far.len() == 1 || !so_far.ends_with(b"\""),
                 _ => is_bare && so_far.first().is_some_and(|first| !first.is_ascii_digit()),
@@ -73,6 +79,12 @@ impl<'a> Iterator for Pieces<'a> {
         self.rest = end.map(|end| &rest[end + 1..]);
         Some(&rest[..end.unwrap_or(rest.len())])
     }
+}
+
+/// The `<` of an operator opens nothing.
+fn has_open_bracket(name: &[u8]) -> bool {
+    let count = |brackets: &[u8]| name.iter().filter(|byte| brackets.contains(byte)).count();
+    count(b"<([") > count(b">)]") && !name.ends_with(b"<") && !name.ends_with(b"<=")
 }
 
 /// Whether `word` can be one of the columns that follow a command line.

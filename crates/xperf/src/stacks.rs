@@ -31,9 +31,9 @@ impl BlockReader<'_> {
         }
         let mut frames = std::mem::take(&mut self.stack.frames);
         let read = match frame_number {
-            Some(_) => pieces
-                .next()
-                .and_then(|address| self.add_frame(Some(address), pieces.rest(), &mut frames)),
+            Some(_) => pieces.next().and_then(|address| {
+                self.add_frame(Some(address), pieces.last_symbol(), &mut frames)
+            }),
             None => {
                 symbols(all_frames).try_for_each(|symbol| self.add_frame(None, symbol, &mut frames))
             }
