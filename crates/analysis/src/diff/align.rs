@@ -72,6 +72,10 @@ pub(super) fn remove_ids(profile: &mut Profile) {
             .map(|&name| tables.frames.intern(Frame::named(kinds[name.index()], name))),
     );
     let unnamed = tables.texts.find(UNNAMED);
+    let is_one_to_one = tables.frames.values().len() == names.len();
+    if is_one_to_one && unnamed.is_none() {
+        return;
+    }
     rewrite(profile, |stacks, (caller, ()), _, old| {
         let frame = new[old.index()];
         let is_run = Some(names[old.index()]) == unnamed && stacks.frame(caller) == frame;

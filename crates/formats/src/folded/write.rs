@@ -29,21 +29,20 @@ fn write_columns(profile: &mut Profile, columns: &[usize], out: &mut dyn Write) 
     let weights = weights.collect::<Result<Vec<_>>>()?;
     output::refuse_negative("folded", weights.iter().flatten().copied())?;
     let (names, warning) = portable_names(profile, columns.len() == 1);
-    let mut joined = Joined::default();
-    output::buffered(out, |out| {
-        for (stack, _) in CallTree::new(profile).walk() {
-            if weights.iter().all(|weights| weights[stack.index()] == 0) {
-                continue;
-            }
-            out.write_all(joined.of(&profile.tables, stack, &names, ';').as_bytes())?;
-            for (weights, &column) in weights.iter().zip(columns) {
-                out.write_all(b" ")?;
-                let decimals = profile.schema.columns[column].decimals;
-                output::write_weight(out, weights[stack.index()], decimals)?;
-            }
-            out.write_all(b"\n")?;
+    let mut has_weight = vec![false; profile.tables.stacks.count()];
+    for weights in &weights {
+        has_weight.iter_mut().zip(weights).for_each(|(has, &weight)| *has |= weight != 0);
+    }
+    let tree = CallTree::new(profile);
+    let stacks: Vec<_> = tree.walk().map(|it| it.0).filter(|it| has_weight[it.index()]).collect();
+    output::in_parallel(out, &stacks, |joined: &mut Joined, &stack, out| {
+        out.write_all(joined.of(&profile.tables, stack, &names, ';').as_bytes())?;
+        for (weights, &column) in weights.iter().zip(columns) {
+            out.write_all(b" ")?;
+            let decimals = profile.schema.columns[column].decimals;
+            output::write_weight(out, weights[stack.index()], decimals)?;
         }
-        Ok(())
+        Ok(out.write_all(b"\n")?)
     })?;
     profile.ledger.warnings.extend(warning);
     Ok(())

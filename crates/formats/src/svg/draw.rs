@@ -1,12 +1,13 @@
-//! Hands a layout to inferno, which takes only folded lines.
+//! Puts a layout on a page of inferno's, whose script searches and zooms.
 //!
-//! In those lines a span goes by its number, and its name and weight are put into the finished
-//! picture. That keeps the lines short, spares names the rules of folded text, and lets tooltips
-//! show times and sizes in their units.
+//! inferno draws a single stack as deep as the layout, and the real frames take that stack's place.
+//! That spares names the rules of folded text, and lets tooltips show times and sizes in their units.
 
+use std::borrow::Cow;
+use std::fmt;
 use std::io::{self, Write};
 
-use inferno::flamegraph::color::{BackgroundColor, Color, PaletteMap};
+use inferno::flamegraph::color::{BackgroundColor, Color};
 use inferno::flamegraph::{self, Options, TextTruncateDirection, defaults};
 use stackpipe_model::{Result, StackId, escape};
 
@@ -15,6 +16,11 @@ use super::layout::Span;
 
 /// The width in pixels for which labels are cut. A browser cuts them again for its own.
 const WIDTH: f64 = 1200.0;
+const BOX_HEIGHT: usize = defaults::FRAME_HEIGHT - 1;
+/// How far a label starts from the left of its box.
+const LABEL_INDENT: Percent<4> = Percent(2500);
+/// How many whole pixels a label's baseline lies below the top of its box.
+const LABEL_DROP: usize = 10;
 
 pub(super) struct Picture {
     pub(super) title: String,
@@ -36,95 +42,60 @@ impl Picture {
     pub(super) fn draw<'a>(
         &self,
         out: &mut dyn Write,
-        look: impl Fn(StackId, i64) -> Look<'a>,
+        look: impl Fn(StackId, i64) -> Look<'a> + Sync,
     ) -> Result<()> {
         if self.total == 0 {
             return self.draw_empty(out);
         }
-        let looks: Vec<_> = self.spans.iter().map(|it| look(it.stack, it.end - it.start)).collect();
+        let page = self.page()?;
+        let unexpected = || io::Error::other("inferno drew its page in an unknown way");
+        let (head, bottom, tail) = split_page(&page).ok_or_else(unexpected)?;
+        out.write_all(head.as_bytes())?;
         let whole = Look { name: "all", colour: GREY, ..look(StackId::NONE, self.total) };
-        let svg = self.draw_numbered(&looks)?;
-        let mut pieces = svg.split("<g><title>");
-        crate::output::buffered(out, |out| {
-            out.write_all(pieces.next().unwrap_or_default().as_bytes())?;
-            for piece in pieces {
-                let unexpected = || io::Error::other("inferno drew a frame in an unknown way");
-                let (number, shape, after) = split_frame(piece).ok_or_else(unexpected)?;
-                let span = number
-                    .parse::<usize>()
-                    .ok()
-                    .and_then(|at| self.spans.get(at).zip(looks.get(at)));
-                match span {
-                    Some((span, look)) => {
-                        self.write_frame(out, look, span.end - span.start, shape)?
-                    }
-                    None if number == "all" => self.write_frame(out, &whole, self.total, shape)?,
-                    None => {}
-                }
-                out.write_all(after.as_bytes())?;
-            }
-            Ok(())
-        })
+        out.write_all(self.frame(&whole, 0, self.total, bottom).as_bytes())?;
+        crate::output::in_parallel(out, &self.spans, |(), span, out| {
+            let width = span.end - span.start;
+            let y = bottom.saturating_sub((span.depth + 1) * defaults::FRAME_HEIGHT);
+            Ok(out
+                .write_all(self.frame(&look(span.stack, width), span.start, width, y).as_bytes())?)
+        })?;
+        out.write_all(tail.as_bytes())?;
+        Ok(out.flush()?)
     }
 
-    fn draw_numbered(&self, looks: &[Look]) -> io::Result<String> {
-        let mut palette = PaletteMap::default();
-        palette.insert("", GREY);
-        for (number, look) in looks.iter().enumerate() {
-            palette.insert(number, look.colour);
-        }
+    /// A picture of the right height and total.
+    fn page(&self) -> io::Result<String> {
         let mut options = Options::default();
         options.title = escape::printable(&self.title).into();
         options.subtitle = self.legend.clone();
-        options.palette_map = Some(&mut palette);
         options.bgcolors = Some(BackgroundColor::Flat(Color::new(250, 250, 248)));
         options.text_truncate_direction = TextTruncateDirection::Right;
-        options.min_width = f64::MIN_POSITIVE;
-        // A chart takes its lines unsorted, last first.
-        options.flame_chart = true;
+        let depth = self.spans.iter().map(|span| span.depth).max().unwrap_or(0);
+        let line = format!("{}- {}", "-;".repeat(depth), self.total);
         let mut svg = Vec::new();
-        flamegraph::from_lines(&mut options, self.lines().lines().rev(), &mut svg)?;
+        flamegraph::from_lines(&mut options, [line.as_str()], &mut svg)?;
         String::from_utf8(svg).map_err(io::Error::other)
     }
 
-    /// One line for each stretch in which the topmost span stays the same.
-    fn lines(&self) -> String {
-        let mut lines = Lines::default();
-        // The end of each open span, and the length of the path before it.
-        let mut open: Vec<(i64, usize)> = Vec::new();
-        for (number, span) in self.spans.iter().map(Some).chain([None]).enumerate() {
-            for (end, length) in open.drain(span.map_or(0, |span| span.depth)..).rev() {
-                lines.extend_to(end);
-                lines.path.truncate(length);
-            }
-            lines.extend_to(span.map_or(self.total, |span| span.start));
-            if let Some(span) = span {
-                open.push((span.end, lines.path.len()));
-                lines.path += if span.depth == 0 { "" } else { ";" };
-                lines.path += itoa::Buffer::new().format(number);
-            }
-        }
-        lines.text
-    }
-
-    fn write_frame(
-        &self,
-        out: &mut impl Write,
-        look: &Look,
-        width: i64,
-        shape: &str,
-    ) -> io::Result<()> {
+    /// The markup that inferno's script expects of a frame whose top is at `y`.
+    fn frame(&self, look: &Look, start: i64, width: i64, y: usize) -> String {
         let character = defaults::FONT_SIZE as f64 * defaults::FONT_WIDTH;
         let room = (WIDTH * width as f64 / self.total as f64 / character) as usize;
         let label = match look.name.char_indices().nth(room.saturating_sub(2)) {
-            _ if room < 3 => String::new(),
+            _ if room < 3 => "".into(),
             Some((cut, _)) if look.name.chars().count() >= room => xml(&look.name[..cut]) + "..",
             _ => xml(look.name),
         };
         // The script finds the name by dropping the last parenthesis.
-        let (name, details) =
-            (xml(look.name), xml(&look.details.replace('(', "[").replace(')', "]")));
-        write!(out, "<g><title>{name} ({details})</title>{shape}>{label}</text></g>")
+        let details = look.details.replace('(', "[").replace(')', "]");
+        let (name, details, Color { r, g, b }) = (xml(look.name), xml(&details), look.colour);
+        let [x, share] = [start, width].map(|part| Percent::<4>::of(part, self.total));
+        let (label_x, label_y) = (Percent::<4>(x.0 + LABEL_INDENT.0), y + LABEL_DROP);
+        format!(
+            "<g><title>{name} ({details})</title><rect x=\"{x}\" y=\"{y}\" width=\"{share}\" \
+             height=\"{BOX_HEIGHT}\" fill=\"rgb({r},{g},{b})\" fg:x=\"{start}\" fg:w=\"{width}\"/>\
+             <text x=\"{label_x}\" y=\"{label_y}.50\">{label}</text></g>"
+        )
     }
 
     fn draw_empty(&self, out: &mut dyn Write) -> Result<()> {
@@ -138,33 +109,35 @@ impl Picture {
     }
 }
 
-#[derive(Default)]
-struct Lines {
-    text: String,
-    path: String,
-    position: i64,
-}
+/// A percentage in units of its last decimal place. It prints much quicker than a float.
+pub(super) struct Percent<const PLACES: usize>(u64);
 
-impl Lines {
-    fn extend_to(&mut self, end: i64) {
-        if end > self.position {
-            // inferno skips a line with no frame, so a gap between roots gets one, to be left out.
-            self.text += if self.path.is_empty() { "-" } else { &self.path };
-            self.text.push(' ');
-            self.text += itoa::Buffer::new().format(end - self.position);
-            self.text.push('\n');
-            self.position = end;
-        }
+impl<const PLACES: usize> Percent<PLACES> {
+    const ONE: u64 = 10u64.pow(PLACES as u32);
+
+    pub(super) fn of(part: i64, total: i64) -> Self {
+        Self(((100 * Self::ONE) as f64 * part as f64 / total as f64).round_ties_even() as u64)
     }
 }
 
-/// From inferno's text of a frame: its name, its markup up to the label, and what follows it.
-fn split_frame(piece: &str) -> Option<(&str, &str, &str)> {
-    let (tooltip, rest) = piece.split_once('<')?;
-    let (frame, after) = rest.strip_prefix("/title>")?.rsplit_once("</text></g>")?;
-    Some((tooltip.split_once(' ')?.0, frame.rsplit_once('>')?.0, after))
+impl<const PLACES: usize> fmt::Display for Percent<PLACES> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{}.{:0PLACES$}%", self.0 / Self::ONE, self.0 % Self::ONE)
+    }
 }
 
-fn xml(text: &str) -> String {
-    escape::printable(text).replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
+/// What precedes the frames of `page`, the top of its lowest frame, and what follows them.
+fn split_page(page: &str) -> Option<(&str, usize, &str)> {
+    let (head, rest) = page.split_once("<g><title>")?;
+    let (frames, tail) = rest.rsplit_once("</text></g>")?;
+    let (_, y) = frames.split_once("all (")?.1.split_once(" y=\"")?;
+    Some((head, y.split_once('"')?.0.parse().ok()?, tail))
+}
+
+fn xml(text: &str) -> Cow<'_, str> {
+    let text = escape::printable(text);
+    match memchr::memchr3(b'&', b'<', b'>', text.as_bytes()) {
+        Some(_) => text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").into(),
+        None => text,
+    }
 }

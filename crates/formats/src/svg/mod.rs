@@ -1,4 +1,4 @@
-//! Flame graphs, flame charts and differential flame graphs. inferno draws them.
+//! Flame graphs, flame charts and differential flame graphs. inferno supplies the page and its script.
 
 mod colour;
 mod draw;
@@ -6,7 +6,7 @@ mod layout;
 
 use std::io::Write;
 
-use draw::{Look, Picture};
+use draw::{Look, Percent, Picture};
 use stackpipe_model::{Column, Error, Profile, Result, StackId, units};
 
 use crate::{Format, WriteOptions, Writer, output};
@@ -51,8 +51,7 @@ fn write(profile: &mut Profile, options: &WriteOptions, out: &mut dyn Write) -> 
     };
     picture.draw(out, |stack, width| {
         let (name, kind) = code(stack);
-        let details =
-            format!("{}, {:.2}%", counted(width, &column), 100.0 * width as f64 / total as f64);
+        let details = format!("{}, {}", counted(width, &column), Percent::<2>::of(width, total));
         Look { name, details, colour: colour::of_code(kind, name) }
     })?;
     output::warn_of_losses(profile, options, "svg", &[options.column], &[&column.unit]);
