@@ -75,3 +75,16 @@ fn shared_prefixes_give_the_same_sums_on_any_number_of_threads() {
     assert_eq!(one, four);
     assert_eq!(one.folded(), support::folded(stacks));
 }
+
+#[test]
+fn a_frame_may_end_at_any_byte_of_a_shared_prefix() {
+    let (mut text, mut expected) = (String::new(), Vec::new());
+    for length in 1..140 {
+        let root = "é".repeat(length / 2) + &"x".repeat(length % 2);
+        for stack in [format!("{root};a;{root}"), root.clone(), format!("{root};{root}")] {
+            text += &format!("{stack} 1\n{stack}; 2\n");
+            expected.push((stack, 3));
+        }
+    }
+    assert_eq!(fold("", text).folded(), support::folded(expected));
+}

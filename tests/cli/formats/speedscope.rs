@@ -34,6 +34,17 @@ fn reads_sampled_profiles_in_any_unit_of_time() {
 }
 
 #[test]
+fn a_sample_takes_from_the_last_only_the_frames_that_they_share() {
+    let samples = json!([[0, 1, 0], [0, 1], [0, 0, 0], [], [1, 0, 0], [1.0, 0, 0]]);
+    let text =
+        file(json!([{"type": "sampled", "samples": samples, "weights": [1, 2, 3, 4, 5, 6]}]));
+    assert_eq!(
+        fold("", text).text(),
+        "[no stack] 4\ngrind;mill;mill 11\nmill;grind 2\nmill;grind;mill 1\nmill;mill;mill 3\n"
+    );
+}
+
+#[test]
 fn reads_events_with_their_times() {
     let text = evented(&[
         ("O", 0, 1.0),
@@ -61,6 +72,10 @@ fn broken_profiles_are_named_with_the_place() {
         file(json!([{"type": "sampled", "samples": samples, "weights": weights}]))
     };
     fold("", sampled(json!([[0], [0, 3]]), json!([1, 1]))).fails("sample 1");
+    for index in [json!(-1), json!(0.5), json!(1u64 << 32)] {
+        fold("", sampled(json!([[0], [index]]), json!([1, 1]))).fails("sample 1");
+    }
+    fold("", sampled(json!([0]), json!([1]))).fails("a list of frames");
     fold("", sampled(json!([[0]]), json!([1, 1]))).fails("differ in length");
     assert_eq!(fold("", file(json!([]))).says("no profiles").text(), "");
 }

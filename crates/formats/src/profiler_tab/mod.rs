@@ -1,5 +1,6 @@
 //! The tab-separated call tree of a call-timing profiler: one row per path, callers first.
 
+mod parse;
 mod read;
 mod write;
 

@@ -1,17 +1,20 @@
 //! Reads the tree. A row that cannot be read still holds its place, so that its callees keep theirs.
 
 use std::io::Read;
+use std::sync::mpsc;
+use std::{mem, panic, thread};
 
-use stackpipe_model::escape::from_csv_cell;
 use stackpipe_model::{Column, Place, Profile, Result, Sample, StackId, units};
 
+use super::parse::{Batch, Parser, Positions, Row};
 use crate::collect::{Collector, call, check_depth, frame, in_unit};
 use crate::memo::FrameMemo;
-use crate::number::{Cause, Decimal, Locale};
-use crate::text::table::{Cells, Header, Table};
+use crate::number::{Decimal, Locale};
+use crate::text::table::{Header, Table};
 use crate::{Head, ReadOptions};
 
 const NEEDED: &str = "Depth, Function and Excl Time";
+const WAITING_BATCHES: usize = 8;
 
 pub(super) fn recognises(head: &Head) -> bool {
     Header::is_in(head, is_start)
@@ -43,20 +46,46 @@ pub(super) fn read(input: &mut (dyn Read + Send), options: &ReadOptions) -> Resu
     let shares = ["% Incl Time", "% Excl Time"].map(|name| table.header.position(&[name]));
     let numbers = shares.into_iter().chain([at.calls, at.inclusive, Some(at.exclusive)]).flatten();
     let columns = ["time", super::CALLS].map(|name| Column::new(name, Column::COUNT));
-    let mut tree = Tree {
-        locale: table.locale(&numbers.collect::<Vec<_>>()),
+    let parser = Parser { at, locale: table.locale(&numbers.collect::<Vec<_>>()) };
+    let tree = Tree {
         collector: Collector::new(columns.into(), options.grain),
-        at,
         levels: Vec::new(),
-        name: String::new(),
         frames: FrameMemo::default(),
         skipped_levels: 0,
         mismatches: (0, u64::MAX),
     };
     table.needed = at.all().max().map(|last| last + 1);
-    let faults = table.rows(|line, cells| tree.row(line, cells))?;
-    tree.collector.faults.merge(faults);
-    in_unit(tree.finish(), options.unit.as_deref())
+    in_unit(grow(tree, table, parser)?.finish(), options.unit.as_deref())
+}
+
+/// Parses rows on this thread while another adds them to `tree`.
+fn grow(tree: Tree, table: Table, mut parser: Parser) -> Result<Tree> {
+    let (sender, batches) = mpsc::sync_channel::<Batch>(WAITING_BATCHES);
+    thread::scope(|scope| {
+        let adder = thread::Builder::new().spawn_scoped(scope, || {
+            let mut tree = tree;
+            for Batch { rows, names } in batches {
+                rows.iter().try_for_each(|row| tree.add(row, &names))?;
+            }
+            Result::Ok(tree)
+        })?;
+        // Sending fails only once the adder has failed, and then its error is the one returned.
+        let send = move |batch| sender.send(batch).or(Err(std::io::Error::other("cut short")));
+        let mut batch = Batch::new();
+        let faults = table.rows(|line, cells| {
+            parser.parse(line, cells, &mut batch);
+            if batch.rows.len() == Batch::ROWS {
+                send(mem::replace(&mut batch, Batch::new()))?;
+            }
+            Ok(())
+        });
+        let sent = send(batch);
+        drop(send);
+        let mut tree = adder.join().unwrap_or_else(|cause| panic::resume_unwind(cause))?;
+        sent?;
+        tree.collector.faults.merge(faults?);
+        Ok(tree)
+    })
 }
 
 /// Puts `@` for the byte between a name and its signature. Which one that is, is not known: only
@@ -71,34 +100,6 @@ fn show_separator(line: &mut [u8]) {
     });
     if let Some(at) = separator {
         line[at] = b'@';
-    }
-}
-
-#[derive(Clone, Copy)]
-struct Positions {
-    depth: usize,
-    function: usize,
-    exclusive: usize,
-    module: Option<usize>,
-    calls: Option<usize>,
-    inclusive: Option<usize>,
-}
-
-impl Positions {
-    fn all(self) -> impl Iterator<Item = usize> {
-        let optional = [self.module, self.calls, self.inclusive].into_iter().flatten();
-        optional.chain([self.depth, self.function, self.exclusive])
-    }
-
-    fn of(header: &Header) -> Option<Self> {
-        Some(Self {
-            depth: header.position(&["Depth"])?,
-            function: header.position(&["Function"])?,
-            exclusive: header.position(&["Excl Time"])?,
-            module: header.position(&["Module"]),
-            calls: header.position(&["# of Calls"]),
-            inclusive: header.position(&["Incl Time"]),
-        })
     }
 }
 
@@ -119,10 +120,7 @@ impl Level {
 
 struct Tree {
     collector: Collector,
-    at: Positions,
-    locale: Locale,
     levels: Vec<Level>,
-    name: String,
     frames: FrameMemo,
     skipped_levels: usize,
     /// How many rows do not add up, and the first one's line.
@@ -130,18 +128,16 @@ struct Tree {
 }
 
 impl Tree {
-    fn row(&mut self, line: u64, cells: Cells) -> Result<()> {
-        let depth =
-            self.locale.count(cells.get(self.at.depth)).ok().filter(|depth| depth.places == 0);
-        let depth = depth.and_then(|depth| usize::try_from(depth.digits).ok());
-        let weights =
-            depth.ok_or("Depth is no whole number from 0 up").and_then(|_| self.weights(cells));
+    fn add(&mut self, row: &Row, names: &str) -> Result<()> {
+        let Row { line, depth, weights, inclusive, .. } = *row;
         // A row with no depth is the callee of the last row that still has time to explain.
         let open = || self.levels.iter().rposition(|it| !it.is_explained()).map_or(0, |at| at + 1);
         let depth = depth.unwrap_or_else(open);
         self.descend_to(depth, line)?;
-        let stack = self.stack(cells);
-        let inclusive = self.locale.count(cells.get(self.at.inclusive)).ok().map(Decimal::fine);
+        let (caller, tables) = (self.caller(), &mut self.collector.profile.tables);
+        let name = row.name(names, caller.is_none());
+        let frame = self.frames.get_or(name, || frame(tables, name));
+        let (stack, inclusive) = (tables.stacks.push(caller, frame), inclusive.map(Decimal::fine));
         if let Some(caller) = self.levels.last_mut() {
             caller.rest = caller.rest.zip(inclusive).map(|((rest, slack), it)| (rest - it, slack));
         }
@@ -154,18 +150,6 @@ impl Tree {
             Err(cause) => self.collector.faults.unread(line, cause),
         }
         Ok(())
-    }
-
-    fn weights(&mut self, cells: Cells) -> std::result::Result<[Decimal; 2], Cause> {
-        if cells.count() <= self.at.exclusive {
-            return Err("the row is short of columns");
-        }
-        let time = cells.get(self.at.exclusive);
-        // Times are whole as a rule, but a point may well be a decimal one.
-        let time =
-            if time.contains('.') { self.locale.number(time) } else { self.locale.count(time) };
-        let calls = Some(cells.get(self.at.calls)).filter(|calls| !calls.is_empty());
-        Ok([time?, self.locale.count(calls.unwrap_or("0"))?])
     }
 
     /// Leaves exactly `depth` levels open.
@@ -193,19 +177,6 @@ impl Tree {
 
     fn caller(&self) -> StackId {
         self.levels.last().map_or(StackId::NONE, |level| level.stack)
-    }
-
-    /// A root's module means nothing.
-    fn stack(&mut self, cells: Cells) -> StackId {
-        let (caller, module) = (self.caller(), from_csv_cell(cells.get(self.at.module)));
-        self.name.clear();
-        if !module.is_empty() && !caller.is_none() {
-            self.name.extend([module, "!"]);
-        }
-        self.name += from_csv_cell(cells.get(self.at.function));
-        let tables = &mut self.collector.profile.tables;
-        let frame = self.frames.get_or(&self.name, || frame(tables, &self.name));
-        tables.stacks.push(caller, frame)
     }
 
     fn finish(mut self) -> Profile {

@@ -1,6 +1,7 @@
 //! The JSON of the speedscope viewer.
 
 mod read;
+mod samples;
 mod write;
 
 use stackpipe_model::Locations;

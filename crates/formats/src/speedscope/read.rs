@@ -9,10 +9,10 @@ use stackpipe_model::{
     Column, Error, Frame, FrameId, FrameKind, Place, Profile, Result, Sample, StackId, limits,
 };
 
+use super::samples::Samples;
 use crate::collect::{Collector, check_depth};
 use crate::labels::{self, Value};
 use crate::number::{Decimal, nanosecond_shift};
-use crate::trie::StackTrie;
 use crate::{Head, ReadOptions, text};
 
 #[derive(Deserialize)]
@@ -37,15 +37,15 @@ struct SharedFrame<'a> {
     line: Option<f64>,
 }
 
-/// One profile. Numbers stay text, so that they are read exactly.
+/// One profile. Weights and times stay text, so that they are read exactly.
 #[derive(Deserialize)]
 struct Part<'a> {
     #[serde(rename = "type")]
     kind: Kind,
     name: Option<String>,
     unit: Option<String>,
-    #[serde(borrow, default)]
-    samples: Vec<&'a RawValue>,
+    #[serde(default)]
+    samples: Samples,
     #[serde(borrow, default)]
     weights: Vec<&'a RawValue>,
     #[serde(borrow, default)]
@@ -141,7 +141,6 @@ fn number(raw: &RawValue, shift: Option<u32>) -> std::result::Result<Decimal, &'
 struct Reader {
     collector: Collector,
     frames: Vec<FrameId>,
-    trie: StackTrie,
 }
 
 const NO_FRAME: &str = "it names a frame that is not in shared.frames";
@@ -168,7 +167,7 @@ impl Reader {
                 ..Frame::named(FrameKind::Unknown, name)
             })
         });
-        Self { frames: frames.collect(), collector, trie: StackTrie::new(b',') }
+        Self { frames: frames.collect(), collector }
     }
 
     /// A row of zeros, and the place of `part`'s weights in it.
@@ -179,24 +178,25 @@ impl Reader {
     }
 
     fn sampled(&mut self, part: &Part, origin: Sample) -> Result<()> {
-        if part.samples.len() != part.weights.len() {
-            let index = part.samples.len().min(part.weights.len());
+        if part.samples.count() != part.weights.len() {
+            let index = part.samples.count().min(part.weights.len());
             return Err(part.invalid("sample", index, "samples and weights differ in length"));
         }
         let ((mut row, column), shift) = (self.blank_row(part), part.shift());
+        // A sample tends to start like the last one, whose stack at each depth is in `path`.
+        let (mut last, mut path): (&[u32], _) = (&[], Vec::new());
         for (index, (frames, weight)) in part.samples.iter().zip(&part.weights).enumerate() {
             let invalid = |cause| part.invalid("sample", index, cause);
-            let list = frames.get().strip_prefix('[').and_then(|list| list.strip_suffix(']'));
-            let list = list.ok_or_else(|| invalid("it is no list of frames"))?;
-            let (tables, mut is_sound) = (&mut self.collector.profile.tables, true);
-            let stack = self.trie.stack(tables, list, Place::Whole, |_, index| {
-                let index = Decimal::parse(index.trim_ascii()).ok().filter(|it| it.places == 0);
-                let frame = index.and_then(|it| self.frames.get(usize::try_from(it.digits).ok()?));
-                is_sound &= frame.is_some();
-                frame.copied().unwrap_or_default()
-            })?;
-            let weight = if is_sound { number(weight, shift) } else { Err(NO_FRAME) };
-            row[column] = weight.map_err(invalid)?;
+            check_depth(frames.len(), Place::Whole)?;
+            path.truncate(frames.iter().zip(last).take_while(|(a, b)| a == b).count());
+            let mut stack = path.last().copied().unwrap_or(StackId::NONE);
+            for &frame in &frames[path.len()..] {
+                let &frame = self.frames.get(frame as usize).ok_or_else(|| invalid(NO_FRAME))?;
+                stack = self.collector.profile.tables.stacks.push(stack, frame);
+                path.push(stack);
+            }
+            last = frames;
+            row[column] = number(weight, shift).map_err(invalid)?;
             self.collector.add(Sample { stack, ..origin }, &row)?;
         }
         Ok(())

@@ -115,13 +115,13 @@ impl Splitter {
 
 impl<'a> Cells<'a> {
     /// The trimmed cell; empty if there is no such column, or the row is short.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn get(self, column: impl Into<Option<usize>>) -> &'a str {
         super::trim(self.raw(column))
     }
 
     /// Like [`Self::get`], not trimmed.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn raw(self, column: impl Into<Option<usize>>) -> &'a str {
         match column.into().and_then(|column| self.split.spans.get(column)) {
             Some(&Span::Line(start, end)) => &self.line[start..end],

@@ -1,0 +1,107 @@
+//! Turns the cells of a row into numbers and a name, which needs nothing from the tree.
+
+use std::ops::Range;
+
+use stackpipe_model::escape::from_csv_cell;
+
+use crate::number::{Cause, Decimal, Locale};
+use crate::text::table::{Cells, Header};
+
+/// Where the columns of use are.
+#[derive(Clone, Copy)]
+pub(super) struct Positions {
+    depth: usize,
+    pub(super) function: usize,
+    pub(super) exclusive: usize,
+    module: Option<usize>,
+    pub(super) calls: Option<usize>,
+    pub(super) inclusive: Option<usize>,
+}
+
+impl Positions {
+    pub(super) fn all(self) -> impl Iterator<Item = usize> {
+        let optional = [self.module, self.calls, self.inclusive].into_iter().flatten();
+        optional.chain([self.depth, self.function, self.exclusive])
+    }
+
+    pub(super) fn of(header: &Header) -> Option<Self> {
+        Some(Self {
+            depth: header.position(&["Depth"])?,
+            function: header.position(&["Function"])?,
+            exclusive: header.position(&["Excl Time"])?,
+            module: header.position(&["Module"]),
+            calls: header.position(&["# of Calls"]),
+            inclusive: header.position(&["Incl Time"]),
+        })
+    }
+}
+
+/// Some rows, and the text of their names.
+pub(super) struct Batch {
+    pub(super) rows: Vec<Row>,
+    pub(super) names: String,
+}
+
+impl Batch {
+    pub(super) const ROWS: usize = 1024;
+
+    pub(super) fn new() -> Self {
+        Self { rows: Vec::with_capacity(Self::ROWS), names: String::with_capacity(64 * Self::ROWS) }
+    }
+}
+
+pub(super) struct Row {
+    pub(super) line: u64,
+    pub(super) depth: Option<usize>,
+    /// The exclusive time and the calls.
+    pub(super) weights: Result<[Decimal; 2], Cause>,
+    pub(super) inclusive: Option<Decimal>,
+    /// Where `module!function` lies in the batch's names, and where its function starts.
+    name: Range<usize>,
+    function: usize,
+}
+
+impl Row {
+    /// Its name among the `names` of its batch. A root's module means nothing.
+    pub(super) fn name<'a>(&self, names: &'a str, is_root: bool) -> &'a str {
+        &names[if is_root { self.function } else { self.name.start }..self.name.end]
+    }
+}
+
+pub(super) struct Parser {
+    pub(super) at: Positions,
+    pub(super) locale: Locale,
+}
+
+impl Parser {
+    /// Adds the row at `line` to `batch`.
+    pub(super) fn parse(&mut self, line: u64, cells: Cells, batch: &mut Batch) {
+        let depth =
+            self.locale.count(cells.get(self.at.depth)).ok().filter(|depth| depth.places == 0);
+        let depth = depth.and_then(|depth| usize::try_from(depth.digits).ok());
+        let weights =
+            depth.ok_or("Depth is no whole number from 0 up").and_then(|_| self.weights(cells));
+        let inclusive = self.locale.count(cells.get(self.at.inclusive)).ok();
+        let Batch { rows, names } = batch;
+        let (start, module) = (names.len(), from_csv_cell(cells.get(self.at.module)));
+        if !module.is_empty() {
+            names.push_str(module);
+            names.push('!');
+        }
+        let function = names.len();
+        names.push_str(from_csv_cell(cells.get(self.at.function)));
+        rows.push(Row { line, depth, weights, inclusive, name: start..names.len(), function });
+    }
+
+    fn weights(&mut self, cells: Cells) -> Result<[Decimal; 2], Cause> {
+        if cells.count() <= self.at.exclusive {
+            return Err("the row is short of columns");
+        }
+        let time = cells.get(self.at.exclusive);
+        // Times are whole as a rule, but a point may well be a decimal one.
+        let time =
+            if time.contains('.') { self.locale.number(time) } else { self.locale.count(time) };
+        let calls = Some(cells.get(self.at.calls)).filter(|calls| !calls.is_empty());
+        Ok([time?, self.locale.count(calls.unwrap_or("0"))?])
+    }
+}
