@@ -15,6 +15,10 @@ use crate::{types, xpress};
 /// Four of these where a record should start end a buffer.
 const FILLER: [u8; 4] = [0xFF; 4];
 
+/// A larger buffer is read in parts of this size, which stay in the core's cache. It is a multiple of
+/// 8 and holds the largest record.
+const WINDOW_BYTES: u64 = 128 << 10;
+
 /// Whether a file that starts with `head` is an ETL file.
 pub fn is_etl(head: &[u8]) -> bool {
     matches!(head.get(74..80), Some([1 | 2, 0xC0, _, _, 0, 0]))
@@ -107,23 +111,44 @@ impl Source for EtlFiles {
     ) -> io::Result<()> {
         let file = &self.files[block.file];
         let problem = |cause| Problem { file: block.file, offset: block.offset, cause };
-        let stored = file.data.read(block.offset, block.size as usize, stored)?;
-        let Some(header) = BufferHeader::parse(stored) else {
+        let window = block.size.min(WINDOW_BYTES) as usize;
+        let mut bytes = file.data.read(block.offset, window, stored)?;
+        let Some(header) = BufferHeader::parse(bytes) else {
             out.problem(problem("no buffer starts here; the bytes up to the next one are lost"));
             return Ok(());
         };
-        let (size, body) = (header.used - HEADER_BYTES, &stored[HEADER_BYTES..]);
-        let records = if header.compressed { xpress::expand(body, size, expanded) } else { body };
         let narrow = if file.header.is_64_bit_windows { Width::Wow64 } else { Width::Narrow };
-        let all_read =
-            read_records(records, &mut Dispatch::new(out, self.clock, header.cpu, narrow));
-        if (stored.len() as u64) < block.size {
+        let mut dispatch = Dispatch::new(out, self.clock, header.cpu, narrow);
+        let (end, mut expands) = (block.offset + block.size, true);
+        let rest = if header.compressed {
+            if window < block.size as usize {
+                bytes = file.data.read(block.offset, block.size as usize, stored)?;
+            }
+            let size = header.used - HEADER_BYTES;
+            let records = xpress::expand(&bytes[HEADER_BYTES..], size, expanded);
+            expands = records.len() == size;
+            read_records(records, &mut dispatch)
+        } else {
+            let (mut window_end, mut records) =
+                (block.offset + bytes.len() as u64, &bytes[HEADER_BYTES..]);
+            loop {
+                let rest = read_records(records, &mut dispatch);
+                if window_end >= end.min(file.data.size()) || rest.len() == records.len() {
+                    break rest;
+                }
+                let start = window_end - rest.len() as u64;
+                records =
+                    file.data.read(start, (end - start).min(WINDOW_BYTES) as usize, stored)?;
+                window_end = start + records.len() as u64;
+            }
+        };
+        if end > file.data.size() {
             out.problem(problem("the file is cut inside this buffer; its whole records were read"));
-        } else if records.len() < size {
+        } else if !expands {
             out.problem(problem(
                 "this buffer does not decompress in full; its first records were read",
             ));
-        } else if !all_read {
+        } else if rest.len() >= 8 && !rest.starts_with(&FILLER) {
             out.problem(problem("this buffer has a damaged record; those after it are lost"));
         }
         Ok(())
@@ -166,12 +191,12 @@ impl Source for EtlFiles {
     }
 }
 
-/// Returns whether the records reach the end of the buffer. A record never spans buffers, so after
-/// a bad one the next buffer is the place to go on.
-fn read_records(mut records: &[u8], dispatch: &mut Dispatch) -> bool {
+/// Reads up to the first record that is cut or bad, and returns what is left. A record never spans
+/// buffers, so after a bad one the next buffer is the place to go on.
+fn read_records<'a>(mut records: &'a [u8], dispatch: &mut Dispatch) -> &'a [u8] {
     while let Some(record) = Record::parse(records) {
         dispatch.record(&record);
         records = records.get(record.padded_size()..).unwrap_or_default();
     }
-    records.len() < 8 || records.starts_with(&FILLER)
+    records
 }

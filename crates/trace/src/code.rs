@@ -1,6 +1,9 @@
 //! What code lay at an address of a process at a given time.
 
+use std::cell::OnceCell;
+
 use hashbrown::{HashMap, HashSet};
+use rayon::prelude::*;
 use stackpipe_model::fields::{Cursor, Guid, decode_text};
 use stackpipe_model::{Frame, FrameKind, Module, ModuleId, ProcessId, Tables, Window, module_name};
 
@@ -42,9 +45,8 @@ pub(crate) struct Known<'a> {
     pub(crate) volumes: &'a Volumes,
 }
 
-/// The code of all processes. A process's maps are built when it first needs them.
+/// The code of all processes.
 pub(crate) struct Code {
-    unsorted: HashMap<u32, CodeRecords>,
     /// By pid and life; a pid with no process record has one life, which is none.
     spaces: HashMap<(u32, ProcessId), AddressSpace>,
 }
@@ -55,13 +57,23 @@ struct AddressSpace {
     identities: Vec<IdentityRecord>,
     methods: SpanMap,
     assemblies: SpanMap,
+    assembly_files: OnceCell<HashSet<String>>,
     /// The module of each image that was asked for, and whether it holds managed code.
     modules: HashMap<usize, (ModuleId, bool)>,
 }
 
 impl Code {
-    pub(crate) fn new(unsorted: HashMap<u32, CodeRecords>) -> Self {
-        Self { unsorted, spaces: HashMap::new() }
+    pub(crate) fn new(records: HashMap<u32, CodeRecords>, tasks: &Tasks) -> Self {
+        let lives = Vec::from_iter(records).into_par_iter().with_max_len(1).flat_map_iter(
+            |(pid, records)| {
+                let lives =
+                    by_life(records, |time| tasks.recorded_process(pid, time).unwrap_or_default());
+                lives
+                    .into_iter()
+                    .map(move |(life, records)| ((pid, life), AddressSpace::new(records)))
+            },
+        );
+        Self { spaces: lives.collect::<Vec<_>>().into_iter().collect() }
     }
 
     /// The frame for `raw` in the life `process` at `time`. `valid` is narrowed to the time for
@@ -94,37 +106,35 @@ impl Code {
     }
 
     fn space(&mut self, tasks: &Tasks, pid: u32, process: ProcessId) -> Option<&mut AddressSpace> {
-        if let Some(records) = self.unsorted.remove(&pid) {
-            self.sort(tasks, pid, records);
-        }
         let life = tasks.recorded_process(pid, 0).map_or(ProcessId::NONE, |_| process);
         self.spaces.get_mut(&(pid, life))
     }
+}
 
-    fn sort(&mut self, tasks: &Tasks, pid: u32, records: CodeRecords) {
-        let life = |time| tasks.recorded_process(pid, time).unwrap_or_default();
-        let mut lives = HashMap::<ProcessId, CodeRecords>::new();
-        if life(i64::MIN) == life(i64::MAX) {
-            lives.insert(life(0), records);
-        } else {
-            let CodeRecords { images, identities, methods, assemblies } = records;
-            images
-                .into_iter()
-                .for_each(|it| lives.entry(life(it.time)).or_default().images.push(it));
-            identities
-                .into_iter()
-                .for_each(|it| lives.entry(life(it.time)).or_default().identities.push(it));
-            methods
-                .into_iter()
-                .for_each(|it| lives.entry(life(it.time)).or_default().methods.push(it));
-            assemblies
-                .into_iter()
-                .for_each(|it| lives.entry(life(it.time)).or_default().assemblies.push(it));
-        }
-        self.spaces.extend(
-            lives.into_iter().map(|(life, records)| ((pid, life), AddressSpace::new(records))),
-        );
+/// Shares out the records of one pid among the processes that had it.
+fn by_life(
+    records: CodeRecords,
+    life: impl Fn(i64) -> ProcessId,
+) -> HashMap<ProcessId, CodeRecords> {
+    if life(i64::MIN) == life(i64::MAX) {
+        return [(life(0), records)].into();
     }
+    let mut lives = HashMap::<ProcessId, CodeRecords>::new();
+    type List = fn(&mut CodeRecords) -> &mut Vec<SpanRecord>;
+    let lists: [(_, List); 3] = [
+        (records.images, |it| &mut it.images),
+        (records.methods, |it| &mut it.methods),
+        (records.assemblies, |it| &mut it.assemblies),
+    ];
+    for (spans, list) in lists {
+        spans
+            .into_iter()
+            .for_each(|span| list(lives.entry(life(span.time)).or_default()).push(span));
+    }
+    for identity in records.identities {
+        lives.entry(life(identity.time)).or_default().identities.push(identity);
+    }
+    lives
 }
 
 impl AddressSpace {
@@ -135,6 +145,7 @@ impl AddressSpace {
             identities: records.identities,
             methods: SpanMap::new(&mut records.methods),
             assemblies: SpanMap::new(&mut records.assemblies),
+            assembly_files: OnceCell::new(),
             modules: HashMap::new(),
         }
     }
@@ -180,16 +191,15 @@ impl AddressSpace {
     fn module(&self, known: Known, tables: &mut Tables, image: &Span) -> (ModuleId, bool) {
         let path = known.volumes.path(known.blobs, image.record.name);
         let name = module_name(&path).to_lowercase();
-        let is_assembly = |span: &Span| {
-            let assembly = known.blobs.text(span.record.name);
-            assembly
-                .rsplit('\\')
-                .next()
-                .zip(path.rsplit('\\').next())
-                .is_some_and(|(a, b)| a.eq_ignore_ascii_case(b))
-        };
-        let mut is_managed =
-            name.ends_with(".ni") || self.assemblies.spans().iter().any(is_assembly);
+        let file_name = |path: &str| path.rsplit('\\').next().unwrap_or_default().to_lowercase();
+        let assemblies = self.assembly_files.get_or_init(|| {
+            self.assemblies
+                .spans()
+                .iter()
+                .map(|span| file_name(&known.blobs.text(span.record.name)))
+                .collect()
+        });
+        let mut is_managed = name.ends_with(".ni") || assemblies.contains(&file_name(&path));
         let mut module = Module {
             size: image.record.size.into(),
             timestamp: image.record.tag as u32,

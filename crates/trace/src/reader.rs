@@ -41,18 +41,17 @@ pub fn open(source: impl Source, needs: Needs, progress: &Progress) -> Result<Ev
 
     let definitions = &mut scan.definitions;
     let tasks = Tasks::new(definitions, &blobs, &mut tables);
-    let stacks = JoinedStacks::new(scan.stacks, std::mem::take(&mut definitions.keys), &tasks);
+    let (keys, code) =
+        (std::mem::take(&mut definitions.keys), std::mem::take(&mut definitions.code));
+    let (code, stacks) =
+        rayon::join(|| Code::new(code, &tasks), || JoinedStacks::new(scan.stacks, keys, &tasks));
     definitions.strays.sort_unstable();
     definitions.first_compact_switches.sort_unstable();
     let mut resolver = Resolver {
         needs,
         event_types,
         volumes: Volumes::new(&definitions.volumes, &blobs),
-        frames: Frames::new(
-            Code::new(std::mem::take(&mut definitions.code)),
-            stacks.keys_are_unreliable,
-            &mut tables,
-        ),
+        frames: Frames::new(code, stacks.keys_are_unreliable, &mut tables),
         strays: std::mem::take(&mut definitions.strays),
         first_compact_switches: std::mem::take(&mut definitions.first_compact_switches),
         details: Details::new(scan.definitions),

@@ -12,7 +12,7 @@ use crate::events::BlockReader;
 use crate::header::{Header, Kind};
 use crate::row::{Pieces, number, unquoted};
 
-const BLOCK_BYTES: u64 = 512 << 10;
+const BLOCK_BYTES: u64 = 256 << 10;
 /// A file without `EndHeader` can have rows of column names anywhere in this much.
 const LOOSE_HEADER_BYTES: usize = 256 << 10;
 /// xperf uses commas; a spreadsheet may save one of the others.

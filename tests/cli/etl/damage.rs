@@ -94,3 +94,13 @@ fn the_summary_counts_damaged_buffers() {
     let summary = tool("etl-decode --info --to json").stdin(etl).run().exits(3).json();
     assert_eq!(summary["damaged_buffers"], 2);
 }
+
+#[test]
+fn a_buffer_of_a_megabyte_is_read_whole_or_up_to_its_cut() {
+    let mut script = busy_oven(9000);
+    script.options.log.buffer_size = 1 << 20;
+    let etl = script.to_etl();
+    assert_eq!(total(&fold(&script, "")), 9000);
+    let cut = tool("stack-fold").stdin(&etl[..etl.len() - (700 << 10)]).run().exits(3).says("cut");
+    assert!((5000..9000).contains(&total(&cut.folded())));
+}
