@@ -37,7 +37,7 @@ def write_events(bench: Bench, size: str, samples: int) -> None:
         job = f"write events as {name}: {size}"
         if not bench.wants(job):
             continue
-        flags = ("--samples", samples, "--switches", 200, "--depth", 8)
+        flags = ("--samples", samples, "--switches", 1, "--depth", 8)
         command = tool("etl-decode", bench.generate(f"events-{size}.etl", "cpu_trace", *flags))
         command = [*command, "--to", name]
         written = len(subprocess.check_output(command, stderr=subprocess.DEVNULL))
