@@ -4,7 +4,13 @@ use std::sync::LazyLock;
 
 /// The program. Its call graph is in `fixtures/symbols/bakery.cpp`.
 pub static BAKERY: LazyLock<Program> =
-    LazyLock::new(|| Program::parse(include_str!("../../../fixtures/symbols/bakery.tsv")));
+    LazyLock::new(|| Program::parse(str::from_utf8(fixture("symbols/bakery.tsv")).unwrap()));
+
+/// Read when it is needed, because `cargo package` builds this crate without the fixtures.
+fn fixture(name: &str) -> &'static [u8] {
+    let path = format!("{}/../../fixtures/{name}", env!("CARGO_MANIFEST_DIR"));
+    std::fs::read(&path).unwrap_or_else(|error| panic!("{path}: {error}")).leak()
+}
 
 /// An executable and its PDB. Addresses are offsets from its base.
 #[derive(Debug)]
@@ -57,7 +63,7 @@ impl Program {
             size,
             timestamp,
             instructions: rows.map(instruction).collect(),
-            pdb: include_bytes!("../../../fixtures/symbols/bakery.pdb"),
+            pdb: fixture("symbols/bakery.pdb"),
         }
     }
 
