@@ -152,6 +152,13 @@ impl Outcome {
         outcome
     }
 
+    /// Checks that bad input gave a result, or else a message.
+    #[track_caller]
+    pub fn survives(self) {
+        assert!(matches!(self.code, 0 | 1 | 3), "status {}: {}", self.code, self.stderr);
+        assert!(self.code == 0 || !self.stderr.is_empty(), "it failed without a word");
+    }
+
     /// The output.
     #[track_caller]
     pub fn bytes(self) -> Vec<u8> {
@@ -202,6 +209,18 @@ pub fn folded<S: Into<String>>(stacks: impl IntoIterator<Item = (S, i64)>) -> Fo
         *sums.entry(stack.into()).or_default() += weight;
     }
     sums
+}
+
+/// The seeds of a mutation test: `count` of them, or as many as `STACKPIPE_MUTATIONS` says.
+pub fn mutation_seeds(count: u64) -> std::ops::Range<u64> {
+    0..std::env::var("STACKPIPE_MUTATIONS").map_or(count, |count| count.parse().unwrap())
+}
+
+/// `bytes` as a gzip file.
+pub fn gzip(bytes: &[u8]) -> Vec<u8> {
+    let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    encoder.write_all(bytes).unwrap();
+    encoder.finish().unwrap()
 }
 
 /// A temporary folder.

@@ -6,7 +6,7 @@ use stackpipe_testkit::etl::{dotnet, kernel};
 use stackpipe_testkit::{Action, Clock, Life, Width};
 
 use super::*;
-use crate::support::{folded, scratch};
+use crate::support::{folded, gzip, scratch};
 
 fn zip(members: &[(&str, &[u8])]) -> Vec<u8> {
     let mut archive = zip::ZipWriter::new(Cursor::new(Vec::new()));
@@ -15,12 +15,6 @@ fn zip(members: &[(&str, &[u8])]) -> Vec<u8> {
         archive.write_all(bytes).unwrap();
     }
     archive.finish().unwrap().into_inner()
-}
-
-fn gzip(bytes: &[u8]) -> Vec<u8> {
-    let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
-    encoder.write_all(bytes).unwrap();
-    encoder.finish().unwrap()
 }
 
 #[test]

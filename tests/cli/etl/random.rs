@@ -4,7 +4,7 @@ use fastrand::Rng;
 use stackpipe_testkit::{Action, Clock, Life, Stacks, Width, reason, state};
 
 use super::*;
-use crate::support::{folded, pipe};
+use crate::support::{folded, mutation_seeds, pipe};
 
 /// A machine on which ids are reused and user halves come late, and the profile that it must give.
 struct Machine {
@@ -108,18 +108,8 @@ fn generated_traces_give_their_known_profile() {
     }
 }
 
-/// A few events of every sort that the demo has, in a small file.
 fn varied_trace(rng: &mut Rng, demo: &Script) -> Vec<u8> {
-    let mut script = Script { options: demo.options.clone(), events: Vec::new() };
-    let mut seen = std::collections::HashMap::new();
-    for event in &demo.events {
-        let count = seen.entry(std::mem::discriminant(&event.action)).or_insert(0);
-        *count += 1;
-        if *count <= 8 {
-            script.events.push(event.clone());
-        }
-    }
-    script.options.log.buffer_size = 4096;
+    let mut script = demo.clone();
     (script.options.log.compressed, script.options.compact_switches) =
         (rng.u8(..4) == 0, rng.bool());
     script.to_etl()
@@ -137,14 +127,7 @@ fn mutate(rng: &mut Rng, bytes: &mut [u8]) {
 #[track_caller]
 fn survives(line: &str, input: &[u8], seed: u64) {
     println!("seed {seed}");
-    let outcome = tool(line).stdin(input).run();
-    assert!(matches!(outcome.code, 0 | 1 | 3), "{line}: {}", outcome.stderr);
-    assert!(outcome.code == 0 || !outcome.stderr.is_empty(), "{line} failed without a word");
-}
-
-/// `STACKPIPE_MUTATIONS` makes a longer search.
-fn seeds() -> std::ops::Range<u64> {
-    0..std::env::var("STACKPIPE_MUTATIONS").map_or(40, |count| count.parse().unwrap())
+    tool(line).stdin(input).run().survives();
 }
 
 const READERS: [&str; 4] =
@@ -152,8 +135,8 @@ const READERS: [&str; 4] =
 
 #[test]
 fn no_damage_to_a_trace_crashes_a_tool() {
-    let demo = stackpipe_testkit::demo::script();
-    for seed in seeds() {
+    let demo = stackpipe_testkit::demo::excerpt(8);
+    for seed in mutation_seeds(40) {
         let mut rng = Rng::with_seed(seed);
         let mut etl = varied_trace(&mut rng, &demo);
         mutate(&mut rng, &mut etl[80..]);
@@ -181,10 +164,10 @@ fn with_faulty_chunk(rng: &mut Rng, mut stream: Vec<u8>) -> Vec<u8> {
 
 #[test]
 fn no_fault_in_a_stream_crashes_a_tool() {
-    let etl = varied_trace(&mut Rng::with_seed(1), &stackpipe_testkit::demo::script());
+    let etl = varied_trace(&mut Rng::with_seed(1), &stackpipe_testkit::demo::excerpt(8));
     let [events, samples] =
         ["etl-decode", "stack-intern"].map(|name| tool(name).stdin(&etl).run().bytes());
-    for seed in seeds() {
+    for seed in mutation_seeds(40) {
         let mut rng = Rng::with_seed(seed);
         let reader = READERS[seed as usize % READERS.len()];
         let stream =

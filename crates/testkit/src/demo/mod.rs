@@ -31,6 +31,19 @@ pub fn script() -> Script {
     script
 }
 
+/// The processes and threads of the demo and its first few events of every sort, in small buffers.
+pub fn excerpt(of_each_sort: usize) -> Script {
+    let (mut script, mut seen) = (script(), std::collections::HashMap::new());
+    script.events.retain(|event| {
+        let count = seen.entry(std::mem::discriminant(&event.action)).or_insert(0);
+        *count += 1;
+        *count <= of_each_sort
+            || matches!(event.action, Action::Process { .. } | Action::Thread { .. })
+    });
+    script.options.log.buffer_size = 4096;
+    script
+}
+
 fn start_process(script: &mut Script, pid: u32, name: &str, arguments: &str) {
     let (name, command_line) = (name.to_owned(), format!(r"C:\shop\{name} {arguments}"));
     script.at(0).does(Action::Process {
