@@ -7,6 +7,7 @@ mod etl;
 mod events;
 mod fleet;
 mod formats;
+mod hostile;
 mod hwc;
 mod memory;
 mod stream;

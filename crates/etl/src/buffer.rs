@@ -3,7 +3,7 @@
 use std::io;
 
 use stackpipe_model::fields::Cursor;
-use stackpipe_model::limits;
+use stackpipe_model::{Place, limits};
 use stackpipe_trace::Data;
 
 pub(crate) const HEADER_BYTES: usize = 72;
@@ -58,12 +58,14 @@ pub(crate) struct Walk<'a> {
     next: u64,
     /// The body of the last buffer, where the search begins if its size turns out to be wrong.
     last_body: u64,
+    /// The bytes in the buffers so far, after decompression.
+    expanded: u64,
     space: Vec<u8>,
 }
 
 impl<'a> Walk<'a> {
     pub(crate) fn new(data: &'a Data, nominal_size: usize) -> Self {
-        Self { data, nominal_size, next: 0, last_body: 0, space: Vec::new() }
+        Self { data, nominal_size, next: 0, last_body: 0, expanded: 0, space: Vec::new() }
     }
 
     pub(crate) fn next(&mut self) -> io::Result<Option<(u64, u64)>> {
@@ -74,6 +76,7 @@ impl<'a> Walk<'a> {
         if let Some(header) =
             BufferHeader::parse(self.data.read(offset, HEADER_BYTES, &mut self.space)?)
         {
+            self.count(offset, header)?;
             (self.last_body, self.next) =
                 (offset + HEADER_BYTES as u64, offset + header.size as u64);
             return Ok(Some((
@@ -88,6 +91,19 @@ impl<'a> Walk<'a> {
             return Ok(None);
         }
         Ok(Some((offset, HEADER_BYTES as u64)))
+    }
+
+    /// A compressed buffer of a hundred bytes can stand for 64 MiB of records.
+    fn count(&mut self, offset: u64, header: BufferHeader) -> io::Result<()> {
+        let limit = limits::expanded_bytes(self.data.size());
+        self.expanded += header.used as u64;
+        if self.expanded > limit {
+            return Err(io::Error::other(format!(
+                "{}the buffers expand to more than the limit of {limit} bytes",
+                Place::Offset(offset)
+            )));
+        }
+        Ok(())
     }
 
     fn search(&mut self, from: u64) -> io::Result<Option<u64>> {

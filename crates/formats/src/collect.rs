@@ -1,8 +1,10 @@
 //! What every reader does with its samples: add them up exactly, and account for the rest.
 
+use std::io::Read;
+
 use stackpipe_model::{
     Column, Error, FrameId, FrameKind, Grain, Importer, Place, Profile, ProfileBuilder, Result,
-    Sample, Schema, StackId, Tables, limits,
+    Sample, Schema, StackId, Tables, limits, units,
 };
 
 use crate::number::{Decimal, base_unit};
@@ -104,11 +106,38 @@ pub(crate) fn call(tables: &mut Tables, caller: StackId, name: &str) -> StackId 
     tables.stacks.push(caller, frame)
 }
 
+/// All of `input`, for the formats that cannot be read piece by piece.
+pub(crate) fn read_whole(input: impl Read) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    if input.take(limits::WHOLE_FILE_BYTES + 1).read_to_end(&mut bytes)? as u64
+        > limits::WHOLE_FILE_BYTES
+    {
+        return Err(too_large(format!("{} GiB", limits::WHOLE_FILE_BYTES >> 30)));
+    }
+    Ok(bytes)
+}
+
+/// Refuses more entries than a file that is read whole may have.
+#[inline]
+pub(crate) fn check_entries(entries: usize) -> Result<()> {
+    if entries > limits::WHOLE_FILE_ENTRIES {
+        let limit = units::count(limits::WHOLE_FILE_ENTRIES as u64);
+        return Err(too_large(format!("{limit} entries")));
+    }
+    Ok(())
+}
+
+fn too_large(limit: String) -> Error {
+    Error::Refused(format!(
+        "it passes the limit of {limit} for a format that is read whole; split it, or use folded or csv"
+    ))
+}
+
 /// Refuses a stack of more frames than the limit.
 #[inline]
 pub(crate) fn check_depth(frames: usize, place: Place) -> Result<()> {
     if frames > limits::STACK_DEPTH {
-        return Err(place.invalid(format!("a stack has more than {} frames", limits::STACK_DEPTH)));
+        return Err(place.invalid(limits::TOO_DEEP));
     }
     Ok(())
 }

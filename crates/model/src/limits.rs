@@ -2,8 +2,16 @@
 
 /// Bytes in one line of a text format.
 pub const LINE_BYTES: usize = 64 << 20;
+/// Bytes in the row of one event in xperf text. Windows itself allows an event 64 KiB.
+pub const EVENT_ROW_BYTES: usize = 1 << 20;
 /// Frames in one stack.
 pub const STACK_DEPTH: usize = 1_000_000;
+/// What is said of a deeper stack.
+pub const TOO_DEEP: &str = "a stack has more than 1,000,000 frames";
+/// Bytes in a pprof or speedscope file, which is held in memory while it is read.
+pub const WHOLE_FILE_BYTES: u64 = 4 << 30;
+/// Samples, events or table entries in such a file. Each takes more memory than its bytes.
+pub const WHOLE_FILE_ENTRIES: usize = 50_000_000;
 /// Bytes in one chunk of a stream.
 pub const CHUNK_BYTES: usize = 256 << 20;
 /// Bytes in one ETL buffer, after decompression. Windows itself allows 16 MiB.
@@ -21,7 +29,7 @@ pub const ALLOCATION_BYTES: u64 = 1 << 48;
 /// Decimal places of a weight.
 pub const DECIMALS: u32 = 18;
 
-/// How far gzip or zip data of `packed` bytes may expand.
+/// How far gzip, zip or XPRESS data of `packed` bytes may expand.
 pub fn expanded_bytes(packed: u64) -> u64 {
     packed.saturating_mul(200).max(1 << 30)
 }

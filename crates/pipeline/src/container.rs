@@ -1,6 +1,8 @@
 //! Opens gzip and zip files.
 
 use std::io::{self, BufReader, Read};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use flate2::bufread::{DeflateDecoder, MultiGzDecoder};
 use stackpipe_model::fields::Cursor;
@@ -23,18 +25,17 @@ pub(crate) struct Unpacked {
 }
 
 pub(crate) fn unpack(mut bytes: Bytes) -> Result<Unpacked> {
-    let mut zip = None;
+    let (mut zip, mut allowance) = (None, None);
     for _ in 0..=MOST_LAYERS {
         if bytes.magic().starts_with(&[0x1F, 0x8B]) {
             let data = bytes.into_data(drop)?;
             let members = data.reader().take(csvz_index(&data)?.unwrap_or(data.size()));
-            bytes = expanded(
-                MultiGzDecoder::new(BufReader::with_capacity(BUFFER_BYTES, members)),
-                data.size(),
-            )?;
+            let reader = MultiGzDecoder::new(BufReader::with_capacity(BUFFER_BYTES, members));
+            bytes = allowance.get_or_insert_with(|| Allowance::new(&data)).expand(reader)?;
         } else if matches!(bytes.magic(), [b'P', b'K', 3, 4, ..] | [b'P', b'K', 5, 6, ..]) {
             let data = zip.insert(bytes.into_data(drop)?);
-            match <[_; 1]>::try_from(members(data)?) {
+            let allowance = allowance.get_or_insert_with(|| Allowance::new(data));
+            match <[_; 1]>::try_from(members(data, allowance)?) {
                 Ok([(_, only)]) => bytes = only,
                 Err(files) => return Ok(Unpacked { files, zip }),
             }
@@ -57,10 +58,10 @@ fn csvz_index(data: &Data) -> io::Result<Option<u64>> {
 }
 
 /// The ETL files in a zip, or else its only file.
-fn members(data: &Data) -> Result<Vec<(String, Bytes)>> {
+fn members(data: &Data, allowance: &Allowance) -> Result<Vec<(String, Bytes)>> {
     let mut archive = match ZipArchive::new(BufReader::new(data.reader())) {
         Ok(archive) => archive,
-        Err(error) => return first_member(data).ok_or_else(|| damaged(&error))?,
+        Err(error) => return first_member(data, allowance).ok_or_else(|| damaged(&error))?,
     };
     let (mut traces, mut others) = (Vec::new(), Vec::new());
     for index in 0..archive.len() {
@@ -78,7 +79,7 @@ fn members(data: &Data) -> Result<Vec<(String, Bytes)>> {
             member.compression(),
             member.crc32(),
         );
-        let bytes = open_member(data, entry).map_err(|error| error.of_input(&name))?;
+        let bytes = open_member(data, entry, allowance).map_err(|error| error.of_input(&name))?;
         if stackpipe_etl::is_etl(bytes.magic()) {
             traces.push((name, bytes));
         } else if others.len() < 10 {
@@ -99,13 +100,13 @@ fn members(data: &Data) -> Result<Vec<(String, Bytes)>> {
 }
 
 /// A cut zip has no directory, but its first file can still be read up to the cut.
-fn first_member(data: &Data) -> Option<Result<Vec<(String, Bytes)>>> {
+fn first_member(data: &Data, allowance: &Allowance) -> Option<Result<Vec<(String, Bytes)>>> {
     let mut space = Vec::new();
     let mut header = Cursor(data.read(8, 22, &mut space).ok()?);
     let (method, _time, crc, _sizes) = (header.u16()?, header.u32()?, header.u32()?, header.u64()?);
     let start = 30 + u64::from(header.u16()?) + u64::from(header.u16()?);
     let method = if method == 0 { CompressionMethod::STORE } else { CompressionMethod::DEFLATE };
-    let bytes = open_member(data, (start, data.size(), method, crc))
+    let bytes = open_member(data, (start, data.size(), method, crc), allowance)
         .ok()
         .filter(|it| stackpipe_etl::is_etl(it.magic()))?;
     let cut = io::Error::new(io::ErrorKind::UnexpectedEof, "the zip has no directory");
@@ -119,6 +120,7 @@ fn first_member(data: &Data) -> Option<Result<Vec<(String, Bytes)>>> {
 fn open_member(
     data: &Data,
     (start, size, method, crc): (u64, u64, CompressionMethod, u32),
+    allowance: &Allowance,
 ) -> Result<Bytes> {
     let stored = BufReader::with_capacity(
         BUFFER_BYTES,
@@ -134,19 +136,28 @@ fn open_member(
             )));
         }
     };
-    expanded(Checked { reader: flate2::CrcReader::new(reader), crc }, size.min(data.size()))
+    allowance.expand(Checked { reader: flate2::CrcReader::new(reader), crc })
 }
 
 fn damaged(error: &zip::result::ZipError) -> Error {
     Place::Whole.invalid(format!("the zip is cut or damaged ({error})"))
 }
 
-fn expanded(reader: impl Read + Send + 'static, packed: u64) -> Result<Bytes> {
-    let limit = limits::expanded_bytes(packed);
-    let refusal = io::Error::other(format!(
-        "it expands to more than the limit of {limit} bytes; unpack it first"
-    ));
-    Bytes::from_reader(Limited { reader: reader.take(limit), refusal: Failing(refusal) })
+/// How far one input may expand. All its layers and members share it, or each would multiply it.
+#[derive(Clone)]
+struct Allowance {
+    limit: u64,
+    used: Arc<AtomicU64>,
+}
+
+impl Allowance {
+    fn new(packed: &Data) -> Self {
+        Self { limit: limits::expanded_bytes(packed.size()), used: Arc::default() }
+    }
+
+    fn expand(&self, reader: impl Read + Send + 'static) -> Result<Bytes> {
+        Bytes::from_reader(Limited { reader, allowance: self.clone() })
+    }
 }
 
 /// Fails on every read.
@@ -158,15 +169,21 @@ impl Read for Failing {
     }
 }
 
-/// Fails at its limit, where `Take` would only end.
+/// Fails once its allowance is used up.
 struct Limited<R> {
-    reader: io::Take<R>,
-    refusal: Failing,
+    reader: R,
+    allowance: Allowance,
 }
 
 impl<R: Read> Read for Limited<R> {
     fn read(&mut self, space: &mut [u8]) -> io::Result<usize> {
-        if self.reader.limit() == 0 { self.refusal.read(space) } else { self.reader.read(space) }
+        let (size, Allowance { limit, used }) = (self.reader.read(space)?, &self.allowance);
+        if used.fetch_add(size as u64, Relaxed) > *limit {
+            return Err(io::Error::other(format!(
+                "it expands to more than the limit of {limit} bytes; unpack it first"
+            )));
+        }
+        Ok(size)
     }
 }
 

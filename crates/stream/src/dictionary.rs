@@ -2,7 +2,7 @@
 
 use stackpipe_model::{
     EventTypeId, Frame, FrameId, FrameKind, Label, LabelValue, LabelsId, Module, ModuleId, Process,
-    ProcessId, StackId, Tables, TextId, Thread, ThreadId,
+    ProcessId, StackId, Tables, TextId, Thread, ThreadId, limits,
 };
 
 use crate::{Checked, checked_time, fields, generated as wire};
@@ -147,6 +147,8 @@ pub(crate) struct Ids {
     modules: IdMap<ModuleId>,
     pub(crate) frames: IdMap<FrameId>,
     pub(crate) stacks: IdMap<StackId>,
+    /// The frames in each stack.
+    depths: IdMap<u32>,
     pub(crate) processes: IdMap<ProcessId>,
     pub(crate) threads: IdMap<ThreadId>,
     pub(crate) labels: IdMap<LabelsId>,
@@ -167,8 +169,12 @@ impl Ids {
             return Err("the columns of its stacks differ in length");
         }
         for (distance, frame) in chunk.stack_callers.into_iter().zip(chunk.stack_frames) {
-            let caller =
-                self.stacks.get((self.stacks.0.len() as u64).wrapping_sub(distance.into()))?;
+            let caller = (self.stacks.0.len() as u64).wrapping_sub(distance.into());
+            let (caller, depth) = (self.stacks.get(caller)?, self.depths.get(caller)? + 1);
+            if depth as usize > limits::STACK_DEPTH {
+                return Err(limits::TOO_DEEP);
+            }
+            self.depths.0.push(depth);
             self.stacks.0.push(tables.stacks.push(caller, self.frames.get(frame)?));
         }
         for process in chunk.processes {

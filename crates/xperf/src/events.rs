@@ -92,11 +92,15 @@ impl<'a> BlockReader<'a> {
         self.time = time.ok_or("its time stamp is out of range")?;
         self.out.record(self.time);
         if layout.kind == Kind::Stack {
-            return self
-                .stack_row(pieces)
-                .ok_or("the stack frame is cut short, or a number in it is not valid");
+            return self.stack_row(pieces).ok_or(match self.stack.depth > limits::STACK_DEPTH {
+                true => limits::TOO_DEEP,
+                false => "the stack frame is cut short, or a number in it is not valid",
+            });
         }
         self.close_stack();
+        if line.len() > limits::EVENT_ROW_BYTES {
+            return Err("the row of an event is longer than 1 MiB");
+        }
         self.event(&Row::split(name, layout, pieces, fields))
             .ok_or("the row is cut short, or a field is not valid")
     }

@@ -142,10 +142,10 @@ impl Dump {
             match end {
                 Some(end) => return Ok(from + end as u64),
                 None if text.len() < size => return Ok(self.data.size()),
-                None if size > limits::LINE_BYTES => {
-                    let limit = limits::LINE_BYTES;
+                None if size >= limits::LINE_BYTES => {
+                    let (place, limit) = (Place::Line(self.line_at(from)?), size >> 20);
                     return Err(io::Error::other(format!(
-                        "offset {from}: no row begins within the limit of {limit} bytes"
+                        "{place}a line, or the rows of one stack, are longer than {limit} MiB"
                     )));
                 }
                 None => size *= 4,

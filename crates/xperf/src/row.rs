@@ -5,6 +5,9 @@
 
 use crate::header::{Layout, Role};
 
+/// Brackets are counted again at each separator, so the search for their end must stop somewhere.
+const LONGEST_NAME: usize = 64 << 10;
+
 /// Cuts a line at its separators.
 #[derive(Clone, Copy)]
 pub(crate) struct Pieces<'a> {
@@ -50,12 +53,12 @@ impl<'a> Pieces<'a> {
                     self.clone().nth(later.len()).is_some() || is_bare || !is_package(word)
                 }
                 Some(Role::Process | Role::OtherProcess) => {
-                    !unquoted(so_far).ends_with(b")") && is_bare
+                    is_bare && !trim_quotes(so_far).ends_with(b")")
                 }
                 Some(Role::Symbol | Role::StartSymbol) => match later.first() {
                     Some(Some(Role::Symbol)) => is_bare || !begins_symbol(word),
                     Some(Some(Role::Count)) => is_bare || number(word).is_none(),
-                    _ => is_bare || has_open_bracket(so_far),
+                    _ => is_bare || so_far.len() < LONGEST_NAME && has_open_bracket(so_far),
                 },
                 _ if so_far.starts_with(b"\"") => so_far.len() == 1 || !so_far.ends_with(b"\""),
                 _ => is_bare && so_far.first().is_some_and(|first| !first.is_ascii_digit()),
@@ -154,10 +157,11 @@ impl<'a, 'b> Row<'a, 'b> {
 #[inline]
 pub(crate) fn unquoted(field: &[u8]) -> &[u8] {
     let mut field = field.trim_ascii();
+    if !matches!(field, [b'"', .., b'"']) || trim_quotes(field).contains(&b'"') {
+        return field;
+    }
     // A spreadsheet quotes a quoted field again, and doubles the quotes inside.
-    while let [b'"', inner @ .., b'"'] = field
-        && !trim_quotes(inner).contains(&b'"')
-    {
+    while let [b'"', inner @ .., b'"'] = field {
         field = inner.trim_ascii();
     }
     field

@@ -1,5 +1,6 @@
 //! Frames, and the rows that make up a stack.
 
+use stackpipe_model::limits;
 use stackpipe_trace::{Form, NO_ID, Piece, RawEvent, RawFrame, StackRecord};
 
 use crate::events::BlockReader;
@@ -11,6 +12,8 @@ pub(crate) struct OpenStack {
     /// The time and thread of its event.
     owner: Option<(i64, u32)>,
     frames: Vec<u8>,
+    /// How many frames were met, those past the limit too.
+    pub(crate) depth: usize,
     symbol: Vec<u8>,
 }
 
@@ -30,13 +33,14 @@ impl BlockReader<'_> {
             return Some(());
         }
         let mut frames = std::mem::take(&mut self.stack.frames);
+        let mut add = |address, symbol| {
+            self.stack.depth += 1;
+            (self.stack.depth <= limits::STACK_DEPTH)
+                .then(|| self.add_frame(address, symbol, &mut frames))?
+        };
         let read = match frame_number {
-            Some(_) => pieces.next().and_then(|address| {
-                self.add_frame(Some(address), pieces.last_symbol(), &mut frames)
-            }),
-            None => {
-                symbols(all_frames).try_for_each(|symbol| self.add_frame(None, symbol, &mut frames))
-            }
+            Some(_) => pieces.next().and_then(|address| add(Some(address), pieces.last_symbol())),
+            None => symbols(all_frames).try_for_each(|symbol| add(None, symbol)),
         };
         self.stack.frames = frames;
         read
@@ -69,6 +73,7 @@ impl BlockReader<'_> {
             );
         }
         self.stack.frames.clear();
+        self.stack.depth = 0;
     }
 
     /// An address, widened like those in ETL files.

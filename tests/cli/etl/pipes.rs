@@ -142,7 +142,10 @@ fn a_stream_that_a_shell_took_for_text_is_recognised() {
     let [events, _] = streams();
     let text = String::from_utf8_lossy(&events).replace("\r\n", "\n").replace('\n', "\r\n");
     let utf16 = format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect();
-    for mangled in [text.into_bytes(), utf16] {
+    let ascii = text.replace(|c: char| !c.is_ascii(), "?").into_bytes();
+    // In code page 437, the first byte of a stream is `ë`.
+    let marked_utf8 = format!("\u{feff}{}", text.replacen('\u{fffd}', "ë", 1)).into_bytes();
+    for mangled in [text.into_bytes(), utf16, ascii, marked_utf8] {
         tool("stack-fold").stdin(mangled).run().fails("PowerShell");
     }
 }

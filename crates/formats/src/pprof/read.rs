@@ -5,14 +5,14 @@ use std::io::Read;
 use hashbrown::HashMap;
 use prost::Message;
 use prost::bytes::Bytes;
-use prost::encoding::{WireType, decode_key, decode_varint};
+use prost::encoding::{WireType, decode_key, decode_varint, skip_field};
 use stackpipe_model::{
     Column, Error, Frame, FrameId, FrameKind, Module, ModuleId, Place, Profile, Result, Sample,
     StackId, Tables, limits, module_name,
 };
 
 use super::proto;
-use crate::collect::Collector;
+use crate::collect::{Collector, check_depth, check_entries, read_whole};
 use crate::labels::{self, Value};
 use crate::number::{Decimal, base_unit};
 use crate::{Head, ReadOptions};
@@ -34,8 +34,8 @@ pub(super) fn recognises(head: &Head) -> bool {
 }
 
 pub(super) fn read(input: &mut (dyn Read + Send), options: &ReadOptions) -> Result<Profile> {
-    let mut bytes = Vec::new();
-    input.read_to_end(&mut bytes)?;
+    let bytes = read_whole(input)?;
+    check_sizes(&bytes)?;
     let message = proto::Profile::decode(Bytes::from(bytes)).map_err(damaged)?;
     let strings = Strings::new(&message.string_table)?;
     let (columns, factors) = columns(&message, &strings)?;
@@ -75,6 +75,24 @@ pub(super) fn read(input: &mut (dyn Read + Send), options: &ReadOptions) -> Resu
         collector.profile.ledger.warn("some names are not UTF-8; their bytes are shown as \\xNN");
     }
     Ok(collector.finish("the pprof profile has no samples"))
+}
+
+/// Two bytes can decode to an entry of fifty, so entries are counted before any is decoded.
+fn check_sizes(mut rest: &[u8]) -> Result<()> {
+    let mut entries = 0;
+    while !rest.is_empty() {
+        let ((tag, wire_type), before) = (decode_key(&mut rest).map_err(damaged)?, rest.len());
+        skip_field(wire_type, tag, &mut rest, Default::default()).map_err(damaged)?;
+        if before - rest.len() > limits::LINE_BYTES {
+            return Err(invalid(format!(
+                "an entry is longer than {} MiB",
+                limits::LINE_BYTES >> 20
+            )));
+        }
+        entries += 1;
+        check_entries(entries)?;
+    }
+    Ok(())
 }
 
 fn invalid(cause: String) -> Error {
@@ -169,8 +187,8 @@ struct StackReader<'a> {
     frames: Vec<FrameId>,
     /// By the encoded ids, so that a repeated stack is not even decoded.
     known: HashMap<&'a [u8], StackId>,
-    /// The last stack's location ids, root first, and the stack up to each.
-    last: Vec<(u64, StackId)>,
+    /// The last stack's location ids, root first, and the stack up to each with its depth.
+    last: Vec<(u64, StackId, usize)>,
 }
 
 impl<'a> StackReader<'a> {
@@ -238,16 +256,15 @@ impl<'a> StackReader<'a> {
         let ids = leaf_first.iter().rev();
         let shared = self.last.iter().zip(ids.clone()).take_while(|(a, b)| a.0 == **b).count();
         self.last.truncate(shared);
-        let mut stack = self.last.last().map_or(StackId::NONE, |last| last.1);
-        let mut depth = shared;
+        let (_, mut stack, mut depth) = self.last.last().copied().unwrap_or_default();
         for &id in ids.skip(shared) {
             let missing = || invalid(format!("location {id} is used but not defined"));
             let &(start, end) = self.locations.get(&id).ok_or_else(missing)?;
             let frames = &self.frames[start as usize..end as usize];
             depth += frames.len();
-            crate::collect::check_depth(depth, Place::Whole)?;
+            check_depth(depth, Place::Whole)?;
             stack = tables.stacks.extend(stack, frames.iter().copied());
-            self.last.push((id, stack));
+            self.last.push((id, stack, depth));
         }
         Ok(stack)
     }

@@ -1,5 +1,6 @@
 //! The JSON of the speedscope viewer.
 
+mod list;
 mod read;
 mod samples;
 mod write;

@@ -9,8 +9,9 @@ use stackpipe_model::{
     Column, Error, Frame, FrameId, FrameKind, Place, Profile, Result, Sample, StackId, limits,
 };
 
+use super::list::limited;
 use super::samples::Samples;
-use crate::collect::{Collector, check_depth};
+use crate::collect::{Collector, check_depth, read_whole};
 use crate::labels::{self, Value};
 use crate::number::{Decimal, nanosecond_shift};
 use crate::{Head, ReadOptions, text};
@@ -19,13 +20,13 @@ use crate::{Head, ReadOptions, text};
 struct File<'a> {
     #[serde(borrow)]
     shared: Shared<'a>,
-    #[serde(borrow)]
+    #[serde(borrow, deserialize_with = "limited")]
     profiles: Vec<Part<'a>>,
 }
 
 #[derive(Deserialize)]
 struct Shared<'a> {
-    #[serde(borrow)]
+    #[serde(borrow, deserialize_with = "limited")]
     frames: Vec<SharedFrame<'a>>,
 }
 
@@ -46,9 +47,9 @@ struct Part<'a> {
     unit: Option<String>,
     #[serde(default)]
     samples: Samples,
-    #[serde(borrow, default)]
+    #[serde(borrow, default, deserialize_with = "limited")]
     weights: Vec<&'a RawValue>,
-    #[serde(borrow, default)]
+    #[serde(borrow, default, deserialize_with = "limited")]
     events: Vec<Event<'a>>,
 }
 
@@ -85,8 +86,7 @@ pub(super) fn recognises(head: &Head) -> bool {
 }
 
 pub(super) fn read(input: &mut (dyn Read + Send), options: &ReadOptions) -> Result<Profile> {
-    let mut bytes = Vec::new();
-    text::decode(input, options.encoding).read_to_end(&mut bytes)?;
+    let bytes = read_whole(text::decode(input, options.encoding))?;
     let json = str::from_utf8(&bytes).map_or_else(|_| String::from_utf8_lossy(&bytes), Cow::from);
     let file: File = serde_json::from_str(&json).map_err(|error| {
         Place::Whole.invalid(format!("this is no valid speedscope file: {error}"))

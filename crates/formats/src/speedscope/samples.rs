@@ -2,7 +2,9 @@
 
 use std::fmt;
 
-use serde::de::{Deserialize, DeserializeSeed, Deserializer, SeqAccess, Visitor};
+use serde::de::{Deserialize, DeserializeSeed, Deserializer, Error, SeqAccess, Visitor};
+
+use crate::collect::check_entries;
 
 /// All lists end to end, which spares each its own allocation.
 #[derive(Default)]
@@ -40,6 +42,7 @@ impl<'de> Visitor<'de> for Samples {
     fn visit_seq<A: SeqAccess<'de>>(mut self, mut samples: A) -> Result<Self, A::Error> {
         while samples.next_element_seed(Append(&mut self.indexes))?.is_some() {
             self.ends.push(self.indexes.len());
+            check_entries(self.ends.len()).map_err(A::Error::custom)?;
         }
         Ok(self)
     }

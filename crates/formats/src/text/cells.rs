@@ -2,6 +2,9 @@
 
 use memchr::{memchr, memchr_iter};
 
+/// No row is nearly as wide. The rest of a line that is stays in one piece, which bounds the memory.
+const MOST_CELLS: usize = 1 << 20;
+
 /// What stands between cells.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Delimiter {
@@ -51,6 +54,9 @@ impl Splitter {
     fn split_at_byte(&mut self, line: &str, delimiter: u8) {
         let (bytes, mut start) = (line.as_bytes(), 0);
         while start <= bytes.len() && Some(self.spans.len()) != self.needed {
+            if self.spans.len() == MOST_CELLS {
+                return self.spans.push(Span::Line(start, bytes.len()));
+            }
             let rest = &bytes[start..];
             // Spaces after a tab are indentation, and no quote opens after them.
             let spaces =
@@ -94,7 +100,7 @@ impl Splitter {
 
     fn split_copied(&mut self, line: &str, width: usize, free_text: Option<usize>) {
         let mut start = 0;
-        for comma in memchr_iter(b',', line.as_bytes()) {
+        for comma in memchr_iter(b',', line.as_bytes()).take(MOST_CELLS) {
             // An editor may have taken the space from before an empty last cell.
             let next = line[comma + 1..].chars().next();
             if matches!(next, None | Some(' ' | '\u{A0}')) {

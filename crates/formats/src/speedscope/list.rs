@@ -1,0 +1,34 @@
+//! JSON lists of a limited length.
+
+use std::fmt;
+use std::marker::PhantomData;
+
+use serde::de::{Deserialize, Deserializer, Error, SeqAccess, Visitor};
+
+use crate::collect::check_entries;
+
+/// Reads a list, and fails as soon as it has too many entries.
+pub(super) fn limited<'a, T: Deserialize<'a>, D: Deserializer<'a>>(
+    input: D,
+) -> Result<Vec<T>, D::Error> {
+    input.deserialize_seq(List(PhantomData))
+}
+
+struct List<T>(PhantomData<T>);
+
+impl<'a, T: Deserialize<'a>> Visitor<'a> for List<T> {
+    type Value = Vec<T>;
+
+    fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str("a list")
+    }
+
+    fn visit_seq<A: SeqAccess<'a>>(self, mut input: A) -> Result<Vec<T>, A::Error> {
+        let mut entries = Vec::new();
+        while let Some(entry) = input.next_element()? {
+            entries.push(entry);
+            check_entries(entries.len()).map_err(A::Error::custom)?;
+        }
+        Ok(entries)
+    }
+}

@@ -1,0 +1,3 @@
+//! Bad input and bad luck: no crash, no hang, and nothing lost.
+
+mod limits;
