@@ -60,6 +60,8 @@ pub fn is_closed_pipe(error: &anyhow::Error) -> bool {
 
 /// Runs a tool.
 pub fn run<A: Parser>(work: impl FnOnce(A) -> anyhow::Result<Outcome>) -> ExitCode {
+    #[cfg(unix)]
+    survive_file_size_limit();
     let command = || A::command().next_help_heading(None).arg(generate::flag());
     let flags = command().get_matches();
     let result = match flags.get_one::<String>(generate::FLAG) {
@@ -79,6 +81,15 @@ pub fn run<A: Parser>(work: impl FnOnce(A) -> anyhow::Result<Outcome>) -> ExitCo
             if error.is::<Usage>() { WRONG_USAGE } else { FAILED }
         }
     })
+}
+
+/// Past `ulimit -f`, a signal would end the run without a word and leave its temporary file. With
+/// the signal blocked, the write fails as on a full disk.
+#[cfg(unix)]
+fn survive_file_size_limit() {
+    use nix::sys::signal::{SigSet, Signal};
+    // Blocking a valid signal cannot fail.
+    let _ = SigSet::from(Signal::SIGXFSZ).thread_block();
 }
 
 fn report(outcome: &Outcome, say: impl Fn(&str, &dyn Display)) -> u8 {
