@@ -1,15 +1,7 @@
-use std::io::Read;
-
 use serde_json::json;
 
 use super::fold;
 use crate::support::{fixture, peer, scratch, tool};
-
-pub fn gunzip(bytes: &[u8]) -> Vec<u8> {
-    let mut plain = Vec::new();
-    flate2::read::GzDecoder::new(bytes).read_to_end(&mut plain).unwrap();
-    plain
-}
 
 /// A message field of number fields, each under 128 and none packed.
 fn message(tag: u8, numbers: &[(u8, u8)], inner: &[Vec<u8>]) -> Vec<u8> {

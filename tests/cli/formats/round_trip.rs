@@ -140,25 +140,3 @@ fn labels_and_columns_survive_where_the_format_has_them() {
     assert_eq!(lossy.text(), "mill.exe (40);grinder (44);CPU 0;a:b;c 1500\n");
     assert!(!fold("--value size", table).stderr.contains("no place"));
 }
-
-#[test]
-fn damaged_input_never_crashes() {
-    let (mut random, text) = (fastrand::Rng::with_seed(9), folded_text(&random_stacks(3)));
-    for format in &FORMATS[..7] {
-        let mut clean = convert(format, &text);
-        if *format == "pprof" {
-            clean = super::pprof::gunzip(&clean);
-        }
-        for _ in 0..12 {
-            let mut input = clean.clone();
-            for _ in 0..random.usize(1..6) {
-                let at = random.usize(..input.len());
-                input[at] = [random.u8(..), b'9', b'\n', b'"'][random.usize(..4)];
-            }
-            let outcome = fold(&format!("--from {format} --to jsonl"), input);
-            assert!(
-                outcome.code == 0 || [1, 3].contains(&outcome.code) && !outcome.stderr.is_empty()
-            );
-        }
-    }
-}

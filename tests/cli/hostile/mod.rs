@@ -1,5 +1,6 @@
 //! Bad input and bad luck: no crash, no hang, and nothing lost.
 
 mod limits;
+mod mutations;
 #[cfg(unix)]
 mod output;
