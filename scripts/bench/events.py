@@ -19,7 +19,7 @@ def run(bench: Bench) -> None:
         if bench.wants(shape):
             fold(bench, shape, bench.scale(samples), Goal(), "--seed", "7", *flags)
     if bench.asks_for(TEN_GIGABYTES):
-        fold(bench, TEN_GIGABYTES, bench.scale(32_000_000), Goal(mib=1024), "--stacks", "200000")
+        fold(bench, TEN_GIGABYTES, bench.scale(39_000_000), Goal(mib=1024), "--stacks", "200000")
 
 
 def read_dump(bench: Bench, size: str, samples: int) -> None:
