@@ -13,12 +13,28 @@ use super::{Writer, tid_cell};
 pub(super) struct Frames {
     /// By process (none for the kernel), size and name: a 32-bit process has two of `ntdll`.
     bases: HashMap<(ProcessId, u64, String), u64>,
+    /// How the `Stack` rows of a frame end, innermost first, for as long as no image is added.
+    row_ends: HashMap<(ProcessId, FrameId), Vec<String>>,
 }
 
 impl Frames {
     pub(super) fn add_image(&mut self, process: ProcessId, base: u64, size: u64, path: &str) {
         let process = if base >> 63 == 1 { ProcessId::NONE } else { process };
         self.bases.insert((process, size, module_name(path).to_lowercase()), base);
+        self.row_ends = HashMap::new();
+    }
+
+    fn row_ends(&mut self, tables: &Tables, thread: ThreadId, frame: FrameId) -> &[String] {
+        let key = (tables.threads[thread].process, frame);
+        if !self.row_ends.contains_key(&key) {
+            let end = |(address, symbol): (u64, String)| {
+                format!(", {address:#018x}, {}\n", symbol.replace(',', ";"))
+            };
+            let mut ends = Vec::from_iter(self.rows(tables, thread, frame).map(end));
+            ends.reverse();
+            self.row_ends.insert(key, ends);
+        }
+        &self.row_ends[&key]
     }
 
     /// The address (0 if unknown) and symbol of the function in `frame`, and then of those inlined.
@@ -68,24 +84,15 @@ impl Writer<'_> {
         {
             return Ok(());
         }
-        let mut number = 0;
+        let (time, tid) = (event.time.div_euclid(1000), tid_cell(tables, event.thread));
+        let start = format!("{:>23}, {time:>10}, {tid:>10}, ", "Stack");
+        let (mut text, mut number) = (String::with_capacity(4096), 0);
         for frame in code() {
-            for (address, symbol) in
-                Vec::from_iter(self.frames.rows(tables, event.thread, frame)).into_iter().rev()
-            {
+            for end in self.frames.row_ends(tables, event.thread, frame) {
                 number += 1;
-                let (time, tid, symbol) = (
-                    event.time.div_euclid(1000),
-                    tid_cell(tables, event.thread),
-                    symbol.replace(',', ";"),
-                );
-                writeln!(
-                    self.out,
-                    "{:>23}, {time:>10}, {tid:>10}, {number:>3}, {address:#018x}, {symbol}",
-                    "Stack"
-                )?;
+                text.extend([start.as_str(), itoa::Buffer::new().format(number), end]);
             }
         }
-        Ok(())
+        Ok(self.out.write_all(text.as_bytes())?)
     }
 }
