@@ -1,12 +1,11 @@
-//! Turns the rows of a block into events and definitions.
+//! Turns the rows of a block into events.
 
 use std::borrow::Cow;
 
 use hashbrown::HashSet;
 use stackpipe_model::{Class, Context, HeapAction, MemoryFlags, limits, thread_state};
 use stackpipe_trace::{
-    BlobId, Collector, Definitions, DiskKind, FaultKind, Form, Interval, NO_ID, Presence,
-    RawDetail, RawEvent, SpanRecord, StackOwner, TaskRecord,
+    BlobId, Collector, DiskKind, FaultKind, Form, NO_ID, RawDetail, RawEvent, StackOwner,
 };
 
 use crate::file::Dump;
@@ -28,15 +27,15 @@ pub(crate) struct BlockReader<'a> {
     pub(crate) recent_owners: [(i64, u32); RECENT_OWNERS],
     events: usize,
     /// The time, thread and values of `Pmc` rows that wait for their switch.
-    counters: Vec<(i64, u32, Vec<u64>)>,
+    pub(crate) counters: Vec<(i64, u32, Vec<u64>)>,
     known_tasks: HashSet<(u32, u32)>,
-    known_files: HashSet<BlobId>,
+    pub(crate) known_files: HashSet<BlobId>,
     scratch: [Vec<u8>; 2],
 }
 
 /// What a row means: the class and detail of its event.
-type Meaning = Option<(Class, RawDetail)>;
-const OTHER: Meaning = Some((Class::Other, RawDetail::Other));
+pub(crate) type Meaning = Option<(Class, RawDetail)>;
+pub(crate) const OTHER: Meaning = Some((Class::Other, RawDetail::Other));
 
 impl<'a> BlockReader<'a> {
     pub(crate) fn new(dump: &'a Dump, out: &'a mut Collector) -> Self {
@@ -288,109 +287,6 @@ impl<'a> BlockReader<'a> {
             .implied(class, RawEvent::new(beside.time, beside.cpu, beside.tid, beside.pid, detail));
     }
 
-    fn image(&mut self, row: &Row, pid: u32) -> Meaning {
-        let start = self.address(row.raw(Role::Address)?)?;
-        let size = row.number(Role::EndAddress)?.checked_sub(row.number(Role::Address)?)?;
-        let (name, tag) =
-            (self.blob(row.text(Role::File)?), row.number(Role::Timestamp).unwrap_or(0));
-        let presence = presence(row.name);
-        if self.out.wants_code() {
-            let image = SpanRecord {
-                start,
-                time: self.time,
-                presence,
-                size: size.try_into().ok()?,
-                name,
-                tag,
-            };
-            self.out.definitions()?.code(Definitions::code_owner(start, pid)).images.push(image);
-        }
-        if presence == Presence::Begins {
-            Some((Class::ImageLoad, RawDetail::ImageLoad { path: name, size }))
-        } else {
-            OTHER
-        }
-    }
-
-    /// Reads a row that explains other rows.
-    fn definition(&mut self, row: &Row, event: &RawEvent) -> Option<()> {
-        let task = |id, owner| TaskRecord::new(event.time, id, owner, presence(row.name));
-        match row.layout.kind {
-            Kind::Counters => {
-                let totals = row
-                    .fields
-                    .get(1..)?
-                    .iter()
-                    .map(|total| number(total))
-                    .collect::<Option<_>>()?;
-                self.counters.retain(|counters| counters.0 == event.time);
-                self.counters.push((event.time, event.tid, totals));
-                if self
-                    .out
-                    .definitions()
-                    .is_some_and(|definitions| definitions.counter_names.is_empty())
-                {
-                    let names = row
-                        .layout
-                        .columns
-                        .iter()
-                        .skip(1)
-                        .map(|name| self.blob(name.as_bytes()))
-                        .collect();
-                    self.define(|definitions| definitions.counter_names.push((i64::MIN, names)));
-                }
-            }
-            Kind::Process => {
-                let name = self.blob(row::process(row.raw(Role::Process)?)?.0);
-                let text = self.blob(row.raw(Role::CommandLine).unwrap_or_default());
-                let process = TaskRecord {
-                    name,
-                    text,
-                    ..task(event.pid, row.number_or(Role::Parent, NO_ID.into())? as u32)
-                };
-                self.define(|definitions| definitions.processes.push(process));
-            }
-            Kind::Thread | Kind::ThreadName => {
-                // Newer rows add a name that their header does not list.
-                let name =
-                    row.raw(Role::ThreadName).or(row.fields.get(row.layout.columns.len()).copied());
-                let name = self.blob(
-                    name.map(unquoted).filter(|name| *name != b"Unknown").unwrap_or_default(),
-                );
-                let routine = row
-                    .raw(Role::Symbol)
-                    .or(row.raw(Role::StartSymbol))
-                    .filter(|symbol| symbol.contains(&b'!'));
-                let text =
-                    routine.and_then(|symbol| self.one_frame(None, symbol)).unwrap_or_default();
-                let thread = TaskRecord { name, text, ..task(event.tid, event.pid) };
-                self.define(|definitions| definitions.threads.push(thread));
-            }
-            Kind::Interval => {
-                let source = row
-                    .text(Role::Source)
-                    .map_or(Some(0), |source| number(source).or((source == b"Timer").then_some(0)));
-                let after = row.number(Role::NewInterval)?.try_into().ok()?;
-                let old = row
-                    .number(Role::OldInterval)
-                    .filter(|&old| old != 0 && row.name.ends_with(b"SetInterval"));
-                let (source, before) = (
-                    source.map_or(NO_ID, |source| source as u32),
-                    old.map_or(after, |old| old as u32),
-                );
-                let interval =
-                    Interval { source, time: event.time, after, before, name: BlobId::NONE };
-                self.define(|definitions| definitions.intervals.push(interval));
-            }
-            _ => {}
-        }
-        Some(())
-    }
-
-    fn define(&mut self, add: impl FnOnce(&mut Definitions)) {
-        self.out.definitions().map(add);
-    }
-
     /// The address of a sample or routine, and its name as a stack of one frame.
     fn leaf(&mut self, row: &Row) -> Option<(u64, BlobId)> {
         let address = row.raw(Role::Address);
@@ -401,7 +297,7 @@ impl<'a> BlockReader<'a> {
         Some((address.map_or(Some(0), |address| self.address(address))?, leaf))
     }
 
-    fn one_frame(&mut self, address: Option<&[u8]>, symbol: &[u8]) -> Option<BlobId> {
+    pub(crate) fn one_frame(&mut self, address: Option<&[u8]>, symbol: &[u8]) -> Option<BlobId> {
         let mut frame = std::mem::take(&mut self.scratch[1]);
         frame.clear();
         self.add_frame(address, symbol, &mut frame)?;
@@ -410,24 +306,7 @@ impl<'a> BlockReader<'a> {
         Some(id)
     }
 
-    /// Rows name their file, so the name's id serves as the file's key.
-    fn file(&mut self, row: &Row) -> u64 {
-        let name = self.blob(row.text(Role::File).unwrap_or_default());
-        if self.known_files.insert(name) {
-            let file = SpanRecord {
-                start: name.into(),
-                time: 0,
-                presence: Presence::Remains,
-                size: 1,
-                name,
-                tag: 0,
-            };
-            self.define(|definitions| definitions.files.push(file));
-        }
-        name.into()
-    }
-
-    fn blob(&self, name: &[u8]) -> BlobId {
+    pub(crate) fn blob(&self, name: &[u8]) -> BlobId {
         self.out.blob(Form::Utf8, self.text(name).as_bytes())
     }
 
@@ -439,15 +318,6 @@ impl<'a> BlockReader<'a> {
             self.dump.note_undecodable(self.offset);
         }
         text
-    }
-}
-
-fn presence(row_name: &[u8]) -> Presence {
-    match row_name.get(2..) {
-        Some(b"Start") => Presence::Begins,
-        Some(b"End") => Presence::Ends,
-        Some(b"DCStart") => Presence::Present,
-        _ => Presence::Remains,
     }
 }
 

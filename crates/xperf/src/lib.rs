@@ -3,6 +3,7 @@
 //! It has a header with one row of column names per type of event, and then one row per event or
 //! stack frame. Column sets differ between versions, so columns are found by name.
 
+mod definitions;
 mod events;
 mod file;
 mod header;
