@@ -10,7 +10,7 @@ const NOT_SELECTED: &str = "not selected";
 /// `samples` without what fails one of `selections`. A sample that straddles an edge is trimmed.
 pub fn select<'a>(samples: Samples<'a>, selections: &[Selection]) -> Result<Samples<'a>> {
     let selected = Selected::new(selections);
-    if selected.window() == Window::ALWAYS && !selected.limits_tasks() {
+    if selected.keeps_all() {
         return Ok(samples);
     }
     if selected.window() != Window::ALWAYS && !samples.schema.timed {
@@ -68,7 +68,7 @@ impl SampleSource for Select<'_> {
 /// selection too, is kept if `keep_state`: switches, wake-ups, counter values and memory events.
 pub fn select_events(events: Events, keep_state: bool) -> Events {
     let selected = Selected::new(&events.recording.selections);
-    if selected.window() == Window::ALWAYS && !selected.limits_tasks() {
+    if selected.keeps_all() {
         return events;
     }
     let mut state = Class::Switch | Class::Ready | Class::Counter | Class::Virtual | Class::Heap;

@@ -41,7 +41,7 @@ impl Collector {
         self.scaled.clear();
         for (index, weight) in weights.iter().enumerate() {
             if weight.places > columns[index].decimals {
-                self.rows.widen(columns, index, weight.places)?;
+                self.rows.rows_mut().widen(columns, index, weight.places)?;
             }
             self.scaled.push(weight.at(columns[index].decimals).ok_or(Error::Overflow)?);
         }

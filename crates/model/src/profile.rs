@@ -163,11 +163,6 @@ impl ProfileBuilder {
         Ok(())
     }
 
-    /// Gives column number `index` at least `decimals` places, scaling the weights so far.
-    pub fn widen(&mut self, columns: &mut [Column], index: usize, decimals: u32) -> Result<()> {
-        self.rows.widen(columns, index, decimals)
-    }
-
     /// The rows so far. A caller may change their weights, but not the samples.
     pub fn rows_mut(&mut self) -> &mut Rows {
         &mut self.rows

@@ -105,6 +105,11 @@ impl Selected {
         self.window
     }
 
+    /// Whether everything passes, at any time.
+    pub fn keeps_all(&self) -> bool {
+        self.window == Window::ALWAYS && !self.limits_tasks()
+    }
+
     /// Whether any process or thread can fail.
     pub fn limits_tasks(&self) -> bool {
         !self.selections.is_empty()
