@@ -29,13 +29,11 @@ fastrand = "2"
 libfuzzer-sys = "0.4"
 rayon = "1"
 
-[profile.dev]
-debug = false
-package.libfuzzer-sys.opt-level = 2
+[profile.release]
+opt-level = 2
 END
   for crate in analysis etl formats model report stream trace xperf; do
     printf '[dependencies.stackpipe-%s]\npath = "%s"\n' "$crate" "$root/crates/$crate"
-    printf '[profile.dev.package.stackpipe-%s]\nopt-level = 2\n' "$crate"
   done
 }
 
@@ -67,7 +65,7 @@ cp Cargo.lock "$work"
 (write_seeds)
 for parser; do
   # The parsers have no unsafe code, so a sanitizer, which needs a nightly compiler, would add nothing.
-  STACKPIPE_PARSER=$parser cargo fuzz run --dev --sanitizer none --fuzz-dir "$work" \
+  STACKPIPE_PARSER=$parser cargo fuzz run --release --debug-assertions --codegen-units 16 --sanitizer none --fuzz-dir "$work" \
     --target-dir "$work/target" parsers "$work/corpus/$parser" -- \
     -max_total_time="$seconds" -entropic=0 -timeout=20 -rss_limit_mb=2048 -print_final_stats=1
 done
