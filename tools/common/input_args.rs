@@ -41,9 +41,7 @@ impl InputArgs {
             }
             inputs.push(Input::new("-"));
         }
-        if inputs.iter().filter(|input| input.is_stdin()).count() > 1 {
-            return Err(usage("stdin can be read only once"));
-        }
+
         match inputs.as_mut_slice() {
             [only] => only.with.clone_from(&self.with),
             _ if self.with.is_empty() => {}

@@ -55,12 +55,15 @@ pub struct OutputArgs {
 }
 
 impl OutputArgs {
-    /// Picks one of `formats`, of which the first is the default, and checks where it is to go.
+    /// Picks one of `formats`, of which the first is the default, and checks it against `inputs`.
     pub fn open<T: Copy>(
         &self,
         formats: &[OutputFormat<T>],
         inputs: &[Input],
     ) -> Result<(T, Destination)> {
+        if inputs.iter().filter(|input| input.is_stdin()).count() > 1 {
+            return Err(usage("stdin can be read only once"));
+        }
         let path = self.output.as_deref().filter(|path| *path != Path::new("-"));
         let format = match &self.to {
             Some(name) => formats

@@ -121,17 +121,8 @@ impl ReadArgs {
 
 /// Windows users know their code pages by number.
 fn encoding(name: &str) -> Result<&'static Encoding, String> {
-    let number = name.to_lowercase().trim_start_matches("cp").to_owned();
-    let label = match number.as_str() {
-        "932" => "shift_jis".into(),
-        "936" => "gbk".into(),
-        "949" => "euc-kr".into(),
-        "950" => "big5".into(),
-        "65001" => "utf-8".into(),
-        _ if number.parse::<u16>().is_ok() => format!("windows-{number}"),
-        _ => name.into(),
-    };
+    let number = name.to_lowercase().trim_start_matches("cp").parse().ok();
     let known = Encoding::for_label_no_replacement(name.as_bytes())
-        .or(Encoding::for_label_no_replacement(label.as_bytes()));
+        .or_else(|| codepage::to_encoding_no_replacement(number?));
     known.ok_or_else(|| "give a name such as windows-1252, shift_jis or utf-16le".into())
 }

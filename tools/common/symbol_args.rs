@@ -7,10 +7,8 @@ use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use anyhow::Result;
-use stackpipe_analysis::present::Presentation;
-use stackpipe_analysis::transform::Transforms;
-use stackpipe_model::{Grain, Profile, escape, units};
-use stackpipe_symbols::{Finder, MICROSOFT_SERVER, Observer, Search, describe_unnamed};
+use stackpipe_model::{escape, units};
+use stackpipe_symbols::{Finder, MICROSOFT_SERVER, Observer, Search};
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct SymbolArgs {
@@ -28,8 +26,8 @@ pub(crate) struct SymbolArgs {
     symbol_cache: Option<PathBuf>,
 
     /// How long a symbol server may stay silent [default: 20s]
-    #[arg(long, value_name = "TIME", value_parser = timeout, help_heading = "Symbols")]
-    symbol_timeout: Option<Duration>,
+    #[arg(long, value_name = "TIME", value_parser = units::parse_length, help_heading = "Symbols")]
+    symbol_timeout: Option<i64>,
 }
 
 impl SymbolArgs {
@@ -37,7 +35,8 @@ impl SymbolArgs {
     /// whose own `--symbols` must come first and which knows what has weight.
     pub(crate) fn finder(&self, later_tool_names: bool) -> Result<Finder> {
         let mut search = Search { cache: self.symbol_cache.clone(), ..Search::default() };
-        search.timeout = self.symbol_timeout.unwrap_or(search.timeout);
+        let timeout = self.symbol_timeout.map(|time| Duration::from_nanos(time.unsigned_abs()));
+        search.timeout = timeout.unwrap_or(search.timeout);
         search.paths.clone_from(&self.symbols);
         search.paths.extend(self.microsoft_symbols.then(|| MICROSOFT_SERVER.into()));
         if !(later_tool_names && search.paths.is_empty()) {
@@ -45,27 +44,6 @@ impl SymbolArgs {
         }
         Ok(Finder::new(&search)?)
     }
-}
-
-fn timeout(text: &str) -> Result<Duration, String> {
-    match units::parse_duration(text)?.try_into() {
-        Ok(nanoseconds @ 1..) => Ok(Duration::from_nanos(nanoseconds)),
-        _ => Err("give a time above zero, such as 60s".into()),
-    }
-}
-
-/// Applies `transforms`, and returns the message about the weight that has no name. That is judged
-/// before leaves are moved or renamed, unless native frames are not wanted at all.
-pub fn transform(
-    profile: &mut Profile,
-    transforms: &Transforms,
-    how: &Presentation,
-    column: usize,
-    grain: Grain,
-) -> Result<Option<String>> {
-    let unnamed = describe_unnamed(profile, column);
-    transforms.apply(profile, how, column, grain)?;
-    Ok(if transforms.managed_only { describe_unnamed(profile, column) } else { unnamed })
 }
 
 /// Prints the search for `-v`, and keeps count of downloads for the progress bar.

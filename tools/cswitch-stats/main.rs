@@ -52,7 +52,7 @@ struct Args {
     delays: Option<i64>,
 
     /// Give CPU use in slices of this length, such as 100ms
-    #[arg(long, value_name = "TIME", value_parser = units::parse_duration, help_heading = "Report")]
+    #[arg(long, value_name = "TIME", value_parser = units::parse_length, help_heading = "Report")]
     every: Option<i64>,
 
     /// The slices of time in a run mask
@@ -168,7 +168,6 @@ impl Args {
         let tables = usize::from(self.reasons) + usize::from(self.delays.is_some());
         let shapes_rows = self.by != By::Thread || self.sort != Sort::Running || self.top.is_some();
         let fault = match format {
-            _ if self.every.is_some_and(|every| every <= 0) => "--every must be more than 0",
             _ if self.delays.is_some_and(|delays| delays < 0) => "--delays cannot be negative",
             None if tables > 0 || shapes_rows || self.smt || self.every.is_some() => {
                 "trace-json is a timeline, not a report; narrow it with --process, --thread, \

@@ -50,7 +50,7 @@ struct Args {
     analysis: AnalysisName,
 
     /// The length of a slice; text has only totals
-    #[arg(long, value_name = "TIME", default_value = "50ms", value_parser = units::parse_duration, help_heading = "Report")]
+    #[arg(long, value_name = "TIME", default_value = "50ms", value_parser = units::parse_length, help_heading = "Report")]
     every: i64,
 
     /// Keep only the time from the first START event to the first STOP event after it
@@ -115,7 +115,7 @@ fn main() -> ExitCode {
         let inputs: Vec<_> = traces.iter().chain(&counters).cloned().collect();
         let (format, destination) = args.output.open(&FORMATS, &inputs)?;
         let options = args.options(format);
-        args.check(format, &options, &inputs, traces.is_empty())?;
+        args.check(format, &options, traces.is_empty())?;
         let has_series = args.wide || matches!(format, Format::Json | Format::Svg);
         let job = Job { session: args.read.session()?, traces, counters, options, has_series };
         let width = destination.width();
@@ -156,23 +156,14 @@ impl Args {
         }
     }
 
-    fn check(
-        &self,
-        format: Format,
-        options: &Options,
-        inputs: &[Input],
-        no_trace: bool,
-    ) -> Result<()> {
+    fn check(&self, format: Format, options: &Options, no_trace: bool) -> Result<()> {
         let selects_tasks = Selected::new(&[self.read.selection()?]).limits_tasks();
         let needs_trace = selects_tasks || self.between.is_some() || self.clock_offset.is_some();
         Err(usage(match format {
-            _ if self.every <= 0 => "--every must be longer than 0",
             Format::Text | Format::Json | Format::Svg if self.wide => {
                 "--wide needs --to csv or jsonl"
             }
-            _ if inputs.iter().filter(|it| it.is_stdin()).count() > 1 => {
-                "stdin can be read only once"
-            }
+
             _ if self.counters.is_some() && !options.analysis.has_counters() => {
                 "switches and locks are counted in the trace, and take no --counters"
             }

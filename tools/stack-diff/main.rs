@@ -5,9 +5,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::Parser;
-use stackpipe::{
-    NameArgs, Outcome, OutputArgs, OutputFormat, ReadArgs, RootArgs, TransformArgs, ViewArgs, usage,
-};
+use stackpipe::{Outcome, OutputArgs, OutputFormat, ProfileArgs, usage};
 use stackpipe_analysis::diff::{Comparison, Gate, Options, Sides};
 use stackpipe_analysis::transform::Percent;
 use stackpipe_formats::{write_folded_diff, write_pprof_diff, write_svg_diff};
@@ -78,15 +76,7 @@ struct Args {
     title: Option<String>,
 
     #[command(flatten)]
-    view: ViewArgs,
-    #[command(flatten)]
-    roots: RootArgs,
-    #[command(flatten)]
-    names: NameArgs,
-    #[command(flatten)]
-    read: ReadArgs,
-    #[command(flatten)]
-    transforms: TransformArgs,
+    profile: ProfileArgs,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -122,9 +112,7 @@ impl Args {
             _ => return Err(usage("give two files, or --before FILES and --after FILES")),
         };
         let inputs: Vec<_> = before.iter().chain(after).map(Input::new).collect();
-        if inputs.iter().filter(|input| input.is_stdin()).count() > 1 {
-            return Err(usage("stdin can be read only once"));
-        }
+
         Ok((inputs, before.len()))
     }
 }
@@ -134,16 +122,16 @@ fn main() -> ExitCode {
 }
 
 fn diff(args: Args) -> Result<Outcome> {
-    let (view, (inputs, before)) = (args.view.options()?, args.inputs()?);
+    let (view, (inputs, before)) = (args.profile.view.options()?, args.inputs()?);
     let (format, destination) = args.output.open(&FORMATS, &inputs)?;
     let options = Options {
         value: args.value,
         normalize: args.normalize,
-        transforms: args.transforms.transforms(),
-        presentation: args.transforms.presentation(&args.names, &args.roots, true),
+        transforms: args.profile.transforms(),
+        presentation: args.profile.presentation(true),
     };
 
-    let mut runs = args.read.session()?.profiles(&inputs, &view, options.grain());
+    let mut runs = args.profile.read.session()?.profiles(&inputs, &view, options.grain());
     let (after, mut ledger) = (runs.split_off(before), Ledger::default());
     let runs = Sides { before: readable(runs, &mut ledger)?, after: readable(after, &mut ledger)? };
     let mut comparison = Comparison::new(runs, &options, stackpipe_symbols::describe_unnamed)?;
@@ -177,7 +165,7 @@ fn diff(args: Args) -> Result<Outcome> {
     Ok(Outcome {
         regressed,
         verdict: report.verdict_lines(),
-        ..Outcome::of(stacks, args.read.verbose)
+        ..Outcome::of(stacks, args.profile.read.verbose)
     })
 }
 

@@ -4,10 +4,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::Parser;
-use stackpipe::{
-    InputArgs, NameArgs, Outcome, OutputArgs, OutputFormat, ReadArgs, RootArgs, TransformArgs,
-    ViewArgs, usage,
-};
+use stackpipe::{InputArgs, Outcome, OutputArgs, OutputFormat, ProfileArgs, usage};
 use stackpipe_analysis::present::{Presentation, Root, present};
 use stackpipe_formats::{FORMATS, WriteOptions, Writer};
 use stackpipe_model::Grain;
@@ -40,15 +37,7 @@ struct Args {
     title: Option<String>,
 
     #[command(flatten)]
-    view: ViewArgs,
-    #[command(flatten)]
-    roots: RootArgs,
-    #[command(flatten)]
-    names: NameArgs,
-    #[command(flatten)]
-    read: ReadArgs,
-    #[command(flatten)]
-    transforms: TransformArgs,
+    profile: ProfileArgs,
 }
 
 /// Folded text first, as the default. The stream has no writer of that sort.
@@ -78,7 +67,7 @@ fn main() -> ExitCode {
 }
 
 fn fold(args: Args) -> Result<Outcome> {
-    let (view, inputs) = (args.view.options()?, args.input.inputs()?);
+    let (view, inputs) = (args.profile.view.options()?, args.input.inputs()?);
     let (writer, destination) = args.output.open(&formats(), &inputs)?;
     if args.timeline && writer.is_some_and(|writer| !writer.timeline) {
         return Err(usage(
@@ -86,9 +75,9 @@ fn fold(args: Args) -> Result<Outcome> {
         ));
     }
     let rooted = writer.is_some_and(|writer| writer.roots_by_default);
-    let mut how = args.transforms.presentation(&args.names, &args.roots, rooted);
+    let mut how = args.profile.presentation(rooted);
     if args.timeline && !how.roots.is_empty() {
-        how.roots = args.roots.timeline_roots();
+        how.roots = args.profile.roots.timeline_roots();
     }
     let grain = if args.timeline {
         Grain::EXACT
@@ -96,8 +85,8 @@ fn fold(args: Args) -> Result<Outcome> {
         writer.map_or(Grain::LABELLED, |writer| writer.grain)
     };
 
-    let (transforms, root_grain) = (args.transforms.transforms(), Root::refine(&how.roots, grain));
-    let session = args.read.session_for(writer.is_none() && transforms.is_empty())?;
+    let (transforms, root_grain) = (args.profile.transforms(), Root::refine(&how.roots, grain));
+    let session = args.profile.read.session_for(writer.is_none() && transforms.is_empty())?;
     let mut profile = session.profile(&inputs, &view, transforms.refine(root_grain))?;
     drop(session);
     let column = profile.schema.column(args.value.as_deref())?;
@@ -106,7 +95,7 @@ fn fold(args: Args) -> Result<Outcome> {
         profile.schema.default_column = column;
         let outcome =
             destination.write(|out| stackpipe::write_profile(profile, args.timeline, out))?;
-        return Ok(Outcome { verbose: args.read.verbose, ..outcome });
+        return Ok(Outcome { verbose: args.profile.read.verbose, ..outcome });
     };
     profile.ledger.warnings.extend(unnamed);
 
@@ -121,5 +110,5 @@ fn fold(args: Args) -> Result<Outcome> {
     let how = Presentation { locations: writer.locations, ..how };
     let mut profile = present(profile, &how, grain)?;
     destination.write(|out| (writer.write)(&mut profile, &options, out))?;
-    Ok(Outcome::of(profile, args.read.verbose))
+    Ok(Outcome::of(profile, args.profile.read.verbose))
 }

@@ -4,10 +4,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::Parser;
-use stackpipe::{
-    InputArgs, NameArgs, Outcome, OutputArgs, OutputFormat, Patterns, ReadArgs, RootArgs,
-    TransformArgs, ViewArgs, usage,
-};
+use stackpipe::{InputArgs, Outcome, OutputArgs, OutputFormat, Patterns, ProfileArgs, usage};
 use stackpipe_analysis::pattern::Pattern;
 use stackpipe_analysis::present::{Root, present};
 use stackpipe_analysis::top::{Focus, Query, rank, tree};
@@ -49,7 +46,7 @@ struct Args {
     tree: bool,
 
     /// Rank each slice of time on its own, such as 100ms
-    #[arg(long, value_name = "TIME", value_parser = units::parse_duration, help_heading = "Rows")]
+    #[arg(long, value_name = "TIME", value_parser = units::parse_length, help_heading = "Rows")]
     every: Option<i64>,
 
     /// The order of the rows [default: self; total for --callers and --callees]
@@ -61,15 +58,7 @@ struct Args {
     top: Option<usize>,
 
     #[command(flatten)]
-    view: ViewArgs,
-    #[command(flatten)]
-    roots: RootArgs,
-    #[command(flatten)]
-    names: NameArgs,
-    #[command(flatten)]
-    read: ReadArgs,
-    #[command(flatten)]
-    transforms: TransformArgs,
+    profile: ProfileArgs,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -108,19 +97,18 @@ fn main() -> ExitCode {
 }
 
 fn top(args: Args) -> Result<Outcome> {
-    let (view, inputs) = (args.view.options()?, args.input.inputs()?);
+    let (view, inputs) = (args.profile.view.options()?, args.input.inputs()?);
     let (format, destination) = args.output.open(&FORMATS, &inputs)?;
-    let transforms = args.transforms.transforms();
-    let how = args.transforms.presentation(&args.names, &args.roots, args.tree);
+    let transforms = args.profile.transforms();
+    let how = args.profile.presentation(args.tree);
     if !args.tree && !how.roots.is_empty() {
         return Err(usage("--group-by is for --tree; --by ranks processes, threads or labels"));
-    } else if args.every.is_some_and(|every| every <= 0) {
-        return Err(usage("--every must be more than 0"));
     }
     let time = args.every.map_or(TimeGrain::Merged, TimeGrain::Slices);
     let grain = Root::refine(&how.roots, Grain { time, ..Grain::COARSE });
 
-    let mut profile = args.read.session()?.profile(&inputs, &view, transforms.refine(grain))?;
+    let mut profile =
+        args.profile.read.session()?.profile(&inputs, &view, transforms.refine(grain))?;
     let column = profile.schema.column(args.value.as_deref())?;
     let unnamed = stackpipe::transform(&mut profile, &transforms, &how, column, grain)?;
     profile.ledger.warnings.extend(unnamed);
@@ -150,5 +138,5 @@ fn top(args: Args) -> Result<Outcome> {
         Format::Csv => report.write_csv(out),
         Format::Json => report.write_json(out),
     })?;
-    Ok(Outcome::of(profile, args.read.verbose))
+    Ok(Outcome::of(profile, args.profile.read.verbose))
 }

@@ -37,7 +37,7 @@ struct Args {
     class: Vec<UserClass>,
 
     /// Also report each interval of this length, such as 1s
-    #[arg(long, value_name = "TIME", value_parser = units::parse_duration, help_heading = "Report")]
+    #[arg(long, value_name = "TIME", value_parser = units::parse_length, help_heading = "Report")]
     every: Option<i64>,
 
     /// List the address ranges that are live at the end
@@ -98,7 +98,6 @@ impl Args {
         let has_owners = self.by.is_some() || !self.class.is_empty();
         let has_rows = self.every.is_some() || self.ranges;
         Err(usage(match format {
-            _ if self.every.is_some_and(|every| every <= 0) => "--every must be longer than 0",
             Some(_) if self.at.is_some() => "--at is for --to stream; a report ends at --end",
             None if has_owners || has_rows => {
                 "--by, --class, --every and --ranges are for reports; the stream has whole stacks"

@@ -2,9 +2,9 @@
 
 use std::io;
 
+use stackpipe_data::Data;
 use stackpipe_model::fields::Cursor;
 use stackpipe_model::{Place, limits};
-use stackpipe_trace::Data;
 
 pub(crate) const HEADER_BYTES: usize = 72;
 const WIDE_CPU: u16 = 0x20;

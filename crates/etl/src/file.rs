@@ -3,8 +3,9 @@
 use std::io;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
+use stackpipe_data::Data;
 use stackpipe_model::{Error, EventType, Ledger, Place, Recording, Result, units};
-use stackpipe_trace::{Block, Collector, Data, Problem, Source, Width};
+use stackpipe_trace::{Block, Collector, Problem, Source, Width};
 
 use crate::buffer::{BufferHeader, HEADER_BYTES, Walk};
 use crate::dispatch::Dispatch;

@@ -108,6 +108,11 @@ impl Guid {
         u128::from_be_bytes(Self::swap_order(self.0))
     }
 
+    /// The [`build_id`](crate::Module::build_id) of the PDB that has this GUID and `age`.
+    pub fn build_id(self, age: u32) -> String {
+        format!("{:032X}{age:X}", self.number())
+    }
+
     const fn swap_order([a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p]: [u8; 16]) -> [u8; 16] {
         [d, c, b, a, f, e, h, g, i, j, k, l, m, n, o, p]
     }

@@ -19,9 +19,14 @@ pub struct Module {
     pub build_id: TextId,
 }
 
+/// The file name in a Windows or Unix `path`.
+pub fn file_name(path: &str) -> &str {
+    path.rsplit(['\\', '/']).next().unwrap_or(path)
+}
+
 /// The file name in a Windows or Unix `path`, without its extension.
 pub fn module_name(path: &str) -> &str {
-    let file = path.rsplit(['\\', '/']).next().unwrap_or(path);
+    let file = file_name(path);
     match file.rsplit_once('.') {
         Some((stem, _)) if !stem.is_empty() => stem,
         _ => file,

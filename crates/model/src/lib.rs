@@ -31,7 +31,7 @@ pub use event::{
     Class, Classes, Context, Cost, Detail, Event, EventBatch, EventType, HeapAction, MemoryFlags,
     Needs, StackState, variant,
 };
-pub use frame::{Frame, FrameKind, Module, Symbol, module_name};
+pub use frame::{Frame, FrameKind, Module, Symbol, file_name, module_name};
 pub use ids::{EventTypeId, FrameId, LabelsId, ModuleId, ProcessId, StackId, TextId, ThreadId};
 pub use import::Importer;
 pub use intern::{Interner, Texts};

@@ -12,14 +12,16 @@ pub const TOO_DEEP: &str = "a stack has more than 1,000,000 frames";
 pub const WHOLE_FILE_BYTES: u64 = 4 << 30;
 /// Samples, events or table entries in such a file. Each takes more memory than its bytes.
 pub const WHOLE_FILE_ENTRIES: usize = 50_000_000;
-/// Bytes in one chunk of a stream.
-pub const CHUNK_BYTES: usize = 256 << 20;
+/// Bytes in one chunk of a stream. A chunk of empty entries takes fifty times that once decoded.
+pub const CHUNK_BYTES: usize = 16 << 20;
 /// Bytes in one ETL buffer, after decompression. Windows itself allows 16 MiB.
 pub const ETL_BUFFER_BYTES: usize = 64 << 20;
 /// Bytes in a file from a symbol server.
 pub const SYMBOL_FILE_BYTES: u64 = 32 << 30;
 /// Time slices that `--every` may cut.
 pub const TIME_SLICES: u64 = 100_000_000;
+/// Rows that a profile may reach by cutting samples into such slices.
+pub const SLICED_ROWS: u64 = 10_000_000;
 /// Slices of CPU use that `cswitch-stats --every` may cut. Each is a row of its report.
 pub const CPU_USE_SLICES: u64 = 1_000_000;
 /// Distance of an event from the start of its trace: 73 years, so that differences never overflow.

@@ -1,6 +1,6 @@
 //! How frames, processes and threads are spelled for people.
 
-use crate::{Frame, ProcessId, Tables, ThreadId};
+use crate::{Frame, ProcessId, Tables, ThreadId, file_name};
 
 /// What a frame's name shows beyond `module!function`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -49,7 +49,7 @@ impl Tables {
             _ => name += "?",
         }
         if style.lines && frame.line != 0 {
-            let file = self.texts[frame.file].rsplit(['\\', '/']).next().unwrap_or_default();
+            let file = file_name(&self.texts[frame.file]);
             name += &format!(" ({file}:{})", frame.line);
         }
         name

@@ -7,7 +7,7 @@ use hashbrown::HashTable;
 
 use crate::{
     Column, Error, Importer, LabelsId, Ledger, Result, Rows, Sample, Samples, Schema, Tables,
-    ThreadId, Window, limits,
+    ThreadId, Window, limits, units,
 };
 
 /// Samples in memory. The ids and the order of the rows depend on how the profile was made, so a
@@ -68,6 +68,8 @@ pub struct ProfileBuilder {
     first_rows: Vec<u32>,
     lookup: HashTable<u32>,
     hasher: RandomState,
+    /// How often a sample was cut at the edge of a slice.
+    cuts: u64,
 }
 
 impl ProfileBuilder {
@@ -79,6 +81,7 @@ impl ProfileBuilder {
             first_rows: Vec::new(),
             lookup: HashTable::new(),
             hasher: RandomState::default(),
+            cuts: 0,
         }
     }
 
@@ -100,9 +103,7 @@ impl ProfileBuilder {
     }
 
     fn add_sliced(&mut self, sample: Sample, values: &[i64], every: i64) -> Result<()> {
-        if (sample.duration / every) as u64 > limits::TIME_SLICES {
-            return Err(Error::Refused("--every cuts too many slices; give a longer one".into()));
-        }
+        self.allow_cuts((sample.duration.max(0) / every) as u64)?;
         let mut start = sample.time.saturating_sub(sample.time.rem_euclid(every));
         let mut shares = Vec::new();
         loop {
@@ -115,6 +116,20 @@ impl ProfileBuilder {
             }
             start = slice.end;
         }
+    }
+
+    fn allow_cuts(&mut self, cuts: u64) -> Result<()> {
+        self.cuts += cuts;
+        let limit = if self.cuts > limits::TIME_SLICES {
+            format!("{} slices", units::count(limits::TIME_SLICES))
+        } else if cuts > 0 && self.rows.samples.len() as u64 + cuts > limits::SLICED_ROWS {
+            format!("{} rows", units::count(limits::SLICED_ROWS))
+        } else {
+            return Ok(());
+        };
+        Err(Error::Refused(format!(
+            "--every cuts the samples into more than {limit}; give a longer one, or a --process"
+        )))
     }
 
     #[inline]

@@ -36,6 +36,12 @@ pub fn parse_duration(text: &str) -> Result<i64, String> {
     in_range.then_some(nanoseconds as i64).ok_or_else(|| format!("`{text}` is too long a time"))
 }
 
+/// Like [`parse_duration`], for a time that must be above zero.
+pub fn parse_length(text: &str) -> Result<i64, String> {
+    let length = Some(parse_duration(text)?).filter(|&length| length > 0);
+    length.ok_or_else(|| "give a time above zero, such as 100ms".into())
+}
+
 /// Nanoseconds since the Unix epoch for a time in 100 ns units since 1601, if they fit.
 pub fn filetime_to_unix_ns(filetime: u64) -> Option<i64> {
     i64::try_from((i128::from(filetime) - FILETIME_AT_UNIX_EPOCH) * 100).ok()

@@ -1,11 +1,12 @@
 //! The bytes of an input, whose start can be looked at before it is read.
 
 use std::fs::File;
-use std::io::{self, Read, Write};
+use std::io::{self, Read};
 use std::path::Path;
 
+use stackpipe_data::Data;
 use stackpipe_model::{Error, Result};
-use stackpipe_trace::{Data, Progress};
+use stackpipe_trace::Progress;
 
 use crate::input::is_stdin;
 
@@ -13,8 +14,6 @@ use crate::input::is_stdin;
 const HEAD_BYTES: u64 = 1 << 20;
 /// Enough to tell the binary formats, without waiting for more from a pipe.
 const MAGIC_BYTES: u64 = 80;
-/// A pipe or compressed file that must be read twice goes to a temporary file beyond this size.
-const IN_MEMORY_BYTES: u64 = 32 << 20;
 
 pub(crate) struct Bytes {
     head: Vec<u8>,
@@ -68,51 +67,41 @@ impl Bytes {
 
     /// All bytes, for reading at any offset. If compressed data turns out to be cut or damaged, what
     /// came before is kept, and `unread` is told.
-    pub(crate) fn into_data(self, mut unread: impl FnMut(String)) -> Result<Data> {
-        let Self { head: mut bytes, mut rest, data } = self;
-        if let Some(data) = data {
+    pub(crate) fn into_data(self, unread: impl FnOnce(String)) -> Result<Data> {
+        if let Some(data) = self.data {
             return Ok(data);
         }
-        let mut spooled = None;
-        loop {
-            let limit = if spooled.is_none() { IN_MEMORY_BYTES } else { HEAD_BYTES };
-            let is_last = match rest.by_ref().take(limit).read_to_end(&mut bytes) {
-                Ok(size) => (size as u64) < limit,
-                Err(error) if is_damage(&error) => {
-                    unread(format!(
-                        "the compressed data is cut or damaged ({error}); what came before was read"
-                    ));
-                    true
-                }
-                Err(error) => return Err(error.into()),
-            };
-            let mut file = match spooled.take() {
-                None if is_last => return Ok(bytes.into()),
-                None => tempfile::tempfile().map_err(cannot_spool)?,
-                Some(file) => file,
-            };
-            file.write_all(&bytes).map_err(cannot_spool)?;
-            bytes.clear();
-            bytes.shrink_to(2 * HEAD_BYTES as usize);
-            if is_last {
-                return Ok(Data::from_file(file)?);
-            }
-            spooled = Some(file);
+        let mut intact = UpToDamage { reader: self.rest, damage: None };
+        let data = Data::spool(self.head.chain(&mut intact))?;
+        if let Some(error) = intact.damage {
+            unread(format!(
+                "the compressed data is cut or damaged ({error}); what came before was read"
+            ));
         }
+        Ok(data)
     }
 }
 
-fn is_damage(error: &io::Error) -> bool {
-    use io::ErrorKind::{InvalidData, InvalidInput, UnexpectedEof};
-    matches!(error.kind(), InvalidData | InvalidInput | UnexpectedEof)
+/// Ends where its reader meets damage.
+struct UpToDamage<R> {
+    reader: R,
+    damage: Option<io::Error>,
 }
 
-fn cannot_spool(error: io::Error) -> Error {
-    let folder = std::env::temp_dir();
-    Error::Refused(format!(
-        "cannot copy it to a temporary file in {} ({error}); make room, set TMPDIR (TMP on Windows), or give the unpacked file",
-        folder.display()
-    ))
+impl<R: Read> Read for UpToDamage<R> {
+    fn read(&mut self, space: &mut [u8]) -> io::Result<usize> {
+        use io::ErrorKind::{InvalidData, InvalidInput, UnexpectedEof};
+        if self.damage.is_some() {
+            return Ok(0);
+        }
+        self.reader.read(space).or_else(|error| match error.kind() {
+            InvalidData | InvalidInput | UnexpectedEof => {
+                self.damage = Some(error);
+                Ok(0)
+            }
+            _ => Err(error),
+        })
+    }
 }
 
 struct Counted<R> {

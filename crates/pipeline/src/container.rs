@@ -5,9 +5,9 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use flate2::bufread::{DeflateDecoder, MultiGzDecoder};
+use stackpipe_data::Data;
 use stackpipe_model::fields::Cursor;
 use stackpipe_model::{Error, Place, Result, limits};
-use stackpipe_trace::Data;
 use zip::{CompressionMethod, ZipArchive};
 
 use crate::bytes::Bytes;

@@ -16,6 +16,7 @@ mod detect;
 mod input;
 mod naming;
 mod run;
+mod traces;
 
 pub use detect::InputFormat;
 pub use input::Input;

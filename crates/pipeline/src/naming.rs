@@ -2,9 +2,9 @@
 
 use std::path::Path;
 
+use stackpipe_data::Data;
 use stackpipe_model::{FrameId, Ledger, Tables};
-use stackpipe_symbols::{Content, Finder};
-use stackpipe_trace::Data;
+use stackpipe_symbols::Finder;
 
 use crate::Pipeline;
 use crate::input::is_stdin;
@@ -23,8 +23,7 @@ impl<'a> Namer<'a> {
     /// Adds what lies beside the trace at `path`, and in its zip.
     pub(crate) fn add_trace(&mut self, path: &Path, zip: Option<Data>) {
         if let Some(zip) = zip {
-            self.travelling
-                .add_zip(&crate::input::name(path), Content::new(zip.clone(), zip.size()));
+            self.travelling.add_zip(&crate::input::name(path), zip);
         }
         if !is_stdin(path) {
             self.travelling.add_beside(path, &self.pipeline.symbols);

@@ -1,27 +1,29 @@
 //! Runs the stages from inputs to events, samples or a profile.
 
 use std::io::BufReader;
-use std::path::Path;
 use std::sync::Arc;
 
 use rayon::prelude::*;
 use stackpipe_analysis::merge::Merger;
 use stackpipe_analysis::select::select;
 use stackpipe_analysis::views::{self, ViewOptions};
-use stackpipe_etl::EtlFiles;
-use stackpipe_formats::{Encoding, ReadOptions, text};
+use stackpipe_formats::{Encoding, ReadOptions};
 use stackpipe_model::{
     Error, Events, Grain, Ledger, Needs, Profile, Result, Samples, Selection, TimeGrain,
 };
 use stackpipe_stream::{Segment, StreamReader};
 use stackpipe_symbols::{Finder, Observer};
 use stackpipe_trace::Progress;
-use stackpipe_xperf::Dump;
 
 use crate::bytes::Bytes;
-use crate::container::{Unpacked, unpack};
-use crate::detect::decoded_start;
-use crate::{Input, InputFormat, Namer, input};
+use crate::container::unpack;
+use crate::traces::{open_dump, open_etl};
+use crate::{Input, InputFormat, Namer};
+
+const NO_EVENTS: &str =
+    "this is a profile, but events are needed: an ETL file, xperf text, or what etl-decode writes";
+const TOO_LATE_FOR_VIEW: &str = "this is a profile already, and --view and --request need events; \
+                                 give them to the tool that reads the trace";
 
 /// How inputs are to be read.
 ///
@@ -63,7 +65,7 @@ impl Pipeline {
         self.in_turn(inputs, |input, begun| {
             self.segments(input, needs, Grain::COARSE, |segment, namer| {
                 let Segment::Events(events) = segment else {
-                    return Err(Error::Refused("this is a profile, but events are needed: an ETL file, xperf text, or what etl-decode writes".into()));
+                    return Err(Error::Refused(NO_EVENTS.into()));
                 };
                 *begun = true;
                 each(events, namer)
@@ -159,7 +161,7 @@ impl Pipeline {
             Segment::Samples(samples) => {
                 let is_that_view = view.view.is_none() || samples.schema.title == view.title()?;
                 if !is_that_view || view.request.is_some() {
-                    return Err(Error::Refused("this is a profile already, and --view and --request need events; give them to the tool that reads the trace".into()));
+                    return Err(Error::Refused(TOO_LATE_FOR_VIEW.into()));
                 }
                 select(samples, std::slice::from_ref(&self.selection))
             }
@@ -206,9 +208,12 @@ impl Pipeline {
         }
         let mut namer = Namer::new(self);
         let mut segment = match format {
-            InputFormat::Etl => Segment::Events(self.open_etl(input, unpacked, needs, &mut namer)?),
+            InputFormat::Etl => {
+                Segment::Events(open_etl(input, unpacked, needs, &mut namer, &self.progress)?)
+            }
             InputFormat::Xperf => {
-                Segment::Events(self.open_dump(unpacked.files.remove(0).1, &options, needs)?)
+                let bytes = unpacked.files.remove(0).1;
+                Segment::Events(open_dump(bytes, &options, needs, &self.progress)?)
             }
             InputFormat::Profile(format) => {
                 let reader = format
@@ -243,52 +248,6 @@ impl Pipeline {
             events.recording.selections.push(self.selection.clone());
         }
         segment
-    }
-
-    fn open_dump(
-        &self,
-        mut bytes: Bytes,
-        options: &ReadOptions,
-        needs: Needs,
-    ) -> Result<Events<'static>> {
-        // A dump is read twice, so text that decoding changes is decoded once, into a copy.
-        let head = bytes.head()?;
-        if options.encoding.is_some() || !head.starts_with(&decoded_start(head, options)?) {
-            bytes = Bytes::from_reader(text::decode(
-                bytes.into_reader(&self.progress),
-                options.encoding,
-            ))?;
-        }
-        let mut ledger = Ledger::default();
-        let dump = Dump::new(bytes.into_data(|what| ledger.unread(what))?)?;
-        let mut events = stackpipe_trace::open(dump, needs, &self.progress)?;
-        events.ledger.merge(ledger);
-        Ok(events)
-    }
-
-    fn open_etl(
-        &self,
-        input: &Input,
-        first: Unpacked,
-        needs: Needs,
-        namer: &mut Namer,
-    ) -> Result<Events<'static>> {
-        let (mut files, mut ledger) = (Vec::new(), Ledger::default());
-        let mut add = |path: &Path, Unpacked { files: members, zip }| {
-            namer.add_trace(path, zip);
-            members.into_iter().try_for_each(|(name, bytes): (String, Bytes)| {
-                let name = if name.is_empty() { input::name(path) } else { name };
-                bytes.into_data(|what| ledger.unread(what)).map(|data| files.push((name, data)))
-            })
-        };
-        add(&input.path, first)?;
-        for path in &input.with {
-            let added = Bytes::open(path).and_then(unpack).and_then(|unpacked| add(path, unpacked));
-            added.map_err(|error| error.of_input(input::name(path)))?;
-        }
-        let mut events = stackpipe_trace::open(EtlFiles::new(files)?, needs, &self.progress)?;
-        events.ledger.merge(ledger);
-        Ok(events)
     }
 }
 

@@ -81,10 +81,6 @@ pub fn write_json(inventory: &Inventory, out: &mut dyn Write) -> Result<()> {
     table::write_json(out, &summary)
 }
 
-fn id(id: Option<u32>) -> Cell {
-    id.map_or(Cell::Empty, |id| Cell::Id(id.into()))
-}
-
 fn time(time: Option<i64>) -> Cell {
     time.map_or(Cell::Empty, Cell::Nanoseconds)
 }
@@ -100,7 +96,7 @@ fn processes(inventory: &Inventory) -> Table {
         ("command_line", "Command line"),
     ]);
     for process in &inventory.processes {
-        let ([pid, parent], [start, end]) = (process.pids.map(id), process.life.map(time));
+        let ([pid, parent], [start, end]) = (process.pids.map(Cell::id), process.life.map(time));
         let (name, command_line) = (Cell::text(&process.name), Cell::text(&process.command_line));
         table.push([name, pid, parent, start, end, Cell::Count(process.samples), command_line]);
     }
@@ -119,7 +115,7 @@ fn threads(threads: &[ThreadFacts]) -> Table {
         ("start_routine", "Start routine"),
     ]);
     for thread in threads {
-        let ([pid, tid], [start, end]) = (thread.ids.map(id), thread.life.map(time));
+        let ([pid, tid], [start, end]) = (thread.ids.map(Cell::id), thread.life.map(time));
         let [process, name, routine] =
             [&thread.process, &thread.name, &thread.start_routine].map(Cell::text);
         table.push([process, pid, tid, start, end, Cell::Count(thread.samples), name, routine]);

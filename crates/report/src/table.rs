@@ -44,6 +44,11 @@ impl Cell {
         Self::Text(text.into())
     }
 
+    /// A pid or tid, if it is known.
+    pub fn id(id: Option<u32>) -> Self {
+        id.map_or(Self::Empty, |id| Self::Id(id.into()))
+    }
+
     /// `part` as a share of `whole`; empty if there is no whole.
     pub fn share(part: f64, whole: f64) -> Self {
         if whole == 0.0 { Self::Empty } else { Self::Share(part / whole) }

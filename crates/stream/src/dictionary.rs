@@ -8,7 +8,7 @@ use stackpipe_model::{
 use crate::{Checked, checked_time, fields, generated as wire};
 
 /// A chunk is closed at about this many entries, or bytes of text.
-const CHUNK_ENTRIES: usize = 1 << 16;
+pub(crate) const CHUNK_ENTRIES: usize = 1 << 14;
 const CHUNK_TEXT_BYTES: usize = 1 << 20;
 
 /// In the order of their numbers in the stream.

@@ -5,14 +5,15 @@ use std::sync::mpsc::{SyncSender, sync_channel};
 
 use stackpipe_model::{EventBatch, Events, Importer, Ledger, Result, Rows, Samples, Tables};
 
-use crate::dictionary::Sent;
+use crate::dictionary::{CHUNK_ENTRIES, Sent};
 use crate::framing::ChunkWriter;
 use crate::generated::chunk::Body;
 use crate::generated::header::Content;
 use crate::{events, generated as wire, header, samples, trailer};
 
-/// Samples in a chunk, and named frames in one.
 const CHUNK_ROWS: usize = 4096;
+/// Few, because a frame can have dozens of inlined functions with names of kilobytes.
+const CHUNK_NAMED_FRAMES: usize = 128;
 
 /// Writes a stream. After each segment's events or samples, the caller may name their frames and
 /// then calls [`Self::end_segment`]; after the last segment, [`Self::finish`].
@@ -54,9 +55,11 @@ impl<W: Write + Send> StreamWriter<W> {
             thread: u32::from(thread),
             frame: u32::from(frame),
         };
-        let start_routines = events.recording.start_routines.iter().map(routine).collect();
-        self.chunks
-            .write(Body::Dictionary(wire::Dictionary { start_routines, ..Default::default() }))?;
+        for routines in events.recording.start_routines.chunks(CHUNK_ENTRIES) {
+            let start_routines = routines.iter().map(routine).collect();
+            let chunk = wire::Dictionary { start_routines, ..Default::default() };
+            self.chunks.write(Body::Dictionary(chunk))?;
+        }
         // Encoding and writing take as long as reading, so they get a thread of their own.
         let (Self { chunks, sent, .. }, (sender, bodies)) = (self, sync_channel(4));
         let count = std::thread::scope(|scope| {
@@ -93,7 +96,7 @@ impl<W: Write + Send> StreamWriter<W> {
         let mut frames: Vec<_> =
             named.map(|(&frame, _)| frame).filter(|&frame| self.sent.has_frame(frame)).collect();
         frames.sort_unstable();
-        for frames in frames.chunks(CHUNK_ROWS) {
+        for frames in frames.chunks(CHUNK_NAMED_FRAMES) {
             self.chunks.write(Body::Symbols(trailer::encode_symbols(frames, &written.tables)))?;
         }
         self.unwritten_end = Some(written.ledger);

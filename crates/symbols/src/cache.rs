@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 use std::{fs, io};
 
-use crate::content::Content;
+use stackpipe_data::Data;
+
 use crate::key::Key;
 
 /// Short, because a build's symbols can reach a server soon after they were first asked for.
@@ -15,7 +16,7 @@ pub(crate) struct Cache(pub PathBuf);
 
 impl Cache {
     /// Adds a file. It gets its name only when it is whole.
-    pub fn keep(&self, key: &Key, content: &Content) -> io::Result<()> {
+    pub fn keep(&self, key: &Key, content: &Data) -> io::Result<()> {
         let folder = self.0.join(key.name()).join(key.id());
         fs::create_dir_all(&folder)?;
         // Made as any other file is, so that those who share the cache can read it.

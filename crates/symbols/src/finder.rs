@@ -4,11 +4,11 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
 use hashbrown::HashMap;
+use stackpipe_data::Data;
 use stackpipe_model::{Error, Result};
 
 use crate::Observer;
 use crate::cache::Cache;
-use crate::content::Content;
 use crate::image::Image;
 use crate::key::Key;
 use crate::path::{Location, Search};
@@ -54,7 +54,7 @@ impl Finder {
     }
 
     /// Adds the PDBs inside the zip that holds a trace, if `content` is one.
-    pub fn add_zip(&mut self, title: &str, content: Content) {
+    pub fn add_zip(&mut self, title: &str, content: Data) {
         if let Ok(archive) = Archive::new(title.into(), content) {
             self.places.push((Box::new(archive), None));
         }
@@ -139,7 +139,7 @@ impl Finder {
 }
 
 fn open_file(path: &Path) -> std::io::Result<Box<dyn Place>> {
-    let content = Content::open(path)?;
+    let content = Data::open(path)?;
     Ok(match &*content.head(2) {
         b"PK" => Box::new(Archive::new(path.display().to_string(), content)?),
         _ => Box::new(OneFile::new(path, content)),
@@ -157,7 +157,7 @@ impl Log {
         key: &Key,
         place: &dyn Place,
         candidate: Candidate,
-    ) -> Option<(T, Content, String)> {
+    ) -> Option<(T, Data, String)> {
         match candidate {
             Candidate::Absent(reason) => self.look(key, &place.title(), &reason),
             Candidate::Failed(warning) => {
@@ -165,7 +165,7 @@ impl Log {
                 self.warnings.push(warning);
             }
             Candidate::File(title, content) => {
-                let content = content.and_then(Content::expanded).map_err(|e| e.to_string());
+                let content = content.and_then(crate::unpack::expanded).map_err(|e| e.to_string());
                 if content.as_ref().is_ok_and(|content| content.head(4) == b"BSJB") {
                     self.look(key, &title, "a portable PDB, which holds no addresses");
                     return None;
@@ -192,7 +192,7 @@ pub(crate) trait Sought: Sized {
     /// Whether servers are asked for it.
     const DOWNLOADED: bool;
 
-    fn open(content: &Content) -> std::result::Result<Self, String>;
+    fn open(content: &Data) -> std::result::Result<Self, String>;
 
     fn id(&self) -> &str;
 }
@@ -200,7 +200,7 @@ pub(crate) trait Sought: Sized {
 impl Sought for Pdb {
     const DOWNLOADED: bool = true;
 
-    fn open(content: &Content) -> std::result::Result<Self, String> {
+    fn open(content: &Data) -> std::result::Result<Self, String> {
         Self::open(content.clone()).map_err(|damage| damage.0.into())
     }
 
@@ -212,8 +212,8 @@ impl Sought for Pdb {
 impl Sought for Image {
     const DOWNLOADED: bool = false;
 
-    fn open(content: &Content) -> std::result::Result<Self, String> {
-        Self::parse(&content.head(content.len())).map_err(|error| error.to_string())
+    fn open(content: &Data) -> std::result::Result<Self, String> {
+        Self::parse(&content.head(content.size())).map_err(|error| error.to_string())
     }
 
     fn id(&self) -> &str {

@@ -3,6 +3,7 @@
 use object::pe::{IMAGE_DIRECTORY_ENTRY_EXCEPTION, IMAGE_FILE_MACHINE_AMD64};
 use object::read::pe::{ExportTarget, ImageNtHeaders, ImageOptionalHeader, PeFile};
 use object::{FileKind, LittleEndian, Object, pe};
+use stackpipe_model::fields::Guid;
 
 use crate::key::{self, Key};
 use crate::{Chain, demangle};
@@ -30,7 +31,7 @@ impl Image {
         let headers = file.nt_headers();
         let timestamp = headers.file_header().time_date_stamp.get(LittleEndian);
         let pdb = file.pdb_info()?.and_then(|pdb| {
-            Key::new(&String::from_utf8_lossy(pdb.path()), &key::build_id(pdb.guid(), pdb.age()))
+            Key::new(&String::from_utf8_lossy(pdb.path()), &Guid(pdb.guid()).build_id(pdb.age()))
         });
         Ok(Self {
             id: key::image_id(timestamp, headers.optional_header().size_of_image().into()),

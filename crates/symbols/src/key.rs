@@ -15,7 +15,7 @@ pub(crate) struct Key {
 impl Key {
     /// The key for the file name at the end of `path`, unless it could be taken for more than that.
     pub fn new(path: &str, id: &str) -> Option<Self> {
-        let name = path.rsplit(['\\', '/']).next()?;
+        let name = stackpipe_model::file_name(path);
         let stem = name.split('.').next()?.trim_end();
         let device = stem.strip_suffix(char::is_numeric).unwrap_or(stem).to_lowercase();
         let is_numbered = device.len() < stem.len();
@@ -50,14 +50,6 @@ impl fmt::Display for Key {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         write!(f, "{}/{}", self.name, self.id)
     }
-}
-
-/// The id of a PDB, from its GUID as files hold it.
-pub(crate) fn build_id(mut guid: [u8; 16], age: u32) -> String {
-    for little_endian in [0..4, 4..6, 6..8] {
-        guid[little_endian].reverse();
-    }
-    format!("{:032X}{age:X}", u128::from_be_bytes(guid))
 }
 
 /// The id of an executable.

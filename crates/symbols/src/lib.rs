@@ -4,7 +4,6 @@
 //! frames that have no name yet, and never fails: what goes wrong costs names and gives a warning.
 
 mod cache;
-mod content;
 mod demangle;
 mod finder;
 mod image;
@@ -14,8 +13,8 @@ mod path;
 mod pdb;
 mod places;
 mod unnamed;
+mod unpack;
 
-pub use content::Content;
 pub use finder::Finder;
 pub use path::{MICROSOFT_SERVER, Search};
 pub use unnamed::describe_unnamed;

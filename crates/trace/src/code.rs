@@ -191,7 +191,7 @@ impl AddressSpace {
     fn module(&self, known: Known, tables: &mut Tables, image: &Span) -> (ModuleId, bool) {
         let path = known.volumes.path(known.blobs, image.record.name);
         let name = module_name(&path).to_lowercase();
-        let file_name = |path: &str| path.rsplit('\\').next().unwrap_or_default().to_lowercase();
+        let file_name = |path: &str| stackpipe_model::file_name(path).to_lowercase();
         let assemblies = self.assembly_files.get_or_init(|| {
             self.assemblies
                 .spans()
@@ -224,7 +224,7 @@ impl AddressSpace {
 fn set_pdb(module: &mut Module, tables: &mut Tables, pdb: &[u8]) {
     let mut pdb = Cursor(pdb);
     if let (Some(guid), Some(age)) = (pdb.array().map(Guid), pdb.u32()) {
-        module.build_id = tables.texts.intern(&format!("{:032X}{age:X}", guid.number()));
+        module.build_id = tables.texts.intern(&guid.build_id(age));
         module.pdb_name = tables.texts.intern(&decode_text(pdb.0, 1));
     }
 }

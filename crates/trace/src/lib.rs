@@ -9,12 +9,12 @@
 mod blobs;
 mod code;
 mod collector;
-mod data;
 mod definitions;
 mod details;
 mod frames;
 mod kept;
 mod merge;
+mod progress;
 mod raw;
 mod reader;
 mod scan;
@@ -27,10 +27,10 @@ mod type_keys;
 
 pub use blobs::{BlobId, Form, RawFrame, Width};
 pub use collector::Collector;
-pub use data::{Data, Progress};
 pub use definitions::{
     Definitions, Identity, IdentityRecord, Interval, Presence, SpanRecord, TaskRecord,
 };
+pub use progress::Progress;
 pub use raw::{DiskKind, FaultKind, NO_ID, RawDetail, RawEvent, StackOwner};
 pub use reader::open;
 pub use source::{Block, Problem, Source};

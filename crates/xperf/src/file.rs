@@ -3,10 +3,11 @@
 use std::io;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
+use stackpipe_data::Data;
 use stackpipe_formats::text::{Faults, spelled};
 use stackpipe_model::fields::{Count, Field, FieldType};
 use stackpipe_model::{EventType, Ledger, Place, Recording, Result, limits, units};
-use stackpipe_trace::{Block, Collector, Data, Problem, Source};
+use stackpipe_trace::{Block, Collector, Problem, Source};
 
 use crate::events::BlockReader;
 use crate::header::{Header, Kind};

@@ -98,7 +98,8 @@ impl Report<'_> {
         locks.sort_by_key(|(_, counts)| Reverse(counts.get(Measure::LOCK_FAILURES)));
         let mut table = self.table(&["Process", "PID", "Lock"], figures);
         for ((process, pid, lock), counts) in locks.iter().take(top) {
-            let names = [Cell::text(*process), id(*pid), lock.map(address).map(Cell::Text).into()];
+            let names =
+                [Cell::text(*process), Cell::id(*pid), lock.map(address).map(Cell::Text).into()];
             table.push(self.row(names, figures, self.sum(counts)));
         }
         writeln!(out, "\nBy lock")?;
@@ -122,9 +123,5 @@ fn task_cells(task: &Task) -> [Cell; 5] {
         _ => task.process.clone(),
     };
     let lock = task.lock.map(address).map(Cell::Text);
-    [Cell::Text(first), id(task.pid), id(task.tid), Cell::text(&task.name), lock.into()]
-}
-
-fn id(id: Option<u32>) -> Cell {
-    id.map(|id| Cell::Id(id.into())).into()
+    [Cell::Text(first), Cell::id(task.pid), Cell::id(task.tid), Cell::text(&task.name), lock.into()]
 }

@@ -54,7 +54,7 @@ type Column = (&'static str, &'static str, fn(Row) -> Cell);
 
 const PROCESS: [Column; 2] = [
     ("process", "Process", |row| Cell::text(&row.process.name)),
-    ("pid", "PID", |row| row.process.pid.map(|pid| Cell::Id(pid.into())).into()),
+    ("pid", "PID", |row| Cell::id(row.process.pid)),
 ];
 const OWNER: [Column; 1] =
     [("owner", "Owner", |row| row.owner.map(|owner| Cell::text(&owner.name)).into())];

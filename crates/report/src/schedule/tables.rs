@@ -132,8 +132,7 @@ pub(super) fn usage_of(machines: &[Machine]) -> Table {
 }
 
 fn task_cells(task: &Task) -> [Cell; 3] {
-    let id = |id: Option<u32>| id.map(|id| Cell::Id(id.into())).into();
-    [Cell::text(&task.process), id(task.pid), id(task.tid)]
+    [Cell::text(&task.process), Cell::id(task.pid), Cell::id(task.tid)]
 }
 
 /// The longest first.

@@ -15,6 +15,8 @@ mod types;
 use std::sync::OnceLock;
 
 use rayon::prelude::*;
+use stackpipe_data::Data;
+use stackpipe_model::fields::Guid;
 
 use self::bytes::{Address, Bytes};
 pub(crate) use self::bytes::{Damage, Result};
@@ -24,8 +26,7 @@ use self::layout::Layout;
 use self::msf::Msf;
 use self::publics::Publics;
 use self::types::Types;
-use crate::content::Content;
-use crate::{Chain, Name, demangle, key};
+use crate::{Chain, Name, demangle};
 
 const INFO_STREAM: u16 = 1;
 /// Line numbers that tell a debugger how to step, and stand for no line.
@@ -38,14 +39,14 @@ pub(crate) struct Pdb {
 }
 
 impl Pdb {
-    pub fn open(content: Content) -> Result<Self> {
+    pub fn open(content: Data) -> Result<Self> {
         let msf = Msf::open(content)?;
         let info = msf.part(INFO_STREAM, 8..28)?;
         let mut info = Bytes(&info);
         let (file_age, guid) = (info.u32()?, info.array()?);
         // Source indexing raises the age of the file, but not this one, which the image has too.
         let link_age = Bytes(&msf.part(layout::STREAM, 8..12)?).u32()?;
-        let build_id = key::build_id(guid, if link_age == 0 { file_age } else { link_age });
+        let build_id = Guid(guid).build_id(if link_age == 0 { file_age } else { link_age });
         Ok(Self { msf, build_id })
     }
 

@@ -2,22 +2,24 @@
 
 use std::ops::Range;
 
+use positioned_io::ReadAt;
+use stackpipe_data::Data;
+
 use super::bytes::{Bytes, Damage, Result};
-use crate::content::Content;
 
 const MAGIC: &[u8; 32] = b"Microsoft C/C++ MSF 7.00\r\n\x1aDS\0\0\0";
 /// The size of a stream that was deleted.
 const DELETED: u32 = u32::MAX;
 
 pub(super) struct Msf {
-    content: Content,
+    content: Data,
     block_size: u32,
     /// The size of each stream, and the numbers of its blocks.
     streams: Vec<(u32, Vec<u32>)>,
 }
 
 impl Msf {
-    pub fn open(content: Content) -> Result<Self> {
+    pub fn open(content: Data) -> Result<Self> {
         let header = content.head(4096);
         let mut header = Bytes(&header);
         if header.array() != Ok(*MAGIC) {
@@ -28,7 +30,7 @@ impl Msf {
         if !block_size.is_power_of_two() || block_size < 512 {
             return Err(Damage("its block size is impossible"));
         }
-        if u64::from(blocks) * u64::from(block_size) > content.len() {
+        if u64::from(blocks) * u64::from(block_size) > content.size() {
             return Err(Damage("it is cut short"));
         }
         let mut msf = Self { content, block_size, streams: Vec::new() };
@@ -46,7 +48,7 @@ impl Msf {
     }
 
     fn block_list(&self, from: &mut Bytes, size: u32) -> Result<Vec<u32>> {
-        if u64::from(size) > self.content.len() {
+        if u64::from(size) > self.content.size() {
             return Err(Damage("a stream is larger than the file"));
         }
         Ok(from.take(size.div_ceil(self.block_size) * 4)?.words().collect())

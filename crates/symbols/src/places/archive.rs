@@ -4,28 +4,28 @@ use std::io;
 
 use hashbrown::HashMap;
 use positioned_io::SizeCursor;
-use stackpipe_model::limits;
+use stackpipe_data::Data;
+use stackpipe_model::{file_name, limits};
 use zip::ZipArchive;
 
 use super::{Candidate, Candidates, Place};
 use crate::Observer;
-use crate::content::Content;
 use crate::key::Key;
 
 pub(crate) struct Archive {
     title: String,
-    zip: ZipArchive<SizeCursor<Content>>,
+    zip: ZipArchive<SizeCursor<Data>>,
     /// The index and path of each member, by its file name in lower case.
     members: HashMap<String, Vec<(usize, String)>>,
 }
 
 impl Archive {
-    pub fn new(title: String, content: Content) -> io::Result<Self> {
-        let zip = ZipArchive::new(SizeCursor::new(content))?;
+    pub fn new(title: String, content: Data) -> io::Result<Self> {
+        let zip = ZipArchive::new(content.reader())?;
         let mut members = HashMap::<_, Vec<_>>::new();
         for (index, path) in zip.file_names().enumerate() {
             let path = path?;
-            let name = path.rsplit(['\\', '/']).next().unwrap_or_default().to_lowercase();
+            let name = file_name(&path).to_lowercase();
             members.entry(name).or_default().push((index, path.into()));
         }
         Ok(Self { title, zip, members })
@@ -36,11 +36,11 @@ impl Archive {
         names.filter_map(|name| self.members.get(&name.to_lowercase())).flatten()
     }
 
-    fn extract(&self, index: usize) -> io::Result<Content> {
+    fn extract(&self, index: usize) -> io::Result<Data> {
         let mut zip = self.zip.clone();
         let member = zip.by_index(index)?;
         let limit = limits::expanded_bytes(member.compressed_size());
-        Content::spool(member, limit)
+        crate::unpack::spool(member, limit)
     }
 }
 

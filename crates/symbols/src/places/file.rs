@@ -3,20 +3,21 @@
 use std::iter::once;
 use std::path::{Path, PathBuf};
 
+use stackpipe_data::Data;
+
 use super::{Candidate, Candidates, Place};
 use crate::Observer;
-use crate::content::Content;
 use crate::key::Key;
 use crate::pdb::Pdb;
 
 pub(crate) struct OneFile {
     path: PathBuf,
-    content: Content,
+    content: Data,
     build_id: Option<String>,
 }
 
 impl OneFile {
-    pub fn new(path: &Path, content: Content) -> Self {
+    pub fn new(path: &Path, content: Data) -> Self {
         let build_id = Pdb::open(content.clone()).ok().map(|pdb| pdb.build_id);
         Self { path: path.into(), content, build_id }
     }

@@ -8,10 +8,10 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use hashbrown::HashMap;
+use stackpipe_data::Data;
 
 use super::{Candidate, Candidates, Place};
 use crate::Observer;
-use crate::content::Content;
 use crate::key::Key;
 
 #[derive(Clone)]
@@ -59,7 +59,7 @@ impl Place for Folder {
         Box::new(
             files
                 .filter(|path| path.is_file())
-                .map(|path| Candidate::File(path.display().to_string(), Content::open(&path))),
+                .map(|path| Candidate::File(path.display().to_string(), Data::open(&path))),
         )
     }
 }

@@ -11,9 +11,9 @@ pub(crate) use archive::Archive;
 pub(crate) use file::OneFile;
 pub(crate) use folder::Folder;
 pub(crate) use server::Server;
+use stackpipe_data::Data;
 
 use crate::Observer;
-use crate::content::Content;
 use crate::key::Key;
 
 pub(crate) trait Place: Send + Sync {
@@ -37,7 +37,7 @@ pub(crate) type Candidates<'a> = Box<dyn Iterator<Item = Candidate> + 'a>;
 
 pub(crate) enum Candidate {
     /// A file, and what messages call it.
-    File(String, io::Result<Content>),
+    File(String, io::Result<Data>),
     /// There is no file, for a reason that only `-v` shows.
     Absent(String),
     /// The place itself failed. The text is a warning.

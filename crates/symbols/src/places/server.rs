@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::time::Duration;
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use stackpipe_data::Data;
 use stackpipe_model::limits;
 use ureq::Agent;
 use ureq::tls::{RootCerts, TlsConfig};
@@ -13,7 +14,6 @@ use ureq::tls::{RootCerts, TlsConfig};
 use super::{Candidate, Candidates, Place};
 use crate::Observer;
 use crate::cache::Cache;
-use crate::content::Content;
 use crate::key::Key;
 
 /// The pauses before the second and the third attempt at a file.
@@ -80,7 +80,7 @@ impl Server {
         Candidate::Failed(self.given_up.get_or_init(warning).clone())
     }
 
-    fn download(&self, path: &str, key: &Key, observer: &dyn Observer) -> Result<Content, Failure> {
+    fn download(&self, path: &str, key: &Key, observer: &dyn Observer) -> Result<Data, Failure> {
         let mut pauses = PAUSES.into_iter();
         loop {
             if self.given_up.get().is_some() {
@@ -93,11 +93,11 @@ impl Server {
         }
     }
 
-    fn attempt(&self, path: &str, key: &Key, observer: &dyn Observer) -> Result<Content, Failure> {
+    fn attempt(&self, path: &str, key: &Key, observer: &dyn Observer) -> Result<Data, Failure> {
         let agent = self.agent.get_or_init(|| agent(self.timeout));
         let response = agent.get(format!("{}/{path}", self.url)).call()?;
         let body = Reported { body: response.into_body().into_reader(), key, observer };
-        Ok(Content::spool(body, limits::SYMBOL_FILE_BYTES).map_err(ureq::Error::from)?)
+        Ok(crate::unpack::spool(body, limits::SYMBOL_FILE_BYTES).map_err(ureq::Error::from)?)
     }
 }
 

@@ -3,7 +3,7 @@
 use hashbrown::HashMap;
 use stackpipe_model::{
     Detail, Event, FrameId, FrameKind, ProcessId, Result, StackState, Tables, ThreadId, escape,
-    module_name,
+    file_name, module_name,
 };
 
 use super::{Writer, tid_cell};
@@ -54,7 +54,7 @@ impl Frames {
             self.bases.get(&(owner, module.size, tables.texts[module.name].into()))
         };
         let address = base.zip(place.address).map_or(0, |(base, offset)| base.wrapping_add(offset));
-        let file = match tables.texts[module.path].rsplit(['\\', '/']).next().unwrap_or_default() {
+        let file = match file_name(&tables.texts[module.path]) {
             "" => "\"Unknown\"".into(),
             file => escape::csv_cell(file).replace('!', "_"),
         };

@@ -1,21 +1,41 @@
-//! The flags that filter, group and fold stacks.
+//! The flags that turn inputs into a profile, and filter, group and fold its stacks.
 
 use stackpipe_analysis::pattern::{GroupRule, Pattern};
 use stackpipe_analysis::present::Presentation;
 use stackpipe_analysis::transform::{By, LabelFilter, Percent, Transforms};
+use stackpipe_model::{Grain, Profile, Result};
+use stackpipe_symbols::describe_unnamed;
 
-use crate::{NameArgs, RootArgs};
+use crate::{NameArgs, ReadArgs, RootArgs, ViewArgs};
 
 /// The patterns of one flag. The alias keeps clap from taking them for several values.
 pub type Patterns = Vec<Pattern>;
 type GroupRules = Vec<GroupRule>;
+
+/// The flags of every tool that shows stacks.
+#[derive(Debug, clap::Args)]
+pub struct ProfileArgs {
+    /// Which samples to make.
+    #[command(flatten)]
+    pub view: ViewArgs,
+    /// Which labels become roots.
+    #[command(flatten)]
+    pub roots: RootArgs,
+    #[command(flatten)]
+    names: NameArgs,
+    /// How to read.
+    #[command(flatten)]
+    pub read: ReadArgs,
+    #[command(flatten)]
+    transforms: TransformArgs,
+}
 
 /// The transforms, in the order in which they apply.
 #[derive(Clone, Debug, clap::Args)]
 #[command(
     next_help_heading = "Transforms, in this order (PAT is a PerfView pattern; @ starts a regex)"
 )]
-pub struct TransformArgs {
+struct TransformArgs {
     /// Keep samples with this label, such as context=DPC or cpu=2
     #[arg(long, value_name = "KEY=VALUE")]
     label: Vec<LabelFilter>,
@@ -55,31 +75,47 @@ pub struct TransformArgs {
     invert: bool,
 }
 
-impl TransformArgs {
+impl ProfileArgs {
     /// How frames are named, and their roots: the process if `rooted` and none was asked for,
     /// unless `--by` already puts such a thing in place of the stack.
-    pub fn presentation(&self, names: &NameArgs, roots: &RootArgs, rooted: bool) -> Presentation {
-        let roots = roots.roots(rooted && !matches!(self.by, By::Origin(_)));
-        let mut how = Presentation { roots, ..names.presentation() };
-        how.style.lines |= self.by == By::Line;
+    pub fn presentation(&self, rooted: bool) -> Presentation {
+        let by = &self.transforms.by;
+        let roots = self.roots.roots(rooted && !matches!(by, By::Origin(_)));
+        let mut how = Presentation { roots, ..self.names.presentation() };
+        how.style.lines |= *by == By::Line;
         how
     }
 
     /// The transforms that were asked for.
     pub fn transforms(&self) -> Transforms {
+        let flags = &self.transforms;
         Transforms {
-            labels: self.label.clone(),
-            group: self.group.concat(),
-            exclude: self.exclude.concat(),
-            include: self.include.concat(),
-            fold: self.fold.concat(),
-            managed_only: self.managed_only,
-            root_at: self.root_at.concat(),
-            prune_at: self.prune_at.concat(),
-            by: self.by.clone(),
-            merge_recursion: self.merge_recursion,
-            fold_below: self.fold_below,
-            invert: self.invert,
+            labels: flags.label.clone(),
+            group: flags.group.concat(),
+            exclude: flags.exclude.concat(),
+            include: flags.include.concat(),
+            fold: flags.fold.concat(),
+            managed_only: flags.managed_only,
+            root_at: flags.root_at.concat(),
+            prune_at: flags.prune_at.concat(),
+            by: flags.by.clone(),
+            merge_recursion: flags.merge_recursion,
+            fold_below: flags.fold_below,
+            invert: flags.invert,
         }
     }
+}
+
+/// Applies `transforms`, and returns the message about the weight that has no name. That is judged
+/// before leaves are moved or renamed, unless native frames are not wanted at all.
+pub fn transform(
+    profile: &mut Profile,
+    transforms: &Transforms,
+    how: &Presentation,
+    column: usize,
+    grain: Grain,
+) -> Result<Option<String>> {
+    let unnamed = describe_unnamed(profile, column);
+    transforms.apply(profile, how, column, grain)?;
+    Ok(if transforms.managed_only { describe_unnamed(profile, column) } else { unnamed })
 }

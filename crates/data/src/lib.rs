@@ -1,11 +1,16 @@
-//! The bytes of an input, and how far the work on them has come.
+//! The bytes of a trace or a symbol file, wherever they came from.
 
 use std::fs::File;
-use std::io::{self, Read, Seek};
+use std::io::{self, Read, Write};
+use std::path::Path;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use positioned_io::{RandomAccessFile, ReadAt, Size, SizeCursor};
+use tempfile::{SpooledData, SpooledTempFile};
+
+/// What comes through a reader goes to a temporary file beyond this size.
+const IN_MEMORY_BYTES: usize = 32 << 20;
+const COPIED_BYTES: u64 = 256 << 10;
 
 /// Bytes that several threads can read at any offset. A file is not mapped: positioned reads are
 /// faster here, and keep it out of resident memory.
@@ -16,9 +21,27 @@ pub struct Data {
 }
 
 impl Data {
+    /// The content of the regular file at `path`.
+    pub fn open(path: &Path) -> io::Result<Self> {
+        Self::from_file(File::open(path)?)
+    }
+
     /// The content of a regular file.
     pub fn from_file(file: File) -> io::Result<Self> {
         Ok(Self { size: file.metadata()?.len(), bytes: Arc::new(RandomAccessFile::try_new(file)?) })
+    }
+
+    /// A copy of all that `reader` gives.
+    pub fn spool(mut reader: impl Read) -> io::Result<Self> {
+        let (mut spool, mut part) = (SpooledTempFile::new(IN_MEMORY_BYTES), Vec::new());
+        while reader.by_ref().take(COPIED_BYTES).read_to_end(&mut part)? > 0 {
+            spool.write_all(&part).map_err(cannot_spool)?;
+            part.clear();
+        }
+        match spool.into_inner() {
+            SpooledData::InMemory(bytes) => Ok(bytes.into_inner().into()),
+            SpooledData::OnDisk(file) => Self::from_file(file),
+        }
     }
 
     /// The number of bytes.
@@ -27,7 +50,7 @@ impl Data {
     }
 
     /// A reader that starts at the first byte.
-    pub fn reader(&self) -> impl Read + Seek + Send + use<> {
+    pub fn reader(&self) -> SizeCursor<Self> {
         SizeCursor::new(self.clone())
     }
 
@@ -44,6 +67,20 @@ impl Data {
         self.bytes.read_exact_at(offset, &mut space[..size])?;
         Ok(&space[..size])
     }
+
+    /// The first `count` bytes, or all if there are fewer; none if they cannot be read.
+    pub fn head(&self, count: u64) -> Vec<u8> {
+        let mut head = vec![0; count.min(self.size) as usize];
+        self.read_exact_at(0, &mut head).map_or(Vec::new(), |()| head)
+    }
+}
+
+fn cannot_spool(error: io::Error) -> io::Error {
+    io::Error::other(format!(
+        "cannot copy it to a temporary file in {} ({error}); make room, set TMPDIR (TMP on \
+         Windows), or give the unpacked file",
+        std::env::temp_dir().display()
+    ))
 }
 
 impl From<Vec<u8>> for Data {
@@ -61,26 +98,5 @@ impl Size for Data {
 impl ReadAt for Data {
     fn read_at(&self, offset: u64, space: &mut [u8]) -> io::Result<usize> {
         self.bytes.read_at(offset, space)
-    }
-}
-
-/// Bytes to read and bytes read, shared between the readers and whoever shows them.
-#[derive(Clone, Debug, Default)]
-pub struct Progress(Arc<[AtomicU64; 2]>);
-
-impl Progress {
-    /// Announces more work.
-    pub fn expect(&self, bytes: u64) {
-        self.0[1].fetch_add(bytes, Relaxed);
-    }
-
-    /// Notes finished work.
-    pub fn advance(&self, bytes: u64) {
-        self.0[0].fetch_add(bytes, Relaxed);
-    }
-
-    /// The work done and the work announced.
-    pub fn state(&self) -> [u64; 2] {
-        [self.0[0].load(Relaxed), self.0[1].load(Relaxed)]
     }
 }
