@@ -13,15 +13,16 @@ mod memo;
 mod number;
 mod output;
 mod pprof;
+mod prefixes;
 mod profiler_tab;
 mod rows;
 mod speedscope;
 mod svg;
 pub mod text;
-mod trie;
 mod wpa;
 mod wt;
 
+use std::borrow::Cow;
 use std::cell::OnceCell;
 use std::io::{Read, Write};
 
@@ -121,7 +122,7 @@ pub struct WriteOptions {
 struct Head<'a> {
     bytes: &'a [u8],
     encoding: Option<&'static Encoding>,
-    text: OnceCell<String>,
+    text: OnceCell<Cow<'a, str>>,
 }
 
 /// The format called `name`.
@@ -137,13 +138,7 @@ pub fn detect(head: &[u8], options: &ReadOptions) -> Option<&'static Format> {
 
 impl Head<'_> {
     fn text(&self) -> &str {
-        self.text.get_or_init(|| {
-            let mut bytes = Vec::with_capacity(self.bytes.len());
-            // Reading from memory cannot fail.
-            let _ = text::decode(self.bytes, self.encoding).read_to_end(&mut bytes);
-            String::from_utf8(bytes)
-                .unwrap_or_else(|it| String::from_utf8_lossy(it.as_bytes()).into())
-        })
+        self.text.get_or_init(|| self.encoding.unwrap_or(encoding_rs::UTF_8).decode(self.bytes).0)
     }
 
     /// The lines that are not blank, trimmed.

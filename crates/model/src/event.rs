@@ -45,6 +45,15 @@ impl EventBatch {
         &self.payloads[event.payload.start as usize..event.payload.end as usize]
     }
 
+    /// Takes the events out, and leaves room for as many.
+    pub fn take(&mut self) -> Self {
+        let (events, payloads) = (self.events.capacity(), self.payloads.capacity());
+        std::mem::replace(
+            self,
+            Self { events: Vec::with_capacity(events), payloads: Vec::with_capacity(payloads) },
+        )
+    }
+
     /// Empties the batch.
     pub fn clear(&mut self) {
         self.events.clear();

@@ -7,6 +7,7 @@ mod error;
 pub mod escape;
 mod event;
 pub mod fields;
+mod fingerprint;
 mod frame;
 mod ids;
 mod import;
@@ -31,6 +32,7 @@ pub use event::{
     Class, Classes, Context, Cost, Detail, Event, EventBatch, EventType, HeapAction, MemoryFlags,
     Needs, StackState, variant,
 };
+pub use fingerprint::{Fingerprint, FingerprintMap, Fingerprinter};
 pub use frame::{Frame, FrameKind, Module, Symbol, file_name, module_name};
 pub use ids::{EventTypeId, FrameId, LabelsId, ModuleId, ProcessId, StackId, TextId, ThreadId};
 pub use import::Importer;

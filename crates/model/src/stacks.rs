@@ -17,6 +17,8 @@ struct Node {
     caller: StackId,
     frame: FrameId,
     first_callee: StackId,
+    /// The frame of that callee, so that looking for another one need not fetch its node.
+    first_frame: FrameId,
 }
 
 impl Default for Stacks {
@@ -30,17 +32,17 @@ impl Stacks {
     #[inline]
     pub fn push(&mut self, caller: StackId, frame: FrameId) -> StackId {
         let new = StackId(self.nodes.len() as u32);
-        let first = self.nodes[caller.index()].first_callee;
-        let stack = if first.is_none() {
-            self.nodes[caller.index()].first_callee = new;
+        let node = &mut self.nodes[caller.index()];
+        let stack = if node.first_callee.is_none() {
+            (node.first_callee, node.first_frame) = (new, frame);
             new
-        } else if self.frame(first) == frame {
-            first
+        } else if node.first_frame == frame {
+            node.first_callee
         } else {
             *self.later_callees.entry((caller, frame)).or_insert(new)
         };
         if stack == new {
-            self.nodes.push(Node { caller, frame, first_callee: StackId::NONE });
+            self.nodes.push(Node { caller, frame, ..Node::default() });
         }
         stack
     }

@@ -55,7 +55,9 @@ impl Bytes {
 
     /// The first megabyte.
     pub(crate) fn head(&mut self) -> Result<&[u8]> {
-        self.rest.by_ref().take(HEAD_BYTES - self.head.len() as u64).read_to_end(&mut self.head)?;
+        let missing = HEAD_BYTES - self.head.len() as u64;
+        self.head.reserve_exact(missing as usize);
+        self.rest.by_ref().take(missing).read_to_end(&mut self.head)?;
         Ok(&self.head)
     }
 

@@ -1,40 +1,47 @@
 //! Batches of events, as packed columns.
 
+use prost::encoding::{decode_varint, encode_varint};
 use stackpipe_model::{
     Class, Classes, Context, Cost, Detail, Event, EventBatch, HeapAction, MemoryFlags, Needs,
     StackState, Tables, limits,
 };
 
+use crate::columns::{EventColumns, fixed, of_fixed};
 use crate::dictionary::Ids;
-use crate::{Checked, checked_time, decode_cpu, encode_cpu, generated as wire};
+use crate::{Checked, checked_time, decode_cpu, encode_cpu};
 
 /// The low bits of a size count an event's details, and the rest its bytes of payload.
 const DETAIL_BITS: u32 = 3;
+const UNEVEN: &str = "the columns of its events differ in length";
 const WRONG_DETAILS: &str = "an event's details are not valid";
 
-/// Takes the payloads out of `batch`.
-pub(crate) fn encode(batch: &mut EventBatch, tables: &Tables) -> wire::Events {
-    let events = &batch.events;
-    let (mut details, mut last_time) = (Vec::with_capacity(3 * events.len()), 0);
-    let size = |event: &Event| {
-        let before = details.len();
-        push_detail(&event.detail, &mut details);
-        (event.payload.len() << DETAIL_BITS | (details.len() - before)) as u32
-    };
+/// The column of classes, which is the only one that takes the tables to make.
+pub(crate) fn classes(batch: &EventBatch, tables: &Tables) -> Vec<u8> {
     let class = |event: &Event| event.detail.class(tables.threads[event.thread].is_idle()) as u8;
-    wire::Events {
-        time_deltas: events
-            .iter()
-            .map(|event| event.time - std::mem::replace(&mut last_time, event.time))
-            .collect(),
-        classes: Vec::from_iter(events.iter().map(class)).into(),
-        cpus: events.iter().map(|event| encode_cpu(event.cpu)).collect(),
-        threads: events.iter().map(|event| event.thread.0).collect(),
-        stacks: events.iter().map(|event| event.stack.0).collect(),
-        stack_states: Vec::from_iter(events.iter().map(|event| event.stack_state as u8)).into(),
-        types: events.iter().map(|event| event.event_type.0).collect(),
-        sizes: events.iter().map(size).collect(),
-        details,
+    batch.events.iter().map(class).collect()
+}
+
+/// Takes the payloads out of `batch`.
+pub(crate) fn encode(batch: &mut EventBatch, classes: Vec<u8>) -> EventColumns {
+    let events = batch.events.iter();
+    let [mut time_deltas, mut details] =
+        [4, 8].map(|bytes| Vec::with_capacity(bytes * events.len()));
+    let mut last_time = 0;
+    let size = |event: &Event| {
+        let delta = event.time - std::mem::replace(&mut last_time, event.time);
+        encode_varint((delta << 1 ^ delta >> 63) as u64, &mut time_deltas);
+        (event.payload.len() << DETAIL_BITS | push_detail(&event.detail, &mut details)) as u32
+    };
+    EventColumns {
+        sizes: fixed(events.clone().map(size)),
+        time_deltas: time_deltas.into(),
+        details: details.into(),
+        classes: classes.into(),
+        cpus: fixed(events.clone().map(|event| encode_cpu(event.cpu))),
+        threads: fixed(events.clone().map(|event| event.thread.0)),
+        stacks: fixed(events.clone().map(|event| event.stack.0)),
+        stack_states: Vec::from_iter(events.clone().map(|event| event.stack_state as u8)).into(),
+        types: fixed(events.map(|event| event.event_type.0)),
         payloads: packed_payloads(batch).into(),
     }
 }
@@ -43,84 +50,90 @@ pub(crate) fn encode(batch: &mut EventBatch, tables: &Tables) -> wire::Events {
 fn packed_payloads(batch: &mut EventBatch) -> Vec<u8> {
     let follows = |end, event: &Event| (event.payload.start == end).then_some(event.payload.end);
     if batch.events.iter().try_fold(0, follows) == Some(batch.payloads.len() as u32) {
-        let next = Vec::with_capacity(batch.payloads.capacity());
-        return std::mem::replace(&mut batch.payloads, next);
+        return std::mem::take(&mut batch.payloads);
     }
     batch.events.iter().flat_map(|event| batch.payload(event)).copied().collect()
 }
 
+/// Returns how many numbers it added.
 #[inline]
-fn push_detail(detail: &Detail, out: &mut Vec<u64>) {
+fn push_detail(detail: &Detail, out: &mut Vec<u8>) -> usize {
+    let mut put = |numbers: &[u64]| {
+        numbers.iter().for_each(|&number| encode_varint(number, out));
+        numbers.len()
+    };
     match *detail {
-        Detail::Other => {}
+        Detail::Other => 0,
         Detail::Sample { count, period_ns, context } => {
-            out.extend([count.into(), period_ns, context as u64])
+            put(&[count.into(), period_ns, context as u64])
         }
         Detail::CounterSample { counter, period: number }
-        | Detail::Counter { counter, total: number } => {
-            out.extend([counter.0.into(), number]);
-        }
+        | Detail::Counter { counter, total: number } => put(&[counter.0.into(), number]),
         Detail::Switch { outgoing, state, reason } => {
-            out.extend([outgoing.0.into(), state.into(), u64::from(reason)])
+            put(&[outgoing.0.into(), state.into(), u64::from(reason)])
         }
-        Detail::Ready { readied, from_dpc } => out.extend([readied.0.into(), u64::from(from_dpc)]),
-        Detail::Interrupt { context, duration_ns } => out.extend([context as u64, duration_ns]),
+        Detail::Ready { readied, from_dpc } => put(&[readied.0.into(), u64::from(from_dpc)]),
+        Detail::Interrupt { context, duration_ns } => put(&[context as u64, duration_ns]),
         Detail::Virtual { owner, flags, base, size } => {
-            out.extend([owner.0.into(), flags.0.into(), base, size])
+            put(&[owner.0.into(), flags.0.into(), base, size])
         }
-        Detail::Heap { action, heap, address, size } => {
-            out.extend([action as u64, heap, address, size])
-        }
+        Detail::Heap { action, heap, address, size } => put(&[action as u64, heap, address, size]),
         Detail::Cost(cost) => {
-            out.extend([cost.subject.0.into(), cost.variant.0.into(), cost.bytes, cost.duration_ns])
+            put(&[cost.subject.0.into(), cost.variant.0.into(), cost.bytes, cost.duration_ns])
         }
     }
 }
 
 /// Adds the events of `chunk` that are needed to `batch`. `now` is the time that the stream has reached.
 pub(crate) fn decode(
-    chunk: &wire::Events,
+    chunk: &EventColumns,
     ids: &Ids,
     needs: Needs,
     now: &mut i64,
     batch: &mut EventBatch,
 ) -> Checked<()> {
-    let count = chunk.time_deltas.len();
-    let columns = [&chunk.cpus, &chunk.threads, &chunk.stacks, &chunk.types].map(Vec::len);
-    if columns != [count; 4]
-        || [chunk.classes.len(), chunk.stack_states.len(), chunk.sizes.len()] != [count; 3]
-    {
-        return Err("the columns of its events differ in length");
-    }
+    let count = chunk.classes.len();
+    let columns = [&chunk.cpus, &chunk.threads, &chunk.stacks, &chunk.types, &chunk.sizes];
+    let [Some(cpus), Some(threads), Some(stacks), Some(types), Some(sizes)] =
+        columns.map(|column| of_fixed(column, count))
+    else {
+        return Err(UNEVEN);
+    };
     let classes: Vec<_> =
         Classes::all().iter().map(|class| needs.classes.contains(class).then_some(class)).collect();
-    let (mut time, mut details, mut payload_end) = (0i64, chunk.details.as_slice(), 0u64);
+    let (mut time_deltas, mut details) = (&chunk.time_deltas[..], &chunk.details[..]);
+    let (mut time, mut payload_end, mut numbers) = (0i64, 0u64, [0; 1 << DETAIL_BITS]);
     for at in 0..count {
-        time = checked_time(time.saturating_add(chunk.time_deltas[at]))?;
+        let delta = decode_varint(&mut time_deltas).map_err(|_| UNEVEN)?;
+        time = checked_time(time.saturating_add((delta >> 1) as i64 ^ -(delta as i64 & 1)))?;
         if time < std::mem::replace(now, time) {
             return Err("its events are not in time order");
         }
-        let numbers = details
-            .split_off(..chunk.sizes[at] as usize % (1 << DETAIL_BITS))
-            .ok_or(WRONG_DETAILS)?;
+        let numbers = &mut numbers[..sizes(at) as usize % (1 << DETAIL_BITS)];
+        for number in &mut *numbers {
+            *number = decode_varint(&mut details).map_err(|_| WRONG_DETAILS)?;
+        }
         let payload_start = payload_end;
-        payload_end += u64::from(chunk.sizes[at] >> DETAIL_BITS);
+        payload_end += u64::from(sizes(at) >> DETAIL_BITS);
         if payload_end > chunk.payloads.len() as u64 {
             return Err("an event's payload is cut");
         }
         let Some(&Some(class)) = classes.get(usize::from(chunk.classes[at])) else { continue };
         batch.events.push(Event {
             time,
-            cpu: decode_cpu(chunk.cpus[at])?,
-            thread: ids.threads.get(chunk.threads[at])?,
-            stack: ids.stacks.get(chunk.stacks[at])?,
+            cpu: decode_cpu(cpus(at))?,
+            thread: ids.threads.get(threads(at))?,
+            stack: ids.stacks.get(stacks(at))?,
             stack_state: *StackState::ALL
-                .get(usize::from(chunk.stack_states[at]))
+                .get(usize::from(*chunk.stack_states.get(at).ok_or(UNEVEN)?))
                 .ok_or("a stack's state is not valid")?,
             detail: detail(class, numbers, ids)?,
-            event_type: ids.event_types.get(chunk.types[at])?,
+            event_type: ids.event_types.get(types(at))?,
             payload: if needs.named { payload_start as u32..payload_end as u32 } else { 0..0 },
         });
+    }
+    if !time_deltas.is_empty() {
+        return Err(UNEVEN);
     }
     if needs.named {
         batch.payloads.extend_from_slice(&chunk.payloads);

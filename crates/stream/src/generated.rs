@@ -13,7 +13,7 @@ pub mod chunk {
         #[prost(message, tag = "2")]
         Dictionary(super::Dictionary),
         #[prost(message, tag = "3")]
-        Events(super::Events),
+        Events(crate::columns::EventColumns),
         #[prost(message, tag = "4")]
         Samples(super::Samples),
         #[prost(message, tag = "5")]
@@ -260,29 +260,6 @@ pub mod field {
         #[prost(uint32, tag = "6")]
         FromField(u32),
     }
-}
-#[derive(Clone, PartialEq, Eq, Hash, ::prost::Message)]
-pub struct Events {
-    #[prost(sint64, repeated, tag = "1")]
-    pub time_deltas: ::prost::alloc::vec::Vec<i64>,
-    #[prost(bytes = "bytes", tag = "2")]
-    pub classes: ::prost::bytes::Bytes,
-    #[prost(fixed32, repeated, tag = "3")]
-    pub cpus: ::prost::alloc::vec::Vec<u32>,
-    #[prost(fixed32, repeated, tag = "4")]
-    pub threads: ::prost::alloc::vec::Vec<u32>,
-    #[prost(fixed32, repeated, tag = "5")]
-    pub stacks: ::prost::alloc::vec::Vec<u32>,
-    #[prost(bytes = "bytes", tag = "6")]
-    pub stack_states: ::prost::bytes::Bytes,
-    #[prost(fixed32, repeated, tag = "7")]
-    pub types: ::prost::alloc::vec::Vec<u32>,
-    #[prost(fixed32, repeated, tag = "8")]
-    pub sizes: ::prost::alloc::vec::Vec<u32>,
-    #[prost(uint64, repeated, tag = "9")]
-    pub details: ::prost::alloc::vec::Vec<u64>,
-    #[prost(bytes = "bytes", tag = "10")]
-    pub payloads: ::prost::bytes::Bytes,
 }
 #[derive(Clone, PartialEq, Eq, Hash, ::prost::Message)]
 pub struct Samples {

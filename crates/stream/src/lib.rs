@@ -2,6 +2,7 @@
 //!
 //! `proto/stackpipe.proto` is its specification. Each module here holds both directions of one part.
 
+mod columns;
 mod dictionary;
 mod events;
 mod fields;

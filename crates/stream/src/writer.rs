@@ -61,10 +61,10 @@ impl<W: Write + Send> StreamWriter<W> {
             self.chunks.write(Body::Dictionary(chunk))?;
         }
         // Encoding and writing take as long as reading, so they get a thread of their own.
-        let (Self { chunks, sent, .. }, (sender, bodies)) = (self, sync_channel(4));
+        let (Self { chunks, sent, .. }, (sender, parts)) = (self, sync_channel(8));
         let count = std::thread::scope(|scope| {
-            let writing =
-                scope.spawn(|| bodies.into_iter().try_for_each(|body| chunks.write(body)));
+            let writing = scope
+                .spawn(|| parts.into_iter().try_for_each(|part: Part| chunks.write(part.encode())));
             let read = send_events(&mut events, sent, sender);
             writing.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)).and(read)
         })?;
@@ -140,16 +140,32 @@ impl<W: Write + Send> StreamWriter<W> {
     }
 }
 
+/// What the writing thread makes a chunk of.
+enum Part {
+    Dictionary(wire::Dictionary),
+    /// With their classes.
+    Events(EventBatch, Vec<u8>),
+}
+
+impl Part {
+    fn encode(self) -> Body {
+        match self {
+            Self::Dictionary(chunk) => Body::Dictionary(chunk),
+            Self::Events(mut batch, classes) => Body::Events(events::encode(&mut batch, classes)),
+        }
+    }
+}
+
 /// Returns the number of events. It stops early if the receiver has, which then has the error.
-fn send_events(events: &mut Events, sent: &mut Sent, sender: SyncSender<Body>) -> Result<u64> {
+fn send_events(events: &mut Events, sent: &mut Sent, sender: SyncSender<Part>) -> Result<u64> {
     let (mut batch, mut count) = (EventBatch::default(), 0);
     while events.read(&mut batch)? {
         count += batch.events.len() as u64;
-        let body = (!batch.events.is_empty())
-            .then(|| Body::Events(events::encode(&mut batch, &events.tables)));
+        let classes = events::classes(&batch, &events.tables);
+        let rows = (!classes.is_empty()).then(|| Part::Events(batch.take(), classes));
         let definitions =
-            std::iter::from_fn(|| sent.next_chunk(&events.tables).map(Body::Dictionary));
-        if definitions.chain(body).try_for_each(|body| sender.send(body).ok()).is_none() {
+            std::iter::from_fn(|| sent.next_chunk(&events.tables).map(Part::Dictionary));
+        if definitions.chain(rows).try_for_each(|part| sender.send(part).ok()).is_none() {
             break;
         }
     }

@@ -9,6 +9,7 @@ fn generated_code_matches_the_proto_file() {
     prost_build::Config::new()
         .out_dir(folder.path())
         .bytes(["."])
+        .extern_path(".stackpipe.Events", "crate::columns::EventColumns")
         .disable_comments(["."])
         .compile_fds(descriptors)
         .unwrap();

@@ -4,12 +4,11 @@
 //! is written may depend on their values.
 
 use std::cell::RefCell;
-use std::hash::BuildHasher;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 use stackpipe_model::fields::{Cursor, decode_text};
+use stackpipe_model::{FingerprintMap, Fingerprinter};
 
 const SHARD_BITS: u32 = 6;
 
@@ -116,7 +115,7 @@ impl<'a> RawFrame<'a> {
 /// The store. It is cut into shards by hash, so that threads seldom wait for each other.
 pub(crate) struct Blobs {
     shards: Vec<Padded>,
-    hashers: [RandomState; 2],
+    prints: Fingerprinter,
 }
 
 /// Keeps neighbouring locks off each other's cache lines.
@@ -169,7 +168,7 @@ impl Blobs {
     pub(crate) fn new() -> Self {
         Self {
             shards: (0..1 << SHARD_BITS).map(|_| Padded::default()).collect(),
-            hashers: Default::default(),
+            prints: Fingerprinter::default(),
         }
     }
 
@@ -220,18 +219,18 @@ impl Blobs {
     }
 }
 
-/// One thread's way into the store. It knows recent blobs by a fingerprint of 96 bits, because the
+/// One thread's way into the store. It knows recent blobs by their fingerprints, because the
 /// store's locks and bytes mostly lie in another core's cache.
 pub(crate) struct BlobWriter {
     blobs: Arc<Blobs>,
-    recent: RefCell<HashTable<(u64, u32, BlobId)>>,
+    recent: RefCell<FingerprintMap<BlobId>>,
 }
 
 impl BlobWriter {
     const MOST_RECENT: usize = 100_000;
 
     pub(crate) fn new(blobs: Arc<Blobs>) -> Self {
-        Self { blobs, recent: RefCell::default() }
+        Self { blobs, recent: FingerprintMap::new(Self::MOST_RECENT).into() }
     }
 
     #[inline]
@@ -240,17 +239,7 @@ impl BlobWriter {
     }
 
     fn intern_some(&self, form: Form, bytes: &[u8]) -> BlobId {
-        let [first, second] = &self.blobs.hashers;
-        let (hash, check) = (first.hash_one(bytes), second.hash_one((form, bytes)) as u32);
-        let recent = &mut *self.recent.borrow_mut();
-        if let Some(known) = recent.find(hash, |known| (known.0, known.1) == (hash, check)) {
-            return known.2;
-        }
-        if recent.len() == Self::MOST_RECENT {
-            recent.clear();
-        }
-        let id = self.blobs.intern(form, bytes, hash);
-        recent.insert_unique(hash, (hash, check, id), |known| known.0);
-        id
+        let (key, recent) = (self.blobs.prints.of((form, bytes)), &mut *self.recent.borrow_mut());
+        recent.get(key).unwrap_or_else(|| recent.add(key, self.blobs.intern(form, bytes, key.hash)))
     }
 }

@@ -47,8 +47,8 @@ pub(crate) struct Frames {
     broken: StackId,
     /// By half, callers and pid. A later life of the pid takes the entry over.
     halves: HashMap<(BlobId, StackId, Option<u32>), Resolved>,
-    /// By address, process, symbol text and whether it is a return address.
-    frames: HashMap<(u64, ProcessId, TextId, bool), (FrameId, Window)>,
+    /// By address, and by process, symbol text and whether it is a return address in one number.
+    frames: HashMap<(u64, u64), (FrameId, Window)>,
     symbols: Texts,
     half: Vec<u8>,
     leaf_first: Vec<FrameId>,
@@ -195,6 +195,7 @@ impl Frames {
     }
 
     /// The frame at one exact address.
+    #[inline]
     pub(crate) fn single(
         &mut self,
         (known, tables): (Known, &mut Tables),
@@ -208,7 +209,7 @@ impl Frames {
         self.frame((known, tables), at, raw, false, &mut { Window::ALWAYS })
     }
 
-    #[inline]
+    #[inline(always)]
     fn frame(
         &mut self,
         (known, tables): (Known, &mut Tables),
@@ -222,33 +223,37 @@ impl Frames {
         } else {
             self.symbols.intern(&String::from_utf8_lossy(raw.symbol))
         };
-        let key = (
-            raw.address,
-            if raw.in_kernel { ProcessId::NONE } else { at.process },
-            symbol,
-            is_return,
-        );
-        let (frame, window) = match self.frames.get(&key) {
+        let process = if raw.in_kernel { ProcessId::NONE } else { at.process };
+        let rest = u64::from(process.0) << 33 | u64::from(symbol.0) << 1 | u64::from(is_return);
+        let (frame, window) = match self.frames.get(&(raw.address, rest)) {
             Some(&(frame, window)) if window.contains(at.time) => (frame, window),
             _ => {
-                let mut window = Window::ALWAYS;
-                // A call can be the last instruction of its method, so the caller lies one byte earlier.
-                let back = u64::from(is_return && raw.address > 1);
-                let inside = RawFrame { address: raw.address - back, ..raw };
-                let frame =
-                    self.code.frame((known, tables), (at.process, at.time), inside, &mut window);
-                let address = frame.address.map(|address| address + back);
-                let frame = tables.frames.intern(Frame {
-                    address,
-                    is_return: is_return && address.is_some(),
-                    ..frame
-                });
-                self.frames.insert(key, (frame, window));
-                (frame, window)
+                let found = self.look_up((known, tables), at, raw, is_return);
+                self.frames.insert((raw.address, rest), found);
+                found
             }
         };
         *valid = valid.overlap(window);
         frame
+    }
+
+    /// The frame for `raw`, and the time for which it stands.
+    #[cold]
+    fn look_up(
+        &mut self,
+        (known, tables): (Known, &mut Tables),
+        at: Moment,
+        raw: RawFrame,
+        is_return: bool,
+    ) -> (FrameId, Window) {
+        let mut window = Window::ALWAYS;
+        // A call can be the last instruction of its method, so the caller lies one byte earlier.
+        let back = u64::from(is_return && raw.address > 1);
+        let inside = RawFrame { address: raw.address - back, ..raw };
+        let frame = self.code.frame((known, tables), (at.process, at.time), inside, &mut window);
+        let address = frame.address.map(|address| address + back);
+        let is_return = is_return && address.is_some();
+        (tables.frames.intern(Frame { address, is_return, ..frame }), window)
     }
 }
 

@@ -150,12 +150,13 @@ impl Resolver {
     fn add(&mut self, tables: &mut Tables, raw: &RawEvent, payload: &[u8], batch: &mut EventBatch) {
         let tid = if raw.tid == NO_ID { self.missing_tid(raw) } else { raw.tid };
         let known = Known { blobs: &self.blobs, tasks: &self.tasks, volumes: &self.volumes };
-        let mut event = Event {
+        // It is filled in where it will stay: copying what was just stored field by field stalls the CPU.
+        let event = batch.events.push_mut(Event {
             time: raw.time,
             cpu: (raw.cpu != RawEvent::NO_CPU).then_some(raw.cpu),
             thread: self.tasks.thread(tables, tid, raw.pid, raw.time),
             ..Event::default()
-        };
+        });
         if !self.needs.stacks.is_empty() {
             let at = Moment { process: tables.threads[event.thread].process, time: raw.time };
             if let RawDetail::Interrupt { routine, leaf, .. } = raw.detail {
@@ -168,9 +169,10 @@ impl Resolver {
                     self.frames.stack((known, tables), at, joined, leaf_of(raw));
             }
         }
-        self.details.fill(known, tables, raw, &mut event);
+        self.details.fill(known, tables, raw, event);
         if !self.needs.classes.contains(event.detail.class(tables.threads[event.thread].is_idle()))
         {
+            batch.events.pop();
             return;
         }
         if self.needs.named {
@@ -179,7 +181,6 @@ impl Resolver {
             batch.payloads.extend_from_slice(payload);
             event.payload = start..batch.payloads.len() as u32;
         }
-        batch.events.push(event);
     }
 
     /// The thread of an event whose own block does not tell it.

@@ -8,7 +8,7 @@ use hashbrown::HashMap;
 use rayon::prelude::*;
 
 use crate::definitions::KeyDefinition;
-use crate::stack_log::{Logged, PackedRecords, StackLog, ThreadKey, put, take};
+use crate::stack_log::{Logged, PackedRecords, StackLog, ThreadKey, in_order, put, take};
 use crate::tasks::Tasks;
 use crate::{BlobId, Piece, RawEvent, StackOwner};
 
@@ -83,7 +83,7 @@ impl JoinedStacks {
                 used: 0,
                 mismatched: 0,
             };
-            joiner.join(&unpack_in_order(lists), tasks.thread_changes(thread.tid));
+            joiner.join(in_order(&lists), tasks.thread_changes(thread.tid));
             // Idle stacks are kept only on request, and the verdict must not depend on that.
             let counts = if thread.tid == 0 { [0, 0] } else { [joiner.used, joiner.mismatched] };
             (thread, Cursor::new(joiner.joined), counts)
@@ -108,15 +108,6 @@ impl JoinedStacks {
         let cpu = if self.idle_has_cpus { event.cpu } else { RawEvent::NO_CPU };
         self.threads.get_mut(&ThreadKey::new(tid, cpu)).map_or(&[], |cursor| cursor.of(event))
     }
-}
-
-fn unpack_in_order(lists: Vec<PackedRecords>) -> Vec<Logged> {
-    let mut records = Vec::new();
-    for list in lists {
-        records.extend(list.unpack());
-    }
-    records.sort_by_key(|logged| (logged.record.order, logged.block));
-    records
 }
 
 /// The definitions of each stack key, in time order.
@@ -151,11 +142,11 @@ struct Joiner<'a> {
 
 impl Joiner<'_> {
     /// `changes` are the times at which the tid passes to a new thread.
-    fn join(&mut self, records: &[Logged], changes: impl Iterator<Item = i64>) {
+    fn join(&mut self, records: impl Iterator<Item = Logged>, changes: impl Iterator<Item = i64>) {
         let mut changes = changes.peekable();
         let mut managed_event = None;
         let mut paired = HashMap::new();
-        for &Logged { record, stack, .. } in records {
+        for Logged { record, stack, .. } in records {
             let time = record.owner_time;
             while changes.next_if(|&change| change <= time).is_some() {
                 self.waiting.clear();

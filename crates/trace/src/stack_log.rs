@@ -1,5 +1,9 @@
 //! The stack records of each thread, packed into about ten bytes each until they can be joined.
 
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+use std::collections::binary_heap::PeekMut;
+
 use hashbrown::HashMap;
 use integer_encoding::VarInt;
 
@@ -134,7 +138,7 @@ impl PackedRecords {
         (last.block, last.order, last.owner_time) = (block, record.order, record.owner_time);
     }
 
-    pub(crate) fn unpack(&self) -> impl Iterator<Item = Logged> {
+    fn unpack(&self) -> impl Iterator<Item = Logged> + Clone {
         let (mut bytes, mut last) = (self.bytes.as_slice(), Last::default());
         std::iter::from_fn(move || {
             let head: u64 = take(&mut bytes)?;
@@ -152,6 +156,33 @@ impl PackedRecords {
             Some(Logged { record, stack, block: last.block })
         })
     }
+}
+
+/// The records of all `lists` in their order. A list is made of runs that are in order already, so
+/// these are merged, and the records need never be unpacked all at once.
+pub(crate) fn in_order(lists: &[PackedRecords]) -> impl Iterator<Item = Logged> {
+    let place = |logged: &Logged| (logged.record.order, logged.block);
+    let (mut runs, mut heads) = (Vec::new(), Vec::new());
+    for mut records in lists.iter().map(PackedRecords::unpack) {
+        let mut last = None;
+        while let Some(logged) = records.next() {
+            if last.replace(place(&logged)).is_none_or(|last| place(&logged) < last) {
+                heads.push(Reverse((place(&logged), runs.len())));
+                runs.push((logged, records.clone()));
+            }
+        }
+    }
+    let mut heads = BinaryHeap::from(heads);
+    std::iter::from_fn(move || {
+        let mut head = heads.peek_mut()?;
+        let (first, rest) = &mut runs[head.0.1];
+        let logged = *first;
+        match rest.next().filter(|next| place(next) >= place(&logged)) {
+            Some(next) => (*first, head.0.0) = (next, place(&next)),
+            None => drop(PeekMut::pop(head)),
+        }
+        Some(logged)
+    })
 }
 
 #[inline]

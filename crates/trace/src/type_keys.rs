@@ -13,13 +13,23 @@ pub(crate) struct TypeKeys {
 }
 
 impl TypeKeys {
-    #[inline]
+    #[inline(always)]
     pub(crate) fn id(&mut self, key: &[u8], blobs: &BlobWriter) -> BlobId {
-        let intern = || blobs.intern(Form::Utf8, key);
+        let known = match key.try_into() {
+            Ok(short) => self.short.get(&u64::from_le_bytes(short)),
+            Err(_) => self.long.get(key),
+        };
+        known.copied().unwrap_or_else(|| self.add(key, blobs))
+    }
+
+    #[cold]
+    fn add(&mut self, key: &[u8], blobs: &BlobWriter) -> BlobId {
+        let id = blobs.intern(Form::Utf8, key);
         match key.try_into() {
-            Ok(short) => *self.short.entry(u64::from_le_bytes(short)).or_insert_with(intern),
-            Err(_) => *self.long.entry_ref(key).or_insert_with(intern),
-        }
+            Ok(short) => self.short.insert(u64::from_le_bytes(short), id),
+            Err(_) => self.long.insert(key.into(), id),
+        };
+        id
     }
 
     pub(crate) fn into_ids(self) -> impl Iterator<Item = BlobId> {

@@ -8,8 +8,8 @@ use stackpipe_model::{Place, Profile, Result, Sample, TimeGrain};
 
 use crate::collect::{Collector, frame, in_unit};
 use crate::number::{Cause, Decimal, Locale};
+use crate::prefixes::StackTexts;
 use crate::text::{Blocks, decode};
-use crate::trie::StackTrie;
 use crate::{Head, ReadOptions};
 
 /// Each worker holds most of the stacks, so more would cost memory and gain little.
@@ -36,10 +36,10 @@ pub(super) fn read(input: &mut (dyn Read + Send), options: &ReadOptions) -> Resu
         _ => rayon::current_num_threads().min(MOST_WORKERS),
     };
     let work = |_| {
-        let (mut part, mut trie) = (Part::new(options), StackTrie::new(b';'));
+        let (mut part, mut texts) = (Part::new(options), StackTexts::new(b';'));
         let (mut block, mut faults) = Default::default();
         while blocks.lock().unwrap_or_else(PoisonError::into_inner).next(&mut block)? {
-            block.each_line(&mut faults, |number, line| part.line(&mut trie, number, line))?;
+            block.each_line(&mut faults, |number, line| part.line(&mut texts, number, line))?;
         }
         part.collector.faults.merge(faults);
         Ok(part)
@@ -76,7 +76,7 @@ impl Part {
         }
     }
 
-    fn line(&mut self, trie: &mut StackTrie, number: u64, line: &str) -> Result<()> {
+    fn line(&mut self, texts: &mut StackTexts, number: u64, line: &str) -> Result<()> {
         let line = line.trim();
         if line.is_empty() || is_comment(line) {
             return Ok(());
@@ -91,7 +91,7 @@ impl Part {
         self.lines += 1;
         self.lines_with_two_numbers += u64::from(super::ends_in_number(text.as_bytes()));
         let tables = &mut self.collector.profile.tables;
-        let stack = trie
+        let stack = texts
             .stack(tables, text, Place::Line(number), |tables, name| frame(tables, name.trim()))?;
         self.collector.add(Sample { stack, ..Sample::default() }, &[weight])
     }

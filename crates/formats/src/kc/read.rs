@@ -13,6 +13,7 @@ use super::site::{self, Sites};
 use super::tasks::{Task, Tasks};
 use super::{is_ellipsis, split_prompt};
 use crate::collect::{Collector, check_depth};
+use crate::prefixes::LastStack;
 use crate::{Head, ReadOptions, text};
 
 pub(super) fn recognises(head: &Head) -> bool {
@@ -59,6 +60,7 @@ struct Log {
     /// The last command prints stacks, or there has been none.
     expects_stacks: bool,
     sites: Sites,
+    last_stack: LastStack,
     owners: Interner<u32, Task>,
     stacks: Vec<(u32, StackId)>,
     stacks_with_gaps: u64,
@@ -73,6 +75,7 @@ impl Log {
             frames: Vec::new(),
             expects_stacks: true,
             sites: Sites::default(),
+            last_stack: LastStack::default(),
             owners: Interner::default(),
             stacks: Vec::new(),
             stacks_with_gaps: 0,
@@ -168,8 +171,10 @@ impl Log {
         let Some(listing) = self.listing.take().filter(|_| !self.frames.is_empty()) else { return };
         let tables = &mut self.collector.profile.tables;
         self.sites.mend_old_log(&mut self.frames);
-        let stack = tables.stacks.extend(StackId::NONE, self.frames.drain(..).rev());
-        self.stacks.push((self.owners.intern(self.tasks.current.clone()), stack));
+        let stack = self.last_stack.next(&mut tables.stacks, self.frames.drain(..).rev());
+        let owner = &self.tasks.current;
+        let owner = self.owners.find(owner).unwrap_or_else(|| self.owners.intern(owner.clone()));
+        self.stacks.push((owner, stack));
         self.stacks_with_gaps += u64::from(listing.has_gap);
     }
 

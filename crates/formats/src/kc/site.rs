@@ -116,27 +116,11 @@ pub(super) struct Sites {
 
 impl Sites {
     pub(super) fn frame(&mut self, tables: &mut Tables, text: &str, managed: bool) -> FrameId {
-        self.known.get(text).unwrap_or_else(|| {
-            let frame = self.new_frame(tables, text, managed);
-            self.known.get_or(text, || frame)
+        self.known.get_or(text, || {
+            let (frame, as_printed) = new_frame(tables, text, managed);
+            self.modules.extend(as_printed.map(|printed| (frame, printed)));
+            frame
         })
-    }
-
-    fn new_frame(&mut self, tables: &mut Tables, text: &str, managed: bool) -> FrameId {
-        let Site { name, is_module, address, file, line } = Site::parse(text);
-        let function = tables.texts.intern(&match (is_module, &*name) {
-            (_, "") => "?!?".into(),
-            (true, module) => format!("{module}!?"),
-            (false, name) => name.into(),
-        });
-        let kind = if managed && !is_module { FrameKind::Managed } else { FrameKind::Unknown };
-        let file = tables.texts.intern(file);
-        let frame =
-            tables.frames.intern(Frame { address, file, line, ..Frame::named(kind, function) });
-        if is_module && !name.is_empty() {
-            self.modules.insert(frame, crate::collect::frame(tables, &name));
-        }
-        frame
     }
 
     /// Very old debuggers print `Function+0xb5` with no module, which shows only in that no frame
@@ -146,4 +130,18 @@ impl Sites {
             frames.iter_mut().for_each(|frame| *frame = self.modules[frame]);
         }
     }
+}
+
+/// The frame of a call site and, if it seems to be only a module, that of its name as printed.
+fn new_frame(tables: &mut Tables, text: &str, managed: bool) -> (FrameId, Option<FrameId>) {
+    let Site { name, is_module, address, file, line } = Site::parse(text);
+    let function = tables.texts.intern(&match (is_module, &*name) {
+        (_, "") => "?!?".into(),
+        (true, module) => format!("{module}!?"),
+        (false, name) => name.into(),
+    });
+    let kind = if managed && !is_module { FrameKind::Managed } else { FrameKind::Unknown };
+    let file = tables.texts.intern(file);
+    let frame = tables.frames.intern(Frame { address, file, line, ..Frame::named(kind, function) });
+    (frame, (is_module && !name.is_empty()).then(|| crate::collect::frame(tables, &name)))
 }

@@ -9,8 +9,8 @@ use super::{LABEL_PREFIX, LEAF, STACK, START, TASK, UNIT_SUFFIXES, snake_case};
 use crate::collect::{Collector, frame};
 use crate::labels::{self, Value};
 use crate::number::{Cause, Decimal, Locale};
+use crate::prefixes::StackTexts;
 use crate::text::table::{Cells, Header, Table};
-use crate::trie::StackTrie;
 use crate::{Head, ReadOptions};
 
 pub(super) fn recognises(head: &Head) -> bool {
@@ -34,7 +34,7 @@ pub(super) fn read(input: &mut (dyn Read + Send), options: &ReadOptions) -> Resu
     let columns = layout.weights.iter().map(|&at| column(&snake_case(&table.header.names[at])));
     let mut collector = Collector::new(columns.collect(), options.grain);
     collector.profile.schema.timed = layout.start.is_some();
-    let (mut trie, mut weights) = (StackTrie::new(b';'), Vec::new());
+    let (mut texts, mut weights) = (StackTexts::new(b';'), Vec::new());
     let faults = table.rows(|line, cells| {
         if cells.is_total(layout.stack) {
  return Ok(());
@@ -51,7 +51,7 @@ pub(super) fn read(input: &mut (dyn Read + Send), options: &ReadOptions) -> Resu
             ledger.warn("some weights are in a spreadsheet's notation, such as 1.23E+11, and have lost digits");
         }
         let text = from_csv_cell(cells.raw(layout.stack));
-        let stack = trie.stack(tables, text, Place::Line(line), |tables, name| frame(tables, &super::unescape(name)))?;
+        let stack = texts.stack(tables, text, Place::Line(line), |tables, name| frame(tables, &super::unescape(name)))?;
         let labels = layout.labels.iter().map(|(at, key)| (key.as_str(), label(key, cells.get(*at))));
         let sample = Sample { stack, time, ..labels::sample(tables, labels) };
         collector.add(sample, &weights)

@@ -14,6 +14,7 @@ use super::samples::Samples;
 use crate::collect::{Collector, check_depth, read_whole};
 use crate::labels::{self, Value};
 use crate::number::{Decimal, nanosecond_shift};
+use crate::prefixes::LastStack;
 use crate::{Head, ReadOptions, text};
 
 #[derive(Deserialize)]
@@ -183,19 +184,15 @@ impl Reader {
             return Err(part.invalid("sample", index, "samples and weights differ in length"));
         }
         let ((mut row, column), shift) = (self.blank_row(part), part.shift());
-        // A sample tends to start like the last one, whose stack at each depth is in `path`.
-        let (mut last, mut path): (&[u32], _) = (&[], Vec::new());
+        let mut last = LastStack::default();
         for (index, (frames, weight)) in part.samples.iter().zip(&part.weights).enumerate() {
             let invalid = |cause| part.invalid("sample", index, cause);
             check_depth(frames.len(), Place::Whole)?;
-            path.truncate(frames.iter().zip(last).take_while(|(a, b)| a == b).count());
-            let mut stack = path.last().copied().unwrap_or(StackId::NONE);
-            for &frame in &frames[path.len()..] {
-                let &frame = self.frames.get(frame as usize).ok_or_else(|| invalid(NO_FRAME))?;
-                stack = self.collector.profile.tables.stacks.push(stack, frame);
-                path.push(stack);
+            if frames.iter().any(|&frame| frame as usize >= self.frames.len()) {
+                return Err(invalid(NO_FRAME));
             }
-            last = frames;
+            let frames = frames.iter().map(|&frame| self.frames[frame as usize]);
+            let stack = last.next(&mut self.collector.profile.tables.stacks, frames);
             row[column] = number(weight, shift).map_err(invalid)?;
             self.collector.add(Sample { stack, ..origin }, &row)?;
         }

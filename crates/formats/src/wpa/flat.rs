@@ -6,9 +6,9 @@ use stackpipe_model::{Place, Result, Sample, StackId, Tables};
 use super::columns::Columns;
 use super::{NO_STACK, ROOT};
 use crate::collect::Collector;
+use crate::prefixes::StackTexts;
 use crate::text::Faults;
 use crate::text::table::{Cells, Table};
-use crate::trie::StackTrie;
 
 /// Takes the place of each `/` that ends a frame. No stack cell has a line break.
 const SEPARATOR: char = '\n';
@@ -18,8 +18,8 @@ pub(super) fn read(
     mut columns: Columns,
     collector: &mut Collector,
 ) -> Result<Faults> {
-    let (mut trie, mut path, mut weights) =
-        (StackTrie::new(SEPARATOR as u8), String::new(), Vec::new());
+    let (mut texts, mut path, mut weights) =
+        (StackTexts::new(SEPARATOR as u8), String::new(), Vec::new());
     table.rows(|line, cells| {
         if cells.is_total(columns.stack) {
             return Ok(());
@@ -39,7 +39,7 @@ pub(super) fn read(
                     cell.strip_prefix(ROOT).map_or(cell, |it| it.trim_start_matches('/')),
                     &mut path,
                 );
-                trie.stack(tables, &path, Place::Line(line), super::frame)?
+                texts.stack(tables, &path, Place::Line(line), super::frame)?
             }
         };
         let origin = columns.origin(tables, |at| cells.get(at));
