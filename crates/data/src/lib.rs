@@ -5,7 +5,7 @@ use std::io::{self, Read, Write};
 use std::path::Path;
 use std::sync::Arc;
 
-use positioned_io::{RandomAccessFile, ReadAt, Size, SizeCursor};
+use positioned_io::{ReadAt, Size, SizeCursor};
 use tempfile::{SpooledData, SpooledTempFile};
 
 /// What comes through a reader goes to a temporary file beyond this size.
@@ -28,7 +28,11 @@ impl Data {
 
     /// The content of a regular file.
     pub fn from_file(file: File) -> io::Result<Self> {
-        Ok(Self { size: file.metadata()?.len(), bytes: Arc::new(RandomAccessFile::try_new(file)?) })
+        let size = file.metadata()?.len();
+        // Windows would map a plain file for each read. On Linux, this wrapper turns off reading ahead.
+        #[cfg(windows)]
+        let file = positioned_io::RandomAccessFile::try_new(file)?;
+        Ok(Self { size, bytes: Arc::new(file) })
     }
 
     /// A copy of all that `reader` gives.

@@ -11,10 +11,12 @@ use crate::number::{Decimal, base_unit};
 use crate::text::Faults;
 
 /// A profile in the making.
+#[derive(Clone)]
 pub(crate) struct Collector {
     /// All but the rows.
     pub(crate) profile: Profile,
     pub(crate) faults: Faults,
+    pub(crate) grain: Grain,
     rows: ProfileBuilder,
     scaled: Vec<i64>,
 }
@@ -24,6 +26,7 @@ impl Collector {
         Self {
             profile: Profile { schema: Schema::new(columns), ..Profile::default() },
             faults: Faults::default(),
+            grain,
             rows: ProfileBuilder::new(grain),
             scaled: Vec::new(),
         }
@@ -60,6 +63,7 @@ impl Collector {
             self.add(sample, &weights)?;
         }
         self.faults.merge(other.faults);
+        self.profile.ledger.merge(other.profile.ledger);
         Ok(())
     }
 

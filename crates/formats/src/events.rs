@@ -271,11 +271,11 @@ fn csv_quoted(cell: &[u8]) -> Vec<u8> {
 }
 
 fn append_csv_quoted(cell: &[u8], out: &mut Vec<u8>) {
-    let quote = memchr::memchr2(b',', b'"', cell).map(|_| b'"');
-    out.extend(quote);
-    for &byte in cell {
-        out.extend((byte == b'"').then_some(byte));
-        out.push(byte);
+    if memchr::memchr2(b',', b'"', cell).is_none() {
+        return out.extend_from_slice(cell);
     }
-    out.extend(quote);
+    let start = out.len() + 1;
+    out.resize(start + 2 * cell.len() + 1, b'"');
+    let (_, _, written) = csv_core::quote(cell, &mut out[start..], b'"', b'"', true);
+    out.truncate(start + written + 1);
 }

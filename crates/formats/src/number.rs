@@ -1,5 +1,7 @@
 //! Weights as programs and people write them.
 
+use std::borrow::Cow;
+
 use stackpipe_model::Column;
 
 /// An exact decimal number: `digits` divided by ten to the power `places`.
@@ -89,7 +91,7 @@ impl Decimal {
     }
 }
 
-/// How one file writes numbers. It learns the decimal mark from those that leave no doubt.
+/// How one file writes numbers. It learns the decimal mark from the first that leaves no doubt.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Locale {
     mark: Option<char>,
@@ -102,6 +104,11 @@ impl Locale {
         if trial.plain(text).is_ok_and(|plain| Decimal::parse(&plain).is_ok()) {
             *self = trial;
         }
+    }
+
+    /// Whether it has nothing left to learn, so that numbers can be read in any order.
+    pub(crate) fn is_settled(self) -> bool {
+        self.mark.is_some()
     }
 
     /// Takes the decimal mark for a point unless a number has shown otherwise.
@@ -148,9 +155,17 @@ impl Locale {
     }
 
     /// `text` in the notation of programs.
-    pub(crate) fn plain(&mut self, text: &str) -> Result<String, Cause> {
+    pub(crate) fn plain<'a>(&mut self, text: &'a str) -> Result<Cow<'a, str>, Cause> {
+        let is_digits = |text: &str| !text.is_empty() && text.bytes().all(|it| it.is_ascii_digit());
+        let is_plain = |(whole, fraction)| is_digits(whole) && is_digits(fraction);
+        if self.mark == Some('.') && text.split_once('.').is_some_and(is_plain) {
+            return Ok(text.into());
+        }
         let mark = match Self::evident_mark(text) {
-            Some(mark) => *self.mark.insert(mark),
+            Some(mark) => {
+                self.mark.get_or_insert(mark);
+                mark
+            }
             None if text.contains(['.', ',']) => self.mark.ok_or(AMBIGUOUS)?,
             None => '.',
         };
@@ -166,7 +181,7 @@ impl Locale {
         if !fraction.is_empty() {
             plain = plain + "." + fraction;
         }
-        if last.len() == 3 { Ok(plain) } else { Err(NO_NUMBER) }
+        if last.len() == 3 { Ok(plain.into()) } else { Err(NO_NUMBER) }
     }
 
     /// The decimal mark, if `text` can be read in only one way and has a point or a comma.

@@ -66,11 +66,23 @@ pub fn parse_decimal(text: &str) -> Option<(i64, u32)> {
 
 /// A stored weight exactly, with no needless zeros: `(250, 2)` gives `2.5`.
 pub fn decimal(value: i64, decimals: u32) -> String {
-    let digits = format!("{:01$}", value.unsigned_abs(), decimals as usize + 1);
-    let (whole, fraction) = digits.split_at(digits.len() - decimals as usize);
-    let (sign, fraction) = (if value < 0 { "-" } else { "" }, fraction.trim_end_matches('0'));
-    let point = if fraction.is_empty() { "" } else { "." };
-    format!("{sign}{whole}{point}{fraction}")
+    let mut text = String::new();
+    push_decimal(&mut text, value, decimals);
+    text
+}
+
+/// Appends what [`decimal`] gives.
+pub fn push_decimal(text: &mut String, value: i64, decimals: u32) {
+    let (mut buffer, decimals) = (itoa::Buffer::new(), decimals as usize);
+    let digits = buffer.format(value.unsigned_abs());
+    let (whole, fraction) = digits.split_at(digits.len().saturating_sub(decimals));
+    text.extend([if value < 0 { "-" } else { "" }, if whole.is_empty() { "0" } else { whole }]);
+    let kept = fraction.trim_end_matches('0');
+    if !kept.is_empty() {
+        text.push('.');
+        text.extend(std::iter::repeat_n('0', decimals - fraction.len()));
+        text.push_str(kept);
+    }
 }
 
 /// A number with thousands separators: `29,533`.

@@ -3,14 +3,15 @@
 //! Everything is a plain slice, which every viewer knows. Slices are written as they are settled,
 //! so memory does not grow with them.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
-use std::io::{self, Write};
+use std::collections::BTreeMap;
+use std::io::Write;
 
+use hashbrown::{HashMap, HashSet};
 use serde_json::{Value, json};
-use stackpipe_analysis::schedule::{NO_WAKEUPS, Scheduler, Span, State};
+use stackpipe_analysis::schedule::{NO_WAKEUPS, Scheduler, Span, State, Waker};
 use stackpipe_model::{
-    EventBatch, Events, NameStyle, Needs, ProcessId, Profile, Result, Selected, Tables, ThreadId,
-    Window, units,
+    EventBatch, Events, NameStyle, Needs, ProcessId, Profile, Result, Selected, StackId, Tables,
+    ThreadId, Window, units,
 };
 
 const OPENING: &str = r#"{"displayTimeUnit":"ns","traceEvents":["#;
@@ -20,7 +21,7 @@ const FIRST_MADE_UP_ID: u32 = 1_000_000_000;
 /// A trace-event file being written. It takes any number of recordings.
 pub struct Timeline<'a> {
     out: &'a mut dyn Write,
-    line: Vec<u8>,
+    line: String,
     is_begun: bool,
     slices: u64,
     arrows: u64,
@@ -35,6 +36,9 @@ struct Track {
     tid: u32,
 }
 
+/// All that the arguments of a slice depend on: its state, CPU, reason and waker.
+type Facts = (State, Option<u16>, Option<u8>, Option<Waker>);
+
 /// The tracks of one recording. Each is named when it is first used.
 #[derive(Default)]
 struct Tracks {
@@ -45,6 +49,8 @@ struct Tracks {
     cpus: HashMap<u16, Track>,
     /// For a thread that was woken and has yet to run: by whom, and when.
     woken: HashMap<ThreadId, (ThreadId, i64)>,
+    /// The arguments of the slices so far, as JSON.
+    arguments: HashMap<Facts, String>,
 }
 
 impl<'a> Timeline<'a> {
@@ -57,7 +63,7 @@ impl<'a> Timeline<'a> {
     pub fn new(out: &'a mut dyn Write) -> Self {
         Self {
             out,
-            line: Vec::new(),
+            line: String::new(),
             is_begun: false,
             slices: 0,
             arrows: 0,
@@ -128,7 +134,18 @@ impl<'a> Timeline<'a> {
         }
         let process_of = |thread: ThreadId| tables.threads[thread].process;
         let track = self.thread_track(process_of(span.thread), span.thread, tracks, tables)?;
-        self.slice(track, state_name(span.state), window, &arguments(span, tables))?;
+        let known = tracks.arguments.entry((
+            span.state,
+            span.cpu,
+            span.reason,
+            span.waker.map(|it| Waker { stack: StackId::NONE, ..it }),
+        ));
+        self.slice(
+            track,
+            state_name(span.state),
+            window,
+            known.or_insert_with(|| arguments(span, tables)),
+        )?;
         if let (State::Running, Some(cpu)) = (span.state, span.cpu) {
             let cpu = self.cpu_track(cpu, tracks)?;
             let (_, title) = &tracks.threads[&(process_of(span.thread), span.thread)];
@@ -238,39 +255,48 @@ impl<'a> Timeline<'a> {
     }
 
     fn describe(&mut self, track: Track, what: &str, arguments: Value) -> Result<()> {
-        self.event('M', track, format_args!(r#""name":"{what}","args":{arguments}"#))
+        self.begin("M", track, &format!("\"{what}\""));
+        self.end(&arguments.to_string())
     }
 
     /// `name` is JSON, and so is `arguments` unless it is empty.
     fn slice(&mut self, track: Track, name: &str, window: Window, arguments: &str) -> Result<()> {
         self.slices += 1;
-        let (start, length) = (microseconds(window.start), microseconds(window.duration()));
-        let key = if arguments.is_empty() { "" } else { r#","args":"# };
-        let members = format_args!(r#""name":{name},"ts":{start},"dur":{length}{key}{arguments}"#);
-        self.event('X', track, members)
+        self.begin("X", track, name);
+        self.microseconds("ts", window.start);
+        self.microseconds("dur", window.duration());
+        self.end(arguments)
     }
 
     fn arrow(&mut self, from: (Track, i64), to: (Track, i64)) -> Result<()> {
         self.arrows += 1;
-        let id = self.arrows;
-        for (phase, (track, time), binding) in [('s', from, ""), ('f', to, r#","bp":"e""#)] {
-            let time = microseconds(time);
-            let members =
-                format_args!(r#""name":"wake-up","cat":"wake-up","id":{id},"ts":{time}{binding}"#);
-            self.event(phase, track, members)?;
+        for (phase, (track, time), binding) in [("s", from, ""), ("f", to, r#","bp":"e""#)] {
+            self.begin(phase, track, r#""wake-up""#);
+            self.line
+                .extend([r#","cat":"wake-up","id":"#, itoa::Buffer::new().format(self.arrows)]);
+            self.microseconds("ts", time);
+            self.line += binding;
+            self.end("")?;
         }
         Ok(())
     }
 
-    fn event(&mut self, phase: char, track: Track, members: std::fmt::Arguments) -> Result<()> {
-        let Track { pid, tid } = track;
+    fn begin(&mut self, phase: &str, Track { pid, tid }: Track, name: &str) {
         let before = if std::mem::replace(&mut self.is_begun, true) { "," } else { OPENING };
+        let mut digits = itoa::Buffer::new();
         self.line.clear();
-        write!(
-            self.line,
-            "{before}\n{{\"ph\":\"{phase}\",\"pid\":{pid},\"tid\":{tid},{members}}}"
-        )?;
-        self.out.write_all(&self.line).map_err(io::Error::into)
+        self.line.extend([before, "\n{\"ph\":\"", phase, "\",\"pid\":", digits.format(pid)]);
+        self.line.extend([",\"tid\":", digits.format(tid), ",\"name\":", name]);
+    }
+
+    fn microseconds(&mut self, key: &str, nanoseconds: i64) {
+        self.line.extend([",\"", key, "\":"]);
+        units::push_decimal(&mut self.line, nanoseconds, 3);
+    }
+
+    fn end(&mut self, arguments: &str) -> Result<()> {
+        self.line.extend([if arguments.is_empty() { "" } else { r#","args":"# }, arguments, "}"]);
+        Ok(self.out.write_all(self.line.as_bytes())?)
     }
 }
 
@@ -281,10 +307,6 @@ fn free_id(wanted: Option<u32>, taken: &mut HashSet<u32>, made_up: &mut u32) -> 
         *made_up += 1;
         *made_up
     })
-}
-
-fn microseconds(nanoseconds: i64) -> String {
-    units::decimal(nanoseconds, 3)
 }
 
 /// As JSON.

@@ -47,7 +47,8 @@ impl Numbers {
             Ok(number) if !may_be_grouped => number,
             _ if is_absent(text) => return Ok(None),
             _ => {
-                let plain = self.0.unwrap_or_default().plain(&text.replace('−', "-"));
+                let text = text.replace('−', "-");
+                let plain = self.0.unwrap_or_default().plain(&text);
                 plain.ok().and_then(|plain| plain.parse().ok()).ok_or(NO_NUMBER)?
             }
         };

@@ -1,19 +1,14 @@
-//! Reads folded text on several threads, each with its own tables, and merges those at the end.
+//! Reads folded text.
 
 use std::io::Read;
-use std::sync::{Mutex, PoisonError};
 
-use rayon::prelude::*;
-use stackpipe_model::{Place, Profile, Result, Sample, TimeGrain};
+use stackpipe_model::{Place, Profile, Result, Sample};
 
 use crate::collect::{Collector, frame, in_unit};
 use crate::number::{Cause, Decimal, Locale};
 use crate::prefixes::StackTexts;
 use crate::text::{Blocks, decode};
 use crate::{Head, ReadOptions};
-
-/// Each worker holds most of the stacks, so more would cost memory and gain little.
-const MOST_WORKERS: usize = 4;
 
 pub(super) fn recognises(head: &Head) -> bool {
     let (mut stacks, mut others) = (0, 0);
@@ -30,71 +25,43 @@ pub(super) fn recognises(head: &Head) -> bool {
 }
 
 pub(super) fn read(input: &mut (dyn Read + Send), options: &ReadOptions) -> Result<Profile> {
-    let blocks = Mutex::new(Blocks::new(decode(input, options.encoding)));
-    let workers = match options.grain.time {
-        TimeGrain::Exact => 1,
-        _ => rayon::current_num_threads().min(MOST_WORKERS),
-    };
-    let work = |_| {
-        let (mut part, mut texts) = (Part::new(options), StackTexts::new(b';'));
-        let (mut block, mut faults) = Default::default();
-        while blocks.lock().unwrap_or_else(PoisonError::into_inner).next(&mut block)? {
-            block.each_line(&mut faults, |number, line| part.line(&mut texts, number, line))?;
-        }
-        part.collector.faults.merge(faults);
-        Ok(part)
-    };
-    let mut parts = (0..workers).into_par_iter().map(work).collect::<Result<Vec<_>>>()?;
-    parts.sort_by_key(|part| part.lines);
-    let mut all = parts.pop().unwrap_or_else(|| Part::new(options));
-    for part in parts {
-        all.lines += part.lines;
-        all.lines_with_two_numbers += part.lines_with_two_numbers;
-        all.collector.merge(part.collector)?;
-    }
-    if all.lines > 1 && all.lines_with_two_numbers == all.lines {
-        all.collector.profile.ledger.warn(
+    let blocks = Blocks::new(decode(input, options.encoding));
+    let part = || Part { texts: StackTexts::new(b';'), lines: 0, lines_with_two_numbers: 0 };
+    let (mut all, parts) =
+        blocks.collect(&Collector::of_samples(options.grain), false, part, read_line)?;
+    let lines: u64 = parts.iter().map(|part| part.lines).sum();
+    if lines > 1 && parts.iter().all(|part| part.lines_with_two_numbers == part.lines) {
+        all.profile.ledger.warn(
             "every line ends in two numbers, as in a diff; the first is read as part of the name",
         );
     }
-    in_unit(all.collector.finish("the input has no folded stacks"), options.unit.as_deref())
+    in_unit(all.finish("the input has no folded stacks"), options.unit.as_deref())
 }
 
 /// What one worker has read.
 struct Part {
-    collector: Collector,
+    texts: StackTexts,
     lines: u64,
     lines_with_two_numbers: u64,
 }
 
-impl Part {
-    fn new(options: &ReadOptions) -> Self {
-        Self {
-            collector: Collector::of_samples(options.grain),
-            lines: 0,
-            lines_with_two_numbers: 0,
-        }
+fn read_line(collector: &mut Collector, part: &mut Part, number: u64, line: &str) -> Result<()> {
+    let line = line.trim();
+    if line.is_empty() || is_comment(line) {
+        return Ok(());
     }
-
-    fn line(&mut self, texts: &mut StackTexts, number: u64, line: &str) -> Result<()> {
-        let line = line.trim();
-        if line.is_empty() || is_comment(line) {
+    let (text, weight) = match split(line) {
+        Ok(parts) => parts,
+        Err(cause) => {
+            collector.faults.unread(number, cause);
             return Ok(());
         }
-        let (text, weight) = match split(line) {
-            Ok(parts) => parts,
-            Err(cause) => {
-                self.collector.faults.unread(number, cause);
-                return Ok(());
-            }
-        };
-        self.lines += 1;
-        self.lines_with_two_numbers += u64::from(super::ends_in_number(text.as_bytes()));
-        let tables = &mut self.collector.profile.tables;
-        let stack = texts
-            .stack(tables, text, Place::Line(number), |tables, name| frame(tables, name.trim()))?;
-        self.collector.add(Sample { stack, ..Sample::default() }, &[weight])
-    }
+    };
+    part.lines += 1;
+    part.lines_with_two_numbers += u64::from(super::ends_in_number(text.as_bytes()));
+    let (tables, place) = (&mut collector.profile.tables, Place::Line(number));
+    let stack = part.texts.stack(tables, text, place, |tables, name| frame(tables, name.trim()))?;
+    collector.add(Sample { stack, ..Sample::default() }, &[weight])
 }
 
 fn is_comment(line: &str) -> bool {

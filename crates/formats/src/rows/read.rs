@@ -30,34 +30,42 @@ fn is_header(header: &Header) -> bool {
 pub(super) fn read(input: &mut (dyn Read + Send), options: &ReadOptions) -> Result<Profile> {
     let mut table = Table::open(input, options, is_header, "a `stack` column")?;
     table.set_free_text(table.header.position(&[STACK]));
-    let mut layout = Layout::of(&table)?;
+    let layout = Layout::of(&table)?;
     let columns = layout.weights.iter().map(|&at| column(&snake_case(&table.header.names[at])));
     let mut collector = Collector::new(columns.collect(), options.grain);
     collector.profile.schema.timed = layout.start.is_some();
-    let (mut texts, mut weights) = (StackTexts::new(b';'), Vec::new());
-    let faults = table.rows(|line, cells| {
-        if cells.is_total(layout.stack) {
- return Ok(());
+    let state = || (layout.clone(), StackTexts::new(b';'), Vec::new());
+    Ok(table.collect(&collector, layout.locale, state, read_row)?.finish("the table has no rows"))
 }
-        let time = match layout.numbers(cells, &mut weights) {
-            Ok(time) => time,
-            Err(cause) => {
-                collector.faults.unread(line, cause);
-                return Ok(());
-            }
-        };
-        let Profile { tables, ledger, .. } = &mut collector.profile;
-        if layout.weights.iter().any(|&at| cells.get(at).contains("E+")) {
-            ledger.warn("some weights are in a spreadsheet's notation, such as 1.23E+11, and have lost digits");
+
+fn read_row(
+    collector: &mut Collector,
+    (layout, texts, weights): &mut (Layout, StackTexts, Vec<Decimal>),
+    line: u64,
+    cells: Cells,
+) -> Result<()> {
+    if cells.is_total(layout.stack) {
+        return Ok(());
+    }
+    let time = match layout.numbers(cells, weights) {
+        Ok(time) => time,
+        Err(cause) => {
+            collector.faults.unread(line, cause);
+            return Ok(());
         }
-        let text = from_csv_cell(cells.raw(layout.stack));
-        let stack = texts.stack(tables, text, Place::Line(line), |tables, name| frame(tables, &super::unescape(name)))?;
-        let labels = layout.labels.iter().map(|(at, key)| (key.as_str(), label(key, cells.get(*at))));
-        let sample = Sample { stack, time, ..labels::sample(tables, labels) };
-        collector.add(sample, &weights)
-    })?;
-    collector.faults.merge(faults);
-    Ok(collector.finish("the table has no rows"))
+    };
+    let Profile { tables, ledger, .. } = &mut collector.profile;
+    if layout.weights.iter().any(|&at| cells.get(at).contains("E+")) {
+        ledger.warn(
+            "some weights are in a spreadsheet's notation, such as 1.23E+11, and have lost digits",
+        );
+    }
+    let text = from_csv_cell(cells.raw(layout.stack));
+    let unescaped = |tables: &mut _, name: &str| frame(tables, &super::unescape(name));
+    let stack = texts.stack(tables, text, Place::Line(line), unescaped)?;
+    let labels = layout.labels.iter().map(|(at, key)| (key.as_str(), label(key, cells.get(*at))));
+    let sample = Sample { stack, time, ..labels::sample(tables, labels) };
+    collector.add(sample, weights)
 }
 
 fn label<'a>(key: &str, cell: &'a str) -> Value<'a> {
@@ -82,6 +90,7 @@ fn column(name: &str) -> Column {
 }
 
 /// The positions of the columns.
+#[derive(Clone)]
 struct Layout {
     width: usize,
     stack: usize,

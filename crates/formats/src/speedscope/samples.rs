@@ -67,11 +67,41 @@ impl<'de> Visitor<'de> for Append<'_> {
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut frames: A) -> Result<(), A::Error> {
-        // JSON may spell the index 2 as `2.0`.
-        while let Some(number) = frames.next_element::<f64>()? {
-            let index = number as u32;
-            self.0.push(if f64::from(index) == number { index } else { u32::MAX });
+        while let Some(Index(index)) = frames.next_element()? {
+            self.0.push(index);
         }
         Ok(())
+    }
+}
+
+#[derive(Default)]
+struct Index(u32);
+
+impl<'de> Deserialize<'de> for Index {
+    #[inline]
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_u64(Self::default())
+    }
+}
+
+impl Visitor<'_> for Index {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("the index of a frame")
+    }
+
+    #[inline]
+    fn visit_u64<E>(self, number: u64) -> Result<Self, E> {
+        Ok(Self(number.try_into().unwrap_or(u32::MAX)))
+    }
+
+    fn visit_i64<E>(self, _negative: i64) -> Result<Self, E> {
+        Ok(Self(u32::MAX))
+    }
+
+    /// JSON may spell the index 2 as `2.0`.
+    fn visit_f64<E>(self, number: f64) -> Result<Self, E> {
+        Ok(Self(if f64::from(number as u32) == number { number as u32 } else { u32::MAX }))
     }
 }

@@ -2,6 +2,7 @@
 
 pub(crate) mod cells;
 mod lines;
+mod parallel;
 pub(crate) mod table;
 
 use std::borrow::Cow;
@@ -56,7 +57,7 @@ pub(crate) fn lines_of(head: &str) -> std::str::Split<'_, char> {
 }
 
 /// The lines of one input that had something wrong. Its size does not grow with the input.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Faults {
     unread: BTreeMap<&'static str, LineNumbers>,
     undecodable: LineNumbers,
@@ -106,7 +107,7 @@ impl Faults {
 }
 
 /// A count of lines, and the first few of their numbers.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 struct LineNumbers {
     count: u64,
     first: Vec<u64>,

@@ -7,6 +7,7 @@ use stackpipe_model::{Place, Result};
 pub(crate) use super::cells::Cells;
 use super::cells::{Delimiter, Splitter};
 use super::{Blocks, Faults, decode};
+use crate::collect::Collector;
 use crate::number::Locale;
 use crate::{Head, ReadOptions};
 
@@ -157,6 +158,22 @@ impl<'a> Table<'a> {
             locale.presume_point();
         }
         locale
+    }
+
+    /// [`Blocks::collect`] for rows whose numbers are read in `locale`.
+    pub(crate) fn collect<S: Send>(
+        self,
+        empty: &Collector,
+        locale: Locale,
+        state: impl Fn() -> S + Sync,
+        row: impl Fn(&mut Collector, &mut S, u64, Cells) -> Result<()> + Sync,
+    ) -> Result<Collector> {
+        let state = || (Splitter::default(), state());
+        let line = |collector: &mut _, (splitter, state): &mut (_, S), line, text: &str| {
+            let cells = self.header.row(splitter, line, text);
+            cells.map_or(Ok(()), |cells| row(collector, state, line, cells))
+        };
+        Ok(self.blocks.collect(empty, !locale.is_settled(), state, line)?.0)
     }
 
     /// Calls `each` with every row and its line number. Returns the undecodable lines.

@@ -48,6 +48,7 @@ enum Weight {
     Size(usize, i64),
 }
 
+#[derive(Clone)]
 pub(super) struct Columns {
     pub(super) stack: usize,
     pub(super) line: Option<usize>,
@@ -62,7 +63,7 @@ pub(super) struct Columns {
     context: Option<usize>,
     time: Option<Weight>,
     weights: Vec<Weight>,
-    locale: Locale,
+    pub(super) locale: Locale,
 }
 
 impl Columns {

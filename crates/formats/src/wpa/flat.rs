@@ -7,24 +7,19 @@ use super::columns::Columns;
 use super::{NO_STACK, ROOT};
 use crate::collect::Collector;
 use crate::prefixes::StackTexts;
-use crate::text::Faults;
 use crate::text::table::{Cells, Table};
 
 /// Takes the place of each `/` that ends a frame. No stack cell has a line break.
 const SEPARATOR: char = '\n';
 
-pub(super) fn read(
-    table: Table,
-    mut columns: Columns,
-    collector: &mut Collector,
-) -> Result<Faults> {
-    let (mut texts, mut path, mut weights) =
-        (StackTexts::new(SEPARATOR as u8), String::new(), Vec::new());
-    table.rows(|line, cells| {
+pub(super) fn read(table: Table, columns: &Columns, empty: &Collector) -> Result<Collector> {
+    let state = || (columns.clone(), StackTexts::new(SEPARATOR as u8), String::new(), Vec::new());
+    table.collect(empty, columns.locale, state, |collector, state, line, cells| {
+        let (columns, texts, path, weights) = state;
         if cells.is_total(columns.stack) {
             return Ok(());
         }
-        let time = match columns.numbers(cells, &mut weights) {
+        let time = match columns.numbers(cells, weights) {
             Ok(time) => time,
             Err(cause) => {
                 collector.faults.unread(line, cause);
@@ -33,17 +28,17 @@ pub(super) fn read(
         };
         let tables = &mut collector.profile.tables;
         let stack = match cells.get(columns.stack) {
-            "" | NO_STACK => leaf_alone(tables, &columns, cells),
+            "" | NO_STACK => leaf_alone(tables, columns, cells),
             cell => {
                 separate(
                     cell.strip_prefix(ROOT).map_or(cell, |it| it.trim_start_matches('/')),
-                    &mut path,
+                    path,
                 );
-                texts.stack(tables, &path, Place::Line(line), super::frame)?
+                texts.stack(tables, path, Place::Line(line), super::frame)?
             }
         };
         let origin = columns.origin(tables, |at| cells.get(at));
-        collector.add(Sample { stack, time, ..origin }, &weights)
+        collector.add(Sample { stack, time, ..origin }, weights)
     })
 }
 

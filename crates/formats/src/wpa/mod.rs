@@ -50,11 +50,10 @@ fn read(input: &mut (dyn Read + Send), options: &ReadOptions) -> Result<Profile>
     let (columns, schema) = Columns::of(&table, is_tree)?;
     let mut collector = Collector::new(Vec::new(), options.grain);
     collector.profile.schema = schema;
-    let faults = match is_tree {
-        true => tree::read(table, columns, &mut collector)?,
-        false => flat::read(table, columns, &mut collector)?,
+    let collector = match is_tree {
+        true => tree::read(table, columns, collector)?,
+        false => flat::read(table, &columns, &collector)?,
     };
-    collector.faults.merge(faults);
     Ok(collector.finish("the table has no rows with weight"))
 }
 

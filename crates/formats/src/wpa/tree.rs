@@ -10,10 +10,9 @@ use super::columns::Columns;
 use super::{NO_STACK, ROOT};
 use crate::collect::{Collector, check_depth};
 use crate::number::Decimal;
-use crate::text::Faults;
 use crate::text::table::{Cells, Table};
 
-pub(super) fn read(table: Table, columns: Columns, collector: &mut Collector) -> Result<Faults> {
+pub(super) fn read(table: Table, columns: Columns, collector: Collector) -> Result<Collector> {
     let mut tree = Tree {
         groups: vec![String::new(); columns.stack],
         origin: Sample::default(),
@@ -25,7 +24,8 @@ pub(super) fn read(table: Table, columns: Columns, collector: &mut Collector) ->
     };
     let faults = table.rows(|line, cells| tree.row(line, cells))?;
     tree.close_from(0)?;
-    Ok(faults)
+    tree.collector.faults.merge(faults);
+    Ok(tree.collector)
 }
 
 /// A row whose children may still follow.
@@ -37,9 +37,9 @@ struct Open {
     has_weights: bool,
 }
 
-struct Tree<'a> {
+struct Tree {
     columns: Columns,
-    collector: &'a mut Collector,
+    collector: Collector,
     /// The cells left of the stack that apply to this row, each printed only where it changes.
     groups: Vec<String>,
     origin: Sample,
@@ -49,7 +49,7 @@ struct Tree<'a> {
     weights: Vec<Decimal>,
 }
 
-impl Tree<'_> {
+impl Tree {
     fn row(&mut self, line: u64, cells: Cells) -> Result<()> {
         let numbers = self.columns.numbers(cells, &mut self.weights);
         if let Err(cause) = numbers {

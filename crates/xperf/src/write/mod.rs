@@ -3,28 +3,33 @@
 //! The text has whole microseconds, and no flag for samples in a DPC or ISR. A column that the
 //! trace does not fill holds 0.
 
+mod cells;
 mod frames;
 mod rows;
 
-use std::fmt::Display;
+use std::borrow::Cow;
 use std::io::Write;
 
 use hashbrown::HashMap;
 use stackpipe_model::fields::{self, FieldType, Value};
 use stackpipe_model::{
-    Event, EventBatch, EventType, Events, FrameId, ProcessId, Result, Selected, Tables, TextId,
-    ThreadId, escape, units,
+    Event, EventBatch, EventType, Events, FrameId, Process, ProcessId, Result, Selected, Tables,
+    TextId, ThreadId, escape, units,
 };
 
 use crate::header::{self, Kind, Layout, PROCESS};
+use cells::{Cells, bare, push_aligned, quoted};
 use frames::Frames;
+
+const WRITTEN_BYTES: usize = 128 << 10;
+const TASK: [&str; 2] = [PROCESS, "ThreadID"];
 
 /// Writes `events`, whose frames have been named already, and returns how many there were. The
 /// header must list `counters`, the names of the counters that switches read.
 pub fn write(events: &mut Events, counters: &[TextId], out: &mut dyn Write) -> Result<u64> {
     let mut batch = EventBatch::default();
-    let mut writer = Writer::new(events, out);
-    writer.header(events, counters)?;
+    let mut writer = Writer::new(events);
+    writer.header(events, counters);
     let mut lives = lives(events).into_iter().peekable();
     let mut count = 0;
     while events.read(&mut batch)? {
@@ -32,13 +37,18 @@ pub fn write(events: &mut Events, counters: &[TextId], out: &mut dyn Write) -> R
             while let Some(life) =
                 lives.next_if(|life| (life.time, life.is_end) <= (event.time, false))
             {
-                writer.life(&events.tables, life)?;
+                writer.life(&events.tables, life);
             }
-            writer.event(&events.tables, event, &batch)?;
+            writer.event(&events.tables, event, &batch);
             count += 1;
+            if writer.text.len() >= WRITTEN_BYTES {
+                out.write_all(writer.text.as_bytes())?;
+                writer.text.clear();
+            }
         }
     }
-    lives.try_for_each(|life| writer.life(&events.tables, life))?;
+    lives.for_each(|life| writer.life(&events.tables, life));
+    out.write_all(writer.text.as_bytes())?;
     Ok(count)
 }
 
@@ -92,38 +102,41 @@ fn is_from_dump(event_type: &EventType) -> bool {
     event_type.fields.first().is_some_and(|field| field.field_type == FieldType::LongText)
 }
 
-struct Writer<'a> {
-    out: &'a mut dyn Write,
+struct Writer {
     layouts: HashMap<&'static str, Layout>,
     frames: Frames,
     start_routines: HashMap<ThreadId, FrameId>,
     state: rows::State,
+    /// The name of each event type's rows, by id.
+    row_names: Vec<String>,
+    cells: Cells,
+    /// Rows that have yet to go out.
+    text: String,
 }
 
-/// A column's name and what it holds in some row.
-type Cell<'a> = (&'static str, &'a dyn Display);
-
-impl<'a> Writer<'a> {
-    fn new(events: &Events, out: &'a mut dyn Write) -> Self {
+impl Writer {
+    fn new(events: &Events) -> Self {
         let start_routines = events.recording.start_routines.iter().copied().collect();
         Self {
-            out,
             layouts: header::known().collect(),
             frames: Frames::default(),
             start_routines,
             state: Default::default(),
+            row_names: events.tables.event_types.values().iter().map(row_name).collect(),
+            cells: Cells::default(),
+            text: String::new(),
         }
     }
 
-    fn header(&mut self, events: &Events, counters: &[TextId]) -> Result<()> {
-        writeln!(self.out, "BeginHeader")?;
+    fn header(&mut self, events: &Events, counters: &[TextId]) {
+        self.text += "BeginHeader\n";
         for (name, mut layout) in header::known().filter(|row| row.1.kind != Kind::Note) {
             if layout.kind == Kind::Counters {
                 layout
                     .columns
                     .extend(counters.iter().map(|&name| bare(&events.tables.texts[name])));
             }
-            self.line(name, &"TimeStamp", &layout.columns)?;
+            push_line(&mut self.text, name, "TimeStamp", &layout.columns);
         }
         for (_, event_type) in events.tables.event_types.iter() {
             let name = row_name(event_type);
@@ -131,7 +144,12 @@ impl<'a> Writer<'a> {
                 [PROCESS, "ThreadID", "CPU"].into_iter().filter(|_| !is_from_dump(event_type));
             if !self.layouts.contains_key(name.as_str()) {
                 let fields = event_type.fields.iter().map(|field| bare(&field.name));
-                self.line(&name, &"TimeStamp", usual.map(String::from).chain(fields))?;
+                push_line(
+                    &mut self.text,
+                    &name,
+                    "TimeStamp",
+                    usual.map(String::from).chain(fields),
+                );
             }
         }
         let recording = &events.recording;
@@ -141,128 +159,82 @@ impl<'a> Writer<'a> {
         let (version, events, buffers) =
             (bare(&recording.os_version), recording.lost_events, recording.lost_buffers);
         let seconds = recording.span.duration() / 1_000_000_000;
-        Ok(writeln!(
-            self.out,
+        self.text += &format!(
             "EndHeader\nOS Version: {version}, Events Lost: {events}, Buffers lost: {buffers}, Trace Start: {start}, \
-             Trace Length: {seconds} sec, PointerSize: 8"
-        )?)
+             Trace Length: {seconds} sec, PointerSize: 8\n"
+        );
     }
 
-    fn line(
-        &mut self,
-        name: &str,
-        time: &dyn Display,
-        fields: impl IntoIterator<Item = impl Display>,
-    ) -> Result<()> {
-        write!(self.out, "{name:>23}, {time:>10}")?;
-        fields.into_iter().try_for_each(|field| write!(self.out, ", {field}"))?;
-        Ok(writeln!(self.out)?)
+    /// Writes a known row, whose columns are found by name among the cells.
+    fn row(&mut self, name: &'static str, time: i64) {
+        let cells = self.layouts[name].columns.iter().map(|column| self.cells.get(column));
+        push_row(&mut self.text, name, time, cells);
+        self.cells.clear();
     }
 
-    /// Writes a known row, whose columns are found by name in `cells`.
-    fn row(&mut self, name: &'static str, time: i64, cells: &[Cell]) -> Result<()> {
-        write!(self.out, "{name:>23}, {:>10}", time.div_euclid(1000))?;
-        for column in &self.layouts[name].columns {
-            write!(
-                self.out,
-                ", {}",
-                cells
-                    .iter()
-                    .find(|cell| cell.0 == column)
-                    .map_or(&0 as &dyn Display, |cell| cell.1)
-            )?;
-        }
-        Ok(writeln!(self.out)?)
+    fn life(&mut self, tables: &Tables, Life { time, row, process, thread, .. }: Life) {
+        let Process { parent, command_line, .. } = tables.processes[process];
+        let name = Some(&tables.texts[tables.threads[thread].name]).filter(|name| !name.is_empty());
+        self.add_start_routine("Image!Function", tables, thread);
+        let cells = &mut self.cells;
+        cells.process(PROCESS, tables, process);
+        cells.task(TASK, tables, thread);
+        cells.number("ParentPID", tables.processes[parent].pid.unwrap_or(0));
+        cells.text("Command Line", &escape::printable(&tables.texts[command_line]));
+        cells.text("Package Full Name", "\"\"");
+        cells.text("Package Relative Application Id", "\"\"");
+        cells.text("ThreadName", &quoted(name.unwrap_or("Unknown")));
+        self.row(row, time);
     }
 
-    fn life(
-        &mut self,
-        tables: &Tables,
-        Life { time, row, process, thread, .. }: Life,
-    ) -> Result<()> {
-        let parent = tables.processes[tables.processes[process].parent].pid.unwrap_or(0);
-        let name = Some(&tables.texts[tables.threads[thread].name])
-            .filter(|name| !name.is_empty())
-            .unwrap_or("Unknown");
-        let cells: [Cell; _] = [
-            (PROCESS, &process_cell(tables, process)),
-            ("ParentPID", &parent),
-            (
-                "Command Line",
-                &escape::printable(&tables.texts[tables.processes[process].command_line]),
-            ),
-            ("Package Full Name", &"\"\""),
-            ("Package Relative Application Id", &"\"\""),
-            ("ThreadID", &tid_cell(tables, thread)),
-            ("Image!Function", &self.start_routine(tables, thread)),
-            ("ThreadName", &quoted(name)),
-        ];
-        self.row(row, time, &cells)
-    }
-
-    fn start_routine(&self, tables: &Tables, thread: ThreadId) -> String {
+    fn add_start_routine(&mut self, column: &'static str, tables: &Tables, thread: ThreadId) {
         let routine = self.start_routines.get(&thread).copied().unwrap_or_default();
-        self.frames.rows(tables, thread, routine).next().unwrap_or_default().1
+        self.cells.text(column, &self.frames.spelled(tables, thread, routine).outermost);
     }
 
-    fn event(&mut self, tables: &Tables, event: &Event, batch: &EventBatch) -> Result<()> {
+    fn event(&mut self, tables: &Tables, event: &Event, batch: &EventBatch) {
         let event_type = &tables.event_types[event.event_type];
-        let mut values = Vec::new();
+        let mut values = Vec::with_capacity(event_type.fields.len());
         let rest = fields::decode(&event_type.fields, batch.payload(event), &mut values);
         let field =
             |name: &str| values.get(event_type.fields.iter().position(|field| field.name == name)?);
-        if !self.known_row(tables, event, &field)? {
-            let cpu = event.cpu.map_or("-1".into(), |cpu| cpu.to_string());
-            let usual = [
-                process_cell(tables, tables.threads[event.thread].process),
-                tid_cell(tables, event.thread).to_string(),
-                cpu,
-            ];
-            let usual = usual.into_iter().filter(|_| !is_from_dump(event_type));
-            let rest = (!rest.is_empty()).then(|| value_cell(&Value::Bytes(rest)));
-            self.line(
-                &row_name(event_type),
-                &event.time.div_euclid(1000),
-                usual.chain(values.iter().map(value_cell)).chain(rest),
-            )?;
+        if !self.known_row(tables, event, &field) {
+            if !is_from_dump(event_type) {
+                self.cells.task(TASK, tables, event.thread);
+                self.cells.number("CPU", event.cpu.map_or(-1, i32::from));
+            }
+            values.extend((!rest.is_empty()).then_some(Value::Bytes(rest)));
+            values.iter().for_each(|value| self.cells.field("", Some(value)));
+            let name = self.row_names.get(event.event_type.index());
+            let name = name.map_or_else(|| Cow::Owned(row_name(event_type)), Cow::from);
+            push_row(&mut self.text, &name, event.time, self.cells.all());
+            self.cells.clear();
         }
-        self.stack(tables, event)
+        self.stack(tables, event);
     }
+}
+
+fn push_row<'a>(text: &mut String, name: &str, time: i64, cells: impl Iterator<Item = &'a str>) {
+    push_line(text, name, itoa::Buffer::new().format(time.div_euclid(1000)), cells);
+}
+
+fn push_line(
+    text: &mut String,
+    name: &str,
+    time: &str,
+    cells: impl IntoIterator<Item = impl AsRef<str>>,
+) {
+    push_start(text, name, time);
+    cells.into_iter().for_each(|cell| text.extend([", ", cell.as_ref()]));
+    text.push('\n');
+}
+
+fn push_start(text: &mut String, name: &str, time: &str) {
+    push_aligned(text, name, 23);
+    text.push_str(", ");
+    push_aligned(text, time, 10);
 }
 
 fn row_name(event_type: &EventType) -> String {
     bare(&event_type.full_name())
-}
-
-/// Text for a field that has no quotes. The format has no escapes.
-fn bare(text: &str) -> String {
-    escape::csv_cell(&escape::printable(text)).replace(',', ";")
-}
-
-fn quoted(text: &str) -> String {
-    format!("\"{}\"", escape::printable(text).replace('"', "'"))
-}
-
-fn process_cell(tables: &Tables, process: ProcessId) -> String {
-    let process = &tables.processes[process];
-    let name = Some(bare(&tables.texts[process.name]))
-        .filter(|name| !name.is_empty())
-        .unwrap_or_else(|| quoted("Unknown"));
-    format!("{:>16} ({:4})", name, process.pid.map_or(-1, i64::from))
-}
-
-fn tid_cell(tables: &Tables, thread: ThreadId) -> i64 {
-    tables.threads[thread].tid.map_or(-1, i64::from)
-}
-
-fn value_cell(value: &Value) -> String {
-    let mut json = Vec::new();
-    stackpipe_formats::events::write_value(value, &mut json);
-    match value {
-        Value::Text(text) if !text.starts_with("0x") && text.parse::<i64>().is_err() => {
-            quoted(text)
-        }
-        Value::Array(_) => quoted(&String::from_utf8_lossy(&json)),
-        _ => String::from_utf8_lossy(&json).trim_matches('"').into(),
-    }
 }
