@@ -54,13 +54,14 @@ impl Collector {
     /// Adds what was collected from another part of the same input.
     pub(crate) fn merge(&mut self, other: Self) -> Result<()> {
         let (mut importer, mut weights) = (Importer::default(), Vec::new());
-        let from = &other.profile;
-        for (sample, values) in other.rows.finish().iter() {
+        let (from, rows) = (&other.profile, other.rows.finish());
+        let stacks = importer.stacks_of(&from.tables, &mut self.profile.tables, &rows.samples);
+        for ((sample, values), stack) in rows.iter().zip(stacks) {
             let columns = values.iter().zip(&from.schema.columns);
             weights.clear();
             weights.extend(columns.map(|(&digits, it)| Decimal { digits, places: it.decimals }));
-            let sample = importer.sample(&from.tables, &mut self.profile.tables, sample);
-            self.add(sample, &weights)?;
+            let origin = importer.origin(&from.tables, &mut self.profile.tables, sample);
+            self.add(Sample { stack, ..origin }, &weights)?;
         }
         self.faults.merge(other.faults);
         self.profile.ledger.merge(other.profile.ledger);

@@ -62,8 +62,26 @@ impl Importer {
         }
     }
 
+    /// The copy of the stack of each of `samples`. They are made in order of id, which is quicker
+    /// than sample by sample.
+    pub fn stacks_of(
+        &mut self,
+        from: &Tables,
+        into: &mut Tables,
+        samples: &[Sample],
+    ) -> Vec<StackId> {
+        let reached = from.stacks.reached_from(samples.iter().map(|sample| sample.stack));
+        let mut copies = vec![StackId::NONE; reached.len()];
+        for stack in from.stacks.ids().filter(|stack| reached[stack.index()]) {
+            let frame = self.frame(from, into, from.stacks.frame(stack));
+            copies[stack.index()] =
+                into.stacks.push(copies[from.stacks.caller(stack).index()], frame);
+        }
+        samples.iter().map(|sample| copies[sample.stack.index()]).collect()
+    }
+
     /// Copies a stack.
-    pub fn stack(&mut self, from: &Tables, into: &mut Tables, stack: StackId) -> StackId {
+    fn stack(&mut self, from: &Tables, into: &mut Tables, stack: StackId) -> StackId {
         let mut memo = std::mem::take(&mut self.stacks);
         let copy = memo.get(&from.stacks, stack, |caller, frame| {
             let frame = self.frame(from, into, frame);

@@ -23,17 +23,17 @@ impl CallTree {
         for index in 1..bounds.len() {
             bounds[index] += bounds[index - 1];
         }
-        let mut callees = vec![StackId::NONE; bounds[stacks.count()] as usize];
+        let frame_ranks = frame_ranks(&profile.tables);
+        let mut ranked = vec![(0, StackId::NONE); bounds[stacks.count()] as usize];
         for stack in members() {
             let bound = &mut bounds[stacks.caller(stack).index()];
             *bound -= 1;
-            callees[*bound as usize] = stack;
+            ranked[*bound as usize] = (frame_ranks[stacks.frame(stack).index()], stack);
         }
-        let frame_ranks = frame_ranks(&profile.tables);
         for pair in bounds.windows(2).filter(|pair| pair[1] - pair[0] > 1) {
-            callees[pair[0] as usize..pair[1] as usize]
-                .sort_unstable_by_key(|&stack| frame_ranks[stacks.frame(stack).index()]);
+            ranked[pair[0] as usize..pair[1] as usize].sort_unstable_by_key(|callee| callee.0);
         }
+        let callees = ranked.into_iter().map(|callee| callee.1).collect();
         Self { bounds, callees }
     }
 
@@ -44,8 +44,26 @@ impl CallTree {
     }
 
     /// Every stack with its depth (0 for a root), each before its callees.
-    pub fn walk(&self) -> impl Iterator<Item = (StackId, usize)> {
-        self.walk_where(|_| true)
+    pub fn walk(&self) -> impl Iterator<Item = (StackId, usize)> + use<> {
+        // Following the tree would wait for memory at each step. Going by id, the waits overlap.
+        let ids = (0..self.bounds.len() as u32 - 1).map(StackId);
+        let mut sizes = vec![1u32; ids.len()];
+        for stack in ids.clone().rev() {
+            sizes[stack.index()] +=
+                self.callees(stack).iter().map(|it| sizes[it.index()]).sum::<u32>();
+        }
+        // For each stack, the position and depth of its first callee.
+        let mut below = vec![(0u32, 0u32); ids.len()];
+        let mut order = vec![(StackId::NONE, 0); self.callees.len()];
+        for stack in ids {
+            let (mut position, depth) = below[stack.index()];
+            for &callee in self.callees(stack) {
+                order[position as usize] = (callee, depth);
+                below[callee.index()] = (position + 1, depth + 1);
+                position += sizes[callee.index()];
+            }
+        }
+        order.into_iter().map(|(stack, depth)| (stack, depth as usize))
     }
 
     /// Like [`Self::walk`], without the stacks that fail `keep` and all that they call.

@@ -171,8 +171,9 @@ impl ProfileBuilder {
     /// Adds all rows of `other`, copying what they refer to from `from` into `into`.
     pub fn import(&mut self, other: &Rows, from: &Tables, into: &mut Tables) -> Result<()> {
         let mut importer = Importer::default();
-        for (sample, values) in other.iter() {
-            self.add(importer.sample(from, into, sample), values)?;
+        let stacks = importer.stacks_of(from, into, &other.samples);
+        for ((sample, values), stack) in other.iter().zip(stacks) {
+            self.add(Sample { stack, ..importer.origin(from, into, sample) }, values)?;
         }
         importer.symbols(from, into);
         Ok(())

@@ -11,6 +11,7 @@ const MODULES_SHOWN: usize = 3;
 /// it one, the heaviest such modules, and what to do. None if the share rounds to nothing.
 pub fn describe_unnamed(profile: &Profile, column: usize) -> Option<String> {
     let tables = &profile.tables;
+    tables.modules.iter().next()?;
     let mut weights = vec![0u128; tables.modules.values().len()];
     let mut total = 0u128;
     for (sample, values) in profile.rows.iter() {

@@ -1,9 +1,10 @@
 //! Writes folded text that every reader takes in the same way.
 
+use std::array;
 use std::borrow::Cow;
 use std::io::Write;
 
-use stackpipe_model::{CallTree, Column, Profile, Result};
+use stackpipe_model::{CallTree, Column, Profile, Result, StackId};
 
 use crate::WriteOptions;
 use crate::output::{self, Joined};
@@ -13,34 +14,36 @@ pub(super) fn write(
     options: &WriteOptions,
     out: &mut dyn Write,
 ) -> Result<()> {
-    write_columns(profile, &[options.column], out)?;
+    write_columns(profile, [options.column], out)?;
     output::warn_of_losses(profile, options, "folded", &[options.column], &[Column::COUNT]);
     Ok(())
 }
 
 /// Writes `stack before after` from the first two columns of a presented profile.
 pub fn write_diff(profile: &mut Profile, out: &mut dyn Write) -> Result<()> {
-    write_columns(profile, &[0, 1], out)
+    write_columns(profile, [0, 1], out)
 }
 
-fn write_columns(profile: &mut Profile, columns: &[usize], out: &mut dyn Write) -> Result<()> {
+fn write_columns<const N: usize>(
+    profile: &mut Profile,
+    columns: [usize; N],
+    out: &mut dyn Write,
+) -> Result<()> {
     output::name_empty_stacks(profile);
     let weights = columns.iter().map(|&column| profile.self_weights(column));
     let weights = weights.collect::<Result<Vec<_>>>()?;
     output::refuse_negative("folded", weights.iter().flatten().copied())?;
-    let (names, warning) = portable_names(profile, columns.len() == 1);
-    let mut has_weight = vec![false; profile.tables.stacks.count()];
-    for weights in &weights {
-        has_weight.iter_mut().zip(weights).for_each(|(has, &weight)| *has |= weight != 0);
-    }
-    let tree = CallTree::new(profile);
-    let stacks: Vec<_> = tree.walk().map(|it| it.0).filter(|it| has_weight[it.index()]).collect();
-    output::in_parallel(out, &stacks, |joined: &mut Joined, &stack, out| {
+    let (names, warning) = portable_names(profile, N == 1);
+    let weighed =
+        |(stack, _): (StackId, _)| (stack, array::from_fn(|at| weights[at][stack.index()]));
+    let mut lines: Vec<(_, [i64; N])> = CallTree::new(profile).walk().map(weighed).collect();
+    lines.retain(|line| line.1 != [0; N]);
+    output::in_parallel(out, &lines, |joined: &mut Joined, &(stack, weights), out| {
         out.write_all(joined.of(&profile.tables, stack, &names, ';').as_bytes())?;
-        for (weights, &column) in weights.iter().zip(columns) {
+        for (weight, column) in weights.into_iter().zip(columns) {
             out.write_all(b" ")?;
             let decimals = profile.schema.columns[column].decimals;
-            output::write_weight(out, weights[stack.index()], decimals)?;
+            output::write_weight(out, weight, decimals)?;
         }
         Ok(out.write_all(b"\n")?)
     })?;

@@ -14,7 +14,6 @@ use super::samples::Samples;
 use crate::collect::{Collector, check_depth, read_whole};
 use crate::labels::{self, Value};
 use crate::number::{Decimal, nanosecond_shift};
-use crate::prefixes::LastStack;
 use crate::{Head, ReadOptions, text};
 
 #[derive(Deserialize)]
@@ -184,15 +183,19 @@ impl Reader {
             return Err(part.invalid("sample", index, "samples and weights differ in length"));
         }
         let ((mut row, column), shift) = (self.blank_row(part), part.shift());
-        let mut last = LastStack::default();
-        for (index, (frames, weight)) in part.samples.iter().zip(&part.weights).enumerate() {
+        // The stack at each depth of the sample before.
+        let mut path = vec![StackId::NONE];
+        for (index, ((shared, frames), weight)) in
+            part.samples.iter().zip(&part.weights).enumerate()
+        {
             let invalid = |cause| part.invalid("sample", index, cause);
-            check_depth(frames.len(), Place::Whole)?;
-            if frames.iter().any(|&frame| frame as usize >= self.frames.len()) {
-                return Err(invalid(NO_FRAME));
+            path.truncate(shared + 1);
+            let mut stack = path[shared];
+            for &frame in frames {
+                let &frame = self.frames.get(frame as usize).ok_or_else(|| invalid(NO_FRAME))?;
+                stack = self.collector.profile.tables.stacks.push(stack, frame);
+                path.push(stack);
             }
-            let frames = frames.iter().map(|&frame| self.frames[frame as usize]);
-            let stack = last.next(&mut self.collector.profile.tables.stacks, frames);
             row[column] = number(weight, shift).map_err(invalid)?;
             self.collector.add(Sample { stack, ..origin }, &row)?;
         }

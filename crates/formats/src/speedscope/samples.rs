@@ -3,26 +3,29 @@
 use std::fmt;
 
 use serde::de::{Deserialize, DeserializeSeed, Deserializer, Error, SeqAccess, Visitor};
+use stackpipe_model::Place;
 
-use crate::collect::check_entries;
+use crate::collect::{check_depth, check_entries};
 
-/// All lists end to end, which spares each its own allocation.
+/// A sample tends to start like the one before, so only the rest of each is kept, end to end.
 #[derive(Default)]
 pub(super) struct Samples {
     /// A number that is no index is kept as one that no frame has.
     indexes: Vec<u32>,
-    ends: Vec<usize>,
+    /// For each sample, how many frames it shares with the one before, and how many follow.
+    lengths: Vec<(u32, u32)>,
 }
 
 impl Samples {
     pub(super) fn count(&self) -> usize {
-        self.ends.len()
+        self.lengths.len()
     }
 
-    /// Each sample's indexes, root first.
-    pub(super) fn iter(&self) -> impl Iterator<Item = &[u32]> {
-        let starts = [&0].into_iter().chain(&self.ends);
-        starts.zip(&self.ends).map(|(&start, &end)| &self.indexes[start..end])
+    /// Each sample's number of shared frames, and the indexes after those, root first.
+    pub(super) fn iter(&self) -> impl Iterator<Item = (usize, &[u32])> {
+        let mut rest = self.indexes.as_slice();
+        let next = move |&(shared, own)| Some((shared as usize, rest.split_off(..own as usize)?));
+        self.lengths.iter().map_while(next)
     }
 }
 
@@ -40,18 +43,22 @@ impl<'de> Visitor<'de> for Samples {
     }
 
     fn visit_seq<A: SeqAccess<'de>>(mut self, mut samples: A) -> Result<Self, A::Error> {
-        while samples.next_element_seed(Append(&mut self.indexes))?.is_some() {
-            self.ends.push(self.indexes.len());
-            check_entries(self.ends.len()).map_err(A::Error::custom)?;
+        let (mut last, mut next) = (Vec::new(), Vec::new());
+        while samples.next_element_seed(Frames(&mut next))?.is_some() {
+            let shared = last.iter().zip(&next).take_while(|(a, b)| a == b).count();
+            self.indexes.extend_from_slice(&next[shared..]);
+            self.lengths.push((shared as u32, (next.len() - shared) as u32));
+            check_entries(self.count()).map_err(A::Error::custom)?;
+            std::mem::swap(&mut last, &mut next);
         }
         Ok(self)
     }
 }
 
-/// Reads one sample onto the end of the others.
-struct Append<'a>(&'a mut Vec<u32>);
+/// Reads one sample in place of an earlier one.
+struct Frames<'a>(&'a mut Vec<u32>);
 
-impl<'de> DeserializeSeed<'de> for Append<'_> {
+impl<'de> DeserializeSeed<'de> for Frames<'_> {
     type Value = ();
 
     fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
@@ -59,7 +66,7 @@ impl<'de> DeserializeSeed<'de> for Append<'_> {
     }
 }
 
-impl<'de> Visitor<'de> for Append<'_> {
+impl<'de> Visitor<'de> for Frames<'_> {
     type Value = ();
 
     fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
@@ -67,8 +74,10 @@ impl<'de> Visitor<'de> for Append<'_> {
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut frames: A) -> Result<(), A::Error> {
+        self.0.clear();
         while let Some(Index(index)) = frames.next_element()? {
             self.0.push(index);
+            check_depth(self.0.len(), Place::Whole).map_err(A::Error::custom)?;
         }
         Ok(())
     }
