@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from harness import Bench, Command, Cost, Goal, tool
+from harness import Bench, Command, Cost, Goal, Peer, tool
 
 CPUS = 64
 SLICES_PER_SECOND = 20
@@ -16,6 +16,17 @@ def run(bench: Bench) -> None:
         short = frames(bench, hour // 4, with_pcm, Goal())
         goal = Goal(seconds=4 * short.seconds * SLACK, mib=short.mib * SLACK) if short else Goal()
         frames(bench, hour, with_pcm, goal)
+    read_pcm(bench, hour // 4)
+
+
+def read_pcm(bench: Bench, seconds: int) -> None:
+    job = "read and sum a PCM file"
+    if bench.wants(job):
+        flags = ("--seconds", seconds, "--cpus", CPUS, "--pcm")
+        pcm = bench.generate(f"counters-{seconds}.csv", "counter_trace", *flags)
+        job += f" ({pcm.stat().st_size / 1e6:.0f} MB)"
+        ours = [tool("hwc-frames", "--counters", pcm)]
+        bench.compare(job, ours, Peer(["md5sum", pcm]), Goal(1 / 2))
 
 
 def frames(bench: Bench, seconds: int, with_pcm: bool, goal: Goal) -> Cost | None:

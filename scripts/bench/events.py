@@ -2,7 +2,7 @@
 
 import subprocess
 
-from harness import Bench, Goal, Peer, adds_up_to, tool
+from harness import Bench, Command, Goal, Peer, adds_up_to, tool
 
 JSONL_BYTES_PER_SECOND = 300e6
 TEN_GIGABYTES = "ten gigabytes"
@@ -33,17 +33,25 @@ def read_dump(bench: Bench, size: str, samples: int) -> None:
 
 
 def write_events(bench: Bench, size: str, samples: int) -> None:
-    for name in ["jsonl", "csv", "xperf-csv"]:
+    for name in ["jsonl", "csv", "xperf-csv", "trace-json"]:
         job = f"write events as {name}: {size}"
         if not bench.wants(job):
             continue
         flags = ("--samples", samples, "--switches", 1, "--depth", 8)
         command = tool("etl-decode", bench.generate(f"events-{size}.etl", "cpu_trace", *flags))
         command = [*command, "--to", name]
-        written = len(subprocess.check_output(command, stderr=subprocess.DEVNULL))
+        written = bytes_written(command)
         is_judged = (name, size) == ("jsonl", "large")
         goal = Goal(seconds=written / JSONL_BYTES_PER_SECOND if is_judged else None)
-        bench.compare(f"{job} ({written / 1e6:.1f} MB written)", [command], None, goal)
+        # Gigabytes of text would time the disk.
+        bench.compare(
+            f"{job} ({written / 1e6:.1f} MB written)", [command, ["wc", "-c"]], None, goal
+        )
+
+
+def bytes_written(command: Command) -> int:
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as writer:
+        return int(subprocess.check_output(["wc", "-c"], stdin=writer.stdout))
 
 
 def fold(bench: Bench, shape: str, samples: int, goal: Goal, *flags: str) -> None:

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use stackpipe_testkit::memory::{PROCESSES, Simulation};
 use stackpipe_testkit::{Action, Life, Script, mem};
 
-use crate::support::{Outcome, folded, pipe, sample, tool};
+use crate::support::{Outcome, folded, peer, pipe, sample, scratch, tool};
 
 const MIB: u64 = 1 << 20;
 
@@ -185,4 +185,22 @@ fn a_real_free_of_memory_from_before_the_trace() {
     let report = tool("vm-track --to json").arg(path).run().json();
     let found = columns(&report["processes"], "process decommitted_bytes unmatched_free_bytes");
     assert_eq!(found, json!([["chrome.exe", 0, 262_144]]));
+}
+
+#[test]
+#[ignore = "needs STACKPIPE_SAMPLES"]
+fn live_and_peak_bytes_agree_with_the_oracle() {
+    let (folder, mut script) = (scratch(), Simulation::prologue());
+    script.events.extend(Simulation::new(5, 200, false).take(3000));
+    let trace = folder.file("calls.etl", script.to_etl());
+    let oracle = peer("python3").arg(sample("../tools/etl_oracle.py")).arg("vm").arg(&trace);
+    let (theirs, ours) = (oracle.run().json(), tool("vm-track --to json").arg(&trace).run().json());
+    let processes = ours["processes"].as_array().unwrap();
+    assert_eq!(processes.len(), PROCESSES.len());
+    for process in processes {
+        let title = format!("{} ({})", process["process"].as_str().unwrap(), process["pid"]);
+        for key in ["live_committed_bytes", "peak_committed_bytes"] {
+            assert_eq!(process[key], theirs["processes"][&title][key], "{title}: {key}");
+        }
+    }
 }

@@ -84,10 +84,14 @@ impl<'a> Walk<'a> {
                 if header.compressed { header.size } else { header.used } as u64,
             )));
         }
+        // A log that was never closed ends in zeros.
+        if offset < self.data.size() && self.is_zero_from(offset)? {
+            return Ok(None);
+        }
         let found = self.search(self.last_body)?;
         self.next = found.unwrap_or(self.data.size());
-        // A log that was never closed ends in zeros, and a cut one inside its last buffer.
-        if found.is_none() && self.is_zero_from(offset)? {
+        // A cut one ends inside its last buffer.
+        if found.is_none() && offset > self.data.size() {
             return Ok(None);
         }
         Ok(Some((offset, HEADER_BYTES as u64)))

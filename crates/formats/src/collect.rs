@@ -122,12 +122,11 @@ pub(crate) fn read_whole(input: impl Read) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
-/// Refuses more entries than a file that is read whole may have.
+/// Refuses more than `limit` entries in a file that is read whole.
 #[inline]
-pub(crate) fn check_entries(entries: usize) -> Result<()> {
-    if entries > limits::WHOLE_FILE_ENTRIES {
-        let limit = units::count(limits::WHOLE_FILE_ENTRIES as u64);
-        return Err(too_large(format!("{limit} entries")));
+pub(crate) fn check_entries(entries: usize, limit: usize) -> Result<()> {
+    if entries > limit {
+        return Err(too_large(format!("{} entries", units::count(limit as u64))));
     }
     Ok(())
 }

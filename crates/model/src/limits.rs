@@ -10,8 +10,10 @@ pub const STACK_DEPTH: usize = 1_000_000;
 pub const TOO_DEEP: &str = "a stack has more than 1,000,000 frames";
 /// Bytes in a pprof or speedscope file, which is held in memory while it is read.
 pub const WHOLE_FILE_BYTES: u64 = 4 << 30;
-/// Samples, events or table entries in such a file. Each takes more memory than its bytes.
-pub const WHOLE_FILE_ENTRIES: usize = 50_000_000;
+/// Samples or events in such a file. Each takes more memory than its bytes.
+pub const WHOLE_FILE_SAMPLES: usize = 50_000_000;
+/// Its frames, functions, lines and other entries of tables, which take more still.
+pub const WHOLE_FILE_ENTRIES: usize = 10_000_000;
 /// Bytes in one chunk of a stream. A chunk of empty entries takes fifty times that once decoded.
 pub const CHUNK_BYTES: usize = 16 << 20;
 /// Bytes in one ETL buffer, after decompression. Windows itself allows 16 MiB.

@@ -94,7 +94,13 @@ impl ProfileBuilder {
         sample.labels = if labels { sample.labels } else { LabelsId::NONE };
         match time {
             TimeGrain::Merged => self.merge(Sample { time: 0, duration: 0, ..sample }, values),
-            TimeGrain::Slices(every) => self.add_sliced(sample, values, every.max(1)),
+            TimeGrain::Slices(every) if sample.duration > 0 => {
+                self.add_sliced(sample, values, every)
+            }
+            TimeGrain::Slices(every) => self.merge(
+                Sample { time: slice_start(sample.time, every), duration: 0, ..sample },
+                values,
+            ),
             TimeGrain::Exact => {
                 self.rows.push(sample, values);
                 Ok(())
@@ -103,8 +109,9 @@ impl ProfileBuilder {
     }
 
     fn add_sliced(&mut self, sample: Sample, values: &[i64], every: i64) -> Result<()> {
-        self.allow_cuts((sample.duration.max(0) / every) as u64)?;
-        let mut start = sample.time.saturating_sub(sample.time.rem_euclid(every));
+        let every = every.max(1);
+        self.allow_cuts((sample.duration / every) as u64)?;
+        let mut start = slice_start(sample.time, every);
         let mut shares = Vec::new();
         loop {
             let slice = Window { start, end: start.saturating_add(every) };
@@ -188,6 +195,11 @@ impl ProfileBuilder {
     pub fn finish(self) -> Rows {
         self.rows
     }
+}
+
+#[inline]
+fn slice_start(time: i64, every: i64) -> i64 {
+    time.saturating_sub(time.rem_euclid(every.max(1)))
 }
 
 impl Rows {

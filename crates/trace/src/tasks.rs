@@ -133,6 +133,8 @@ pub(crate) struct Tasks {
     /// The table entry of each life.
     process_ids: Vec<ProcessId>,
     thread_ids: Vec<ThreadId>,
+    /// The ids that only one thread had, which are most. They take one lookup and not three.
+    only_lives: HashMap<u32, ThreadId>,
     idle: ThreadId,
 }
 
@@ -158,6 +160,7 @@ impl Tasks {
             threads: Lives::new(threads, |a, b| a.owner != b.owner),
             process_ids: Vec::new(),
             thread_ids: Vec::new(),
+            only_lives: HashMap::new(),
             idle: ThreadId::NONE,
         };
         tasks.enter_processes(blobs, tables);
@@ -169,6 +172,9 @@ impl Tasks {
             tables.threads.intern(Thread { tid: Some(record.id), process, name, start, end })
         };
         tasks.thread_ids = tasks.threads.lives.iter().map(enter).collect();
+        let used_once = tasks.threads.of_id.iter().filter(|(_, lives)| lives.len() == 1);
+        tasks.only_lives =
+            used_once.map(|(&tid, lives)| (tid, tasks.thread_ids[lives.start as usize])).collect();
         tasks
     }
 
@@ -227,14 +233,20 @@ impl Tasks {
         match (tid, pid) {
             (0, 0 | NO_ID) => self.idle,
             (NO_ID, NO_ID) => ThreadId::NONE,
-            _ => self.threads.find(tid, time).map(|life| self.thread_ids[life]).unwrap_or_else(
-                || {
-                    let process = self.process(tables, pid, time);
-                    let tid = (tid != 0 && tid != NO_ID).then_some(tid);
-                    tables.threads.intern(Thread { tid, process, ..Thread::default() })
-                },
-            ),
+            _ => self
+                .only_lives
+                .get(&tid)
+                .copied()
+                .unwrap_or_else(|| self.search(tables, tid, pid, time)),
         }
+    }
+
+    fn search(&self, tables: &mut Tables, tid: u32, pid: u32, time: i64) -> ThreadId {
+        self.threads.find(tid, time).map(|life| self.thread_ids[life]).unwrap_or_else(|| {
+            let process = self.process(tables, pid, time);
+            let tid = (tid != 0 && tid != NO_ID).then_some(tid);
+            tables.threads.intern(Thread { tid, process, ..Thread::default() })
+        })
     }
 
     /// The times at which `tid` passes to a new thread.

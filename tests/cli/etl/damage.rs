@@ -104,3 +104,13 @@ fn a_buffer_of_a_megabyte_is_read_whole_or_up_to_its_cut() {
     let cut = tool("stack-fold").stdin(&etl[..etl.len() - (700 << 10)]).run().exits(3).says("cut");
     assert!((5000..9000).contains(&total(&cut.folded())));
 }
+
+/// Records can look like the header of a buffer, so zeros must not set off the search for one.
+#[test]
+fn zeros_after_the_last_buffer_are_no_damage() {
+    let mut script = stackpipe_testkit::Script::default();
+    script.process(40, "oven.exe").thread(40, 44);
+    script.at(1000).tid(44).stack("ntdll!start;oven!bake").sample();
+    let fold = |trace: &[u8]| tool("stack-fold").stdin(trace).run().text();
+    assert_eq!(fold(&[script.to_etl(), vec![0; 1 << 17]].concat()), fold(&script.to_etl()));
+}

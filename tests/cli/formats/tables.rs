@@ -112,3 +112,24 @@ fn our_csv_may_come_back_from_a_spreadsheet() {
         .says("thousands");
     fold("", table.replace("1234", "1.23E+11")).says("lost digits");
 }
+
+#[test]
+fn large_tables_give_the_same_on_any_number_of_threads() {
+    let mut rng = fastrand::Rng::with_seed(1);
+    let mut frame = |_| format!("mill.exe!stone{}", rng.u8(..4));
+    let stacks: Vec<Vec<_>> = (0..20_000).map(|_| (0..7).map(&mut frame).collect()).collect();
+    let table = |header: &str, row: fn(&[String]) -> String| {
+        let rows = stacks.iter().map(|stack| row(stack));
+        format!("{header}\n{}", rows.collect::<String>())
+    };
+    let expected = fold("", table("", |stack| format!("{} 1.5\n", stack.join(";")))).text();
+    for input in [
+        table("samples,stack", |stack| format!("1.5,{}\n", stack.join(";"))),
+        table("Stack,Count", |stack| format!("[Root]/{},1.5\n", stack.join("/"))),
+    ] {
+        for threads in ["1", "4"] {
+            let run = crate::support::tool("stack-fold").env("RAYON_NUM_THREADS", threads);
+            assert!(run.stdin(&input).run().text() == expected, "{threads} threads");
+        }
+    }
+}

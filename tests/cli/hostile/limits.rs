@@ -2,11 +2,12 @@
 
 use stackpipe_model::limits::{
     CHUNK_BYTES, ETL_BUFFER_BYTES, EVENT_ROW_BYTES, LINE_BYTES, STACK_DEPTH, TOO_DEEP,
+    WHOLE_FILE_ENTRIES,
 };
 use stackpipe_model::{Column, FrameKind, Profile, Sample, Schema, StackId};
 use stackpipe_testkit::{Script, Stacks};
 
-use crate::support::{Outcome, gzip, scratch, tool};
+use crate::support::{Outcome, fixture, gzip, scratch, tool};
 
 const TREE: &str = "Depth\tFunction\tExcl Time\n0\tmain\t1\n";
 
@@ -77,6 +78,49 @@ fn a_chunk_past_the_limit_is_refused() {
     let mut stream = tool("stack-intern").stdin("a 1").run().bytes();
     stream[12..16].copy_from_slice(&(CHUNK_BYTES as u32 + 1).to_le_bytes());
     fold(stream).fails("passes the limit");
+}
+
+/// A dictionary of empty frames, as large as a chunk can be, and then no end.
+#[test]
+#[cfg(target_os = "linux")]
+fn the_largest_chunk_of_empty_entries_fits_in_two_gigabytes() {
+    let stream = tool("stack-intern").stdin("a 1").run().bytes();
+    let header_end = 20 + u32::from_le_bytes(stream[12..16].try_into().unwrap()) as usize;
+    let frames = [0x1A, 0].repeat((CHUNK_BYTES - 16) / 2);
+    let length = [0, 7, 14, 21]
+        .map(|shift| (frames.len() >> shift) as u8 & 0x7F | u8::from(shift < 21) << 7);
+    let chunk = [&[0x12], &length[..], &frames].concat();
+    let framing = [chunk.len() as u32, crc32fast::hash(&chunk)].map(u32::to_le_bytes).concat();
+    let limited = crate::support::peer("sh").args(["-c", "ulimit -v 2000000; exec \"$0\""]);
+    let limited =
+        limited.arg(assert_cmd::cargo::cargo_bin("stack-fold")).env("RAYON_NUM_THREADS", "2");
+    limited.stdin([&stream[..header_end], &framing, &chunk].concat()).run().fails("ends early");
+}
+
+#[test]
+fn too_many_slices_are_refused() {
+    let top =
+        |every| tool("stack-top --view blocked --every").arg(every).arg(fixture("demo.etl")).run();
+    top("1ns").fails("--every cuts the samples into more than");
+    top("0").exits(2).says("above zero");
+}
+
+#[test]
+fn lines_inside_a_pprof_location_count_as_entries() {
+    let lines = [0x22, 0].repeat(WHOLE_FILE_ENTRIES);
+    let head = [0x22, 0x80, 0xDA, 0xC4, 0x09];
+    tool("stack-fold --from pprof")
+        .stdin([&head[..], &lines].concat())
+        .run()
+        .fails("10,000,000 entries");
+}
+
+#[test]
+#[ignore = "expands a gigabyte"]
+fn gzip_that_expands_too_far_is_refused() {
+    let zeros = gzip(&[0; 1 << 20]).repeat(1100);
+    fold(gzip(&[gzip(&one_sample().to_etl()), zeros].concat()))
+        .fails("expands to more than the limit");
 }
 
 #[test]

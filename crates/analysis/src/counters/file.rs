@@ -113,7 +113,7 @@ impl Rows {
         self.local.end = window.end;
         let window = self.shifted(window);
         let readings = values.chunks(self.measures.len().max(1)).map(|values| {
-            let mut counts = Counts::default();
+            let mut counts = Counts::with_room_for(values.len());
             let known = self.measures.iter().zip(values).filter_map(|(it, value)| it.zip(*value));
             known.for_each(|(measure, value)| counts.add(measure, value));
             self.read.merge(&counts);

@@ -70,6 +70,10 @@ impl Measure {
 pub struct Counts(Vec<(Measure, u64)>);
 
 impl Counts {
+    pub(super) fn with_room_for(measures: usize) -> Self {
+        Self(Vec::with_capacity(measures))
+    }
+
     /// The count of `measure`, if there is one.
     pub fn get(&self, measure: Measure) -> Option<u64> {
         self.iter().find(|it| it.0 == measure).map(|it| it.1)

@@ -78,19 +78,44 @@ pub(super) fn read(input: &mut (dyn Read + Send), options: &ReadOptions) -> Resu
 }
 
 /// Two bytes can decode to an entry of fifty, so entries are counted before any is decoded.
-fn check_sizes(mut rest: &[u8]) -> Result<()> {
-    let mut entries = 0;
-    while !rest.is_empty() {
-        let ((tag, wire_type), before) = (decode_key(&mut rest).map_err(damaged)?, rest.len());
-        skip_field(wire_type, tag, &mut rest, Default::default()).map_err(damaged)?;
-        if before - rest.len() > limits::LINE_BYTES {
+fn check_sizes(file: &[u8]) -> Result<()> {
+    const SAMPLE: u32 = 2;
+    const LOCATION: u32 = 4;
+    const LINE: u32 = 4;
+    const COMMENTS: u32 = 13;
+    let (mut samples, mut entries) = (0, 0);
+    each_field(file, |tag, content| {
+        if content.len() > limits::LINE_BYTES {
             return Err(invalid(format!(
                 "an entry is longer than {} MiB",
                 limits::LINE_BYTES >> 20
             )));
         }
-        entries += 1;
-        check_entries(entries)?;
+        match tag {
+            SAMPLE => samples += 1,
+            COMMENTS => entries += content.len().max(1),
+            _ => entries += 1,
+        }
+        if tag == LOCATION {
+            each_field(content, |tag, _| {
+                entries += usize::from(tag == LINE);
+                Ok(())
+            })?;
+        }
+        check_entries(samples, limits::WHOLE_FILE_SAMPLES)?;
+        check_entries(entries, limits::WHOLE_FILE_ENTRIES)
+    })
+}
+
+/// Calls `each` with the tag of every field of a message, and its content if it has a length.
+fn each_field(mut message: &[u8], mut each: impl FnMut(u32, &[u8]) -> Result<()>) -> Result<()> {
+    while !message.is_empty() {
+        let ((tag, wire_type), start) = (decode_key(&mut message).map_err(damaged)?, message);
+        skip_field(wire_type, tag, &mut message, Default::default()).map_err(damaged)?;
+        let mut content = &start[..start.len() - message.len()];
+        let has_length =
+            wire_type == WireType::LengthDelimited && decode_varint(&mut content).is_ok();
+        each(tag, if has_length { content } else { &[] })?;
     }
     Ok(())
 }

@@ -4,17 +4,26 @@ use std::fmt;
 use std::marker::PhantomData;
 
 use serde::de::{Deserialize, Deserializer, Error, SeqAccess, Visitor};
+use stackpipe_model::limits;
 
 use crate::collect::check_entries;
 
-/// Reads a list, and fails as soon as it has too many entries.
-pub(super) fn limited<'a, T: Deserialize<'a>, D: Deserializer<'a>>(
+/// Reads a list of weights or events, and fails as soon as it has too many.
+pub(super) fn of_samples<'a, T: Deserialize<'a>, D: Deserializer<'a>>(
     input: D,
 ) -> Result<Vec<T>, D::Error> {
-    input.deserialize_seq(List(PhantomData))
+    input.deserialize_seq(List(limits::WHOLE_FILE_SAMPLES, PhantomData))
 }
 
-struct List<T>(PhantomData<T>);
+/// Like [`of_samples`], for frames and profiles.
+pub(super) fn table<'a, T: Deserialize<'a>, D: Deserializer<'a>>(
+    input: D,
+) -> Result<Vec<T>, D::Error> {
+    input.deserialize_seq(List(limits::WHOLE_FILE_ENTRIES, PhantomData))
+}
+
+/// It holds the most entries that are allowed.
+struct List<T>(usize, PhantomData<T>);
 
 impl<'a, T: Deserialize<'a>> Visitor<'a> for List<T> {
     type Value = Vec<T>;
@@ -27,7 +36,7 @@ impl<'a, T: Deserialize<'a>> Visitor<'a> for List<T> {
         let mut entries = Vec::new();
         while let Some(entry) = input.next_element()? {
             entries.push(entry);
-            check_entries(entries.len()).map_err(A::Error::custom)?;
+            check_entries(entries.len(), self.0).map_err(A::Error::custom)?;
         }
         Ok(entries)
     }

@@ -9,7 +9,7 @@ use stackpipe_model::{
     Column, Error, Frame, FrameId, FrameKind, Place, Profile, Result, Sample, StackId, limits,
 };
 
-use super::list::limited;
+use super::list;
 use super::samples::Samples;
 use crate::collect::{Collector, check_depth, read_whole};
 use crate::labels::{self, Value};
@@ -20,13 +20,13 @@ use crate::{Head, ReadOptions, text};
 struct File<'a> {
     #[serde(borrow)]
     shared: Shared<'a>,
-    #[serde(borrow, deserialize_with = "limited")]
+    #[serde(borrow, deserialize_with = "list::table")]
     profiles: Vec<Part<'a>>,
 }
 
 #[derive(Deserialize)]
 struct Shared<'a> {
-    #[serde(borrow, deserialize_with = "limited")]
+    #[serde(borrow, deserialize_with = "list::table")]
     frames: Vec<SharedFrame<'a>>,
 }
 
@@ -47,9 +47,9 @@ struct Part<'a> {
     unit: Option<String>,
     #[serde(default)]
     samples: Samples,
-    #[serde(borrow, default, deserialize_with = "limited")]
+    #[serde(borrow, default, deserialize_with = "list::of_samples")]
     weights: Vec<&'a RawValue>,
-    #[serde(borrow, default, deserialize_with = "limited")]
+    #[serde(borrow, default, deserialize_with = "list::of_samples")]
     events: Vec<Event<'a>>,
 }
 

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use serde::de::{Deserialize, DeserializeSeed, Deserializer, Error, SeqAccess, Visitor};
-use stackpipe_model::Place;
+use stackpipe_model::{Place, limits};
 
 use crate::collect::{check_depth, check_entries};
 
@@ -48,7 +48,7 @@ impl<'de> Visitor<'de> for Samples {
             let shared = last.iter().zip(&next).take_while(|(a, b)| a == b).count();
             self.indexes.extend_from_slice(&next[shared..]);
             self.lengths.push((shared as u32, (next.len() - shared) as u32));
-            check_entries(self.count()).map_err(A::Error::custom)?;
+            check_entries(self.count(), limits::WHOLE_FILE_SAMPLES).map_err(A::Error::custom)?;
             std::mem::swap(&mut last, &mut next);
         }
         Ok(self)

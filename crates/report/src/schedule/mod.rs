@@ -1,19 +1,17 @@
 //! The reports and pictures of `cswitch-stats`.
 
+mod json;
 mod lanes;
 mod tables;
 mod text;
 
-use std::io::{self, Write};
+use std::io::Write;
 
-use serde_json::{Value, json};
 use stackpipe_analysis::schedule::NO_WAKEUPS;
 use stackpipe_analysis::schedule::stats::{Activity, Machine, Options, Order, Stats, Task};
 use stackpipe_model::Result;
 
 pub use lanes::LANE_COLUMNS;
-
-use crate::table::{Table, write_json};
 
 /// Scheduling figures, and how to show them.
 pub struct Report<'a> {
@@ -43,51 +41,6 @@ impl Report<'_> {
         .write_csv(out)
     }
 
-    /// Writes everything as one JSON object.
-    pub fn write_json(&self, out: &mut dyn Write) -> Result<()> {
-        let (Stats { machines, .. }, total) = (self.stats, self.stats.total());
-        let (time, latency) = (self.stats.time(), total.latencies.summary());
-        let durations = machines.iter().map(|machine| machine.window.duration());
-        let mut document = json!({
-            "start_ns": machines.iter().map(|machine| machine.window.start).min(),
-            "end_ns": machines.iter().map(|machine| machine.window.end).max(),
-            "duration_ns": durations.fold(0, i64::saturating_add),
-            "cpus": machines.iter().map(|machine| machine.cpus).max(),
-            "switches": self.stats.switches(),
-            "busy_ns": time.busy,
-            "idle_ns": time.idle,
-            "unknown_ns": time.unknown,
-            "ready_p50_ns": latency.map(|[p50, ..]| p50),
-            "ready_p99_ns": latency.map(|[_, p99, _]| p99),
-            "ready_max_ns": latency.map(|[.., max]| max),
-            "smt": self.options.smt,
-            "notes": self.notes(),
-        });
-        document[self.row_noun()] = self.json_rows()?;
-        if self.reasons {
-            document["reasons"] = value(&tables::reasons_of(&total))?;
-        }
-        if self.options.delays.is_some() {
-            document["gaps"] = total.gaps.count.into();
-            document["gaps_ns"] = total.gaps.time.into();
-            document["delays"] = value(&self.delay_table())?;
-        }
-        document["recordings"] = machines.iter().map(json_machine).collect::<Result<_>>()?;
-        write_json(out, &document)
-    }
-
-    fn json_rows(&self) -> Result<Value> {
-        let rows = self.rows();
-        let mut objects = value(&self.task_table(&rows))?;
-        for (index, (_, activity)) in rows.iter().enumerate() {
-            objects[index]["cpus"] = activity.cpus.numbers().into_iter().collect();
-            if self.reasons {
-                objects[index]["reasons"] = value(&tables::reasons_of(activity))?;
-            }
-        }
-        Ok(objects)
-    }
-
     fn rows(&self) -> Vec<Row<'_>> {
         let mut rows = self.stats.ranked(self.order);
         rows.truncate(self.top);
@@ -112,19 +65,4 @@ impl Report<'_> {
         ];
         notes.into_iter().filter_map(|(applies, note)| applies.then_some(note)).collect()
     }
-}
-
-fn json_machine(machine: &Machine) -> Result<Value> {
-    Ok(json!({
-        "start_ns": machine.window.start,
-        "end_ns": machine.window.end,
-        "cpus": machine.cpus,
-        "switches": machine.switches,
-        "has_wakeups": machine.has_wakeups,
-        "cpu_use": value(&tables::usage_of(std::slice::from_ref(machine)))?,
-    }))
-}
-
-fn value(table: &Table) -> Result<Value> {
-    Ok(serde_json::to_value(table).map_err(io::Error::from)?)
 }
