@@ -1,5 +1,6 @@
 //! Views, stack transforms, scheduling, memory and counter analyses. It does no I/O.
 
+mod by_id;
 pub mod counters;
 pub mod diff;
 pub mod event_names;

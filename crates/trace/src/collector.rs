@@ -303,7 +303,7 @@ impl Collector {
     #[inline]
     pub fn stack(&mut self, tid: u32, cpu: u16, record: StackRecord, form: Form, frames: &[u8]) {
         let logged = Logged { record, stack: self.blob(form, frames), block: self.block.number };
-        self.stacks.entry(ThreadKey::new(tid, cpu)).or_default().push(logged);
+        self.stacks.entry(ThreadKey::new(tid, cpu, record.piece.owner())).or_default().push(logged);
     }
 
     /// Takes the stack that `key` stood for until `time`.

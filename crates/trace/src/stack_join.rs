@@ -54,7 +54,6 @@ impl Half {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Joined {
     time: i64,
-    owner: StackOwner,
     pub(crate) kernel: Half,
     pub(crate) user: Half,
 }
@@ -95,7 +94,7 @@ impl JoinedStacks {
         Self {
             idle_has_cpus: joined
                 .iter()
-                .all(|thread| thread.0 != ThreadKey::new(0, RawEvent::NO_CPU)),
+                .all(|thread| thread.0 != ThreadKey::new(0, RawEvent::NO_CPU, StackOwner::Walked)),
             threads: joined.into_iter().map(|(thread, cursor, _)| (thread, cursor)).collect(),
             keys_are_unreliable: mismatched * KEYS_PER_MISMATCH > used,
         }
@@ -106,7 +105,9 @@ impl JoinedStacks {
     #[inline]
     pub(crate) fn of(&mut self, event: &RawEvent, tid: u32) -> &[Joined] {
         let cpu = if self.idle_has_cpus { event.cpu } else { RawEvent::NO_CPU };
-        self.threads.get_mut(&ThreadKey::new(tid, cpu)).map_or(&[], |cursor| cursor.of(event))
+        self.threads
+            .get_mut(&ThreadKey::new(tid, cpu, event.owner))
+            .map_or(&[], |cursor| cursor.of(event))
     }
 }
 
@@ -158,37 +159,35 @@ impl Joiner<'_> {
                     self.waiting.retain(|&at| self.joined[at].time == time);
                     self.user_half(time, Half::Plain(stack));
                 }
-                Piece::Whole => {
-                    self.add(time, StackOwner::Walked, Half::Absent, Half::Plain(stack))
-                }
+                Piece::Whole => self.add(time, Half::Absent, Half::Plain(stack)),
                 Piece::KernelKey | Piece::UserKey => {
                     self.key(record.piece, record.key, record.order, time)
                 }
                 Piece::Header if record.key == 0 => {
-                    self.add(time, StackOwner::Own, Half::Absent, Half::Plain(stack))
+                    self.add(time, Half::Absent, Half::Plain(stack))
                 }
                 Piece::Header => {
                     paired.entry(record.key).or_insert_with(Vec::new).push(self.joined.len());
-                    self.add(time, StackOwner::Own, Half::Plain(stack), Half::Absent);
+                    self.add(time, Half::Plain(stack), Half::Absent);
                 }
                 Piece::HeaderRest => match paired.remove(&record.key) {
                     Some(owners) => {
                         owners.iter().for_each(|&at| self.joined[at].user = Half::Plain(stack))
                     }
-                    None => self.add(time, StackOwner::Own, Half::Absent, Half::Plain(stack)),
+                    None => self.add(time, Half::Absent, Half::Plain(stack)),
                 },
                 Piece::ManagedEvent => managed_event = Some(time),
                 Piece::Managed => {
                     if let Some(time) = managed_event.take() {
-                        self.add(time, StackOwner::Own, Half::Absent, Half::Plain(stack));
+                        self.add(time, Half::Absent, Half::Plain(stack));
                     }
                 }
             }
         }
     }
 
-    fn add(&mut self, time: i64, owner: StackOwner, kernel: Half, user: Half) {
-        self.joined.push(Joined { time, owner, kernel, user });
+    fn add(&mut self, time: i64, kernel: Half, user: Half) {
+        self.joined.push(Joined { time, kernel, user });
     }
 
     fn key(&mut self, piece: Piece, key: u64, logged: i64, time: i64) {
@@ -196,7 +195,7 @@ impl Joiner<'_> {
         let half = match (piece, self.keys.next_definition(key, logged)) {
             (_, None) => Half::Undefined,
             (Piece::KernelKey, Some((stack, Piece::Whole))) => {
-                return self.add(time, StackOwner::Walked, Half::Absent, Half::Keyed(stack));
+                return self.add(time, Half::Absent, Half::Keyed(stack));
             }
             (Piece::KernelKey, Some((stack, Piece::Kernel)))
             | (Piece::UserKey, Some((stack, Piece::User))) => Half::Keyed(stack),
@@ -214,7 +213,7 @@ impl Joiner<'_> {
 
     fn kernel_half(&mut self, time: i64, half: Half) {
         self.waiting.push(self.joined.len());
-        self.add(time, StackOwner::Walked, half, Half::Absent);
+        self.add(time, half, Half::Absent);
     }
 
     fn user_half(&mut self, time: i64, half: Half) {
@@ -227,7 +226,7 @@ impl Joiner<'_> {
             }
         }
         if !in_kernel {
-            self.add(time, StackOwner::Walked, Half::Absent, half);
+            self.add(time, Half::Absent, half);
         }
     }
 }
@@ -251,7 +250,7 @@ impl Cursor {
         let (mut packed, mut last) = (Vec::new(), 0);
         for stack in joined {
             put(&mut packed, stack.time - std::mem::replace(&mut last, stack.time));
-            put(&mut packed, stack.kernel.pack() << 1 | u64::from(stack.owner == StackOwner::Own));
+            put(&mut packed, stack.kernel.pack());
             put(&mut packed, stack.user.pack());
         }
         packed.shrink_to_fit();
@@ -267,11 +266,10 @@ impl Cursor {
         let (time, kernel, user) =
             (take::<i64>(&mut rest)?, take::<u64>(&mut rest)?, take(&mut rest)?);
         self.at = self.packed.len() - rest.len();
-        let owner = if kernel & 1 == 1 { StackOwner::Own } else { StackOwner::Walked };
+
         Some(Joined {
             time: last_time + time,
-            owner,
-            kernel: Half::unpack(kernel >> 1),
+            kernel: Half::unpack(kernel),
             user: Half::unpack(user),
         })
     }
@@ -287,15 +285,10 @@ impl Cursor {
                 }
                 self.next = self.unpack(stack.time);
             }
-            // A stable sort, so that each owner's stacks lie together and keep their order.
-            self.current.sort_by_key(|stack| stack.owner == StackOwner::Own);
         }
         let kind = std::mem::discriminant(&event.detail);
         let turn = self.turn.filter(|turn| turn.0 == kind).map_or(0, |turn| turn.1 + 1);
         self.turn = Some((kind, turn));
-        let (walked, own) = self
-            .current
-            .split_at(self.current.partition_point(|stack| stack.owner != StackOwner::Own));
-        if event.owner == StackOwner::Own { own } else { walked }.get(turn..).unwrap_or_default()
+        self.current.get(turn..).unwrap_or_default()
     }
 }

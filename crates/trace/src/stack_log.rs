@@ -7,7 +7,7 @@ use std::collections::binary_heap::PeekMut;
 use hashbrown::HashMap;
 use integer_encoding::VarInt;
 
-use crate::{BlobId, Form, RawEvent, RawFrame};
+use crate::{BlobId, Form, RawEvent, RawFrame, StackOwner};
 
 /// What a stack record holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -48,6 +48,15 @@ impl Piece {
         Self::Managed,
     ];
 
+    /// Which events it can serve.
+    #[inline]
+    pub(crate) fn owner(self) -> StackOwner {
+        match self {
+            Self::Header | Self::HeaderRest | Self::ManagedEvent | Self::Managed => StackOwner::Own,
+            _ => StackOwner::Walked,
+        }
+    }
+
     /// Which half a stack is, told by its leaf and root; none if it has no frames.
     #[inline]
     pub fn of(form: Form, stack: &[u8]) -> Option<Self> {
@@ -86,17 +95,20 @@ pub(crate) struct Logged {
     pub(crate) block: u32,
 }
 
-/// Whose stacks a list holds. Each CPU has its own idle thread, though all have tid 0.
+/// Whose stacks a list holds. Each CPU has its own idle thread, though all have tid 0. The stacks
+/// that the kernel walked and those that events brought along never meet, so each have a list.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct ThreadKey {
     pub(crate) tid: u32,
     cpu: u16,
+    is_own: bool,
 }
 
 impl ThreadKey {
     #[inline]
-    pub(crate) fn new(tid: u32, cpu: u16) -> Self {
-        Self { tid, cpu: if tid == 0 { cpu } else { RawEvent::NO_CPU } }
+    pub(crate) fn new(tid: u32, cpu: u16, owner: StackOwner) -> Self {
+        let cpu = if tid == 0 { cpu } else { RawEvent::NO_CPU };
+        Self { tid, cpu, is_own: owner == StackOwner::Own }
     }
 }
 

@@ -7,7 +7,7 @@ use stackpipe_model::{Error, Ledger, Recording, Result, Window, limits, units};
 use super::frames::Frames;
 use super::measure::Reading;
 use super::{Analysis, Counts, Kind, Measure, Options, Sink, Source, Summary, Task};
-use crate::schedule::entry;
+use crate::by_id::entry;
 
 const MINUTE: i64 = 60_000_000_000;
 const DAY: i64 = 24 * 60 * MINUTE;

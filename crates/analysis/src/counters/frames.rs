@@ -10,7 +10,7 @@ use std::collections::BTreeMap;
 use stackpipe_model::{Error, Result, Window, limits, units};
 
 use super::{Counts, Measure, Summary};
-use crate::schedule::entry;
+use crate::by_id::entry;
 
 const SORTED_ROWS: usize = 1 << 15;
 

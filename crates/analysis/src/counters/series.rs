@@ -4,7 +4,7 @@ use stackpipe_model::{Error, Result, Window, units};
 
 use super::frames::slice_window;
 use super::{Counts, Row};
-use crate::schedule::entry;
+use crate::by_id::entry;
 
 /// Tasks times steps.
 const MOST_POINTS: usize = 10_000_000;

@@ -7,7 +7,8 @@ use stackpipe_model::{Ledger, Tables, TextId, ThreadId, Window, units};
 
 use super::measure::Reading;
 use super::{Analysis, Counts, Measure, Summary};
-use crate::schedule::{Span, State, entry};
+use crate::by_id::entry;
+use crate::schedule::{Span, State};
 
 pub(super) struct SwitchCounters {
     analysis: Analysis,

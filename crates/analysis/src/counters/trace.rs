@@ -11,8 +11,9 @@ use super::locks::Locks;
 use super::measure::Reading;
 use super::switch_counters::SwitchCounters;
 use super::{Analysis, CounterFile, Counts, Kind, Measure, Options, Sink, Summary, Task};
+use crate::by_id::entry;
 use crate::event_names::EventTypes;
-use crate::schedule::{self, Scheduler, Span, State, entry};
+use crate::schedule::{self, Scheduler, Span, State};
 use crate::select::nothing_selected;
 
 const NO_COUNTERS: &str = "no counters were recorded: give --counters FILE, or record them with \

@@ -5,7 +5,8 @@ use std::collections::VecDeque;
 use stackpipe_model::ThreadId;
 
 use super::stats::CpuTime;
-use super::{Span, State, entry};
+use super::{Span, State};
+use crate::by_id::entry;
 
 /// A queue longer than this is summed by thread. That loses only its order, which does not matter
 /// while the other half is in a single span.

@@ -57,12 +57,3 @@ fn threads_in_order(tables: &Tables) -> Vec<ThreadId> {
     });
     threads
 }
-
-/// The entry of `items` for an id, which is made if it is new.
-#[inline]
-pub(crate) fn entry<T: Default>(items: &mut Vec<T>, index: usize) -> &mut T {
-    if items.len() <= index {
-        items.resize_with(index + 1, T::default);
-    }
-    &mut items[index]
-}

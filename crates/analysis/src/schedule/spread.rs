@@ -8,7 +8,8 @@ use std::collections::VecDeque;
 
 use stackpipe_model::{Context, Detail, Event, Ledger, Recording, StackId, Tables, Window};
 
-use super::{Scheduler, Span, State, entry, threads_in_order};
+use super::{Scheduler, Span, State, threads_in_order};
+use crate::by_id::entry;
 
 /// A group with this many samples ends before the next run that has one.
 const GROUP_SAMPLES: usize = 256;

@@ -311,7 +311,7 @@ impl Total {
 impl Bits {
     #[inline]
     pub(super) fn insert(&mut self, number: usize) {
-        *super::entry(&mut self.0, number / 64) |= 1 << (number % 64);
+        *crate::by_id::entry(&mut self.0, number / 64) |= 1 << (number % 64);
     }
 
     fn merge(&mut self, other: &Self) {

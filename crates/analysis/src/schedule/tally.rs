@@ -9,7 +9,8 @@ use stackpipe_model::{
 use super::cores::Cores;
 use super::slices::Slices;
 use super::stats::{Activity, Delay, Machine, Options, Stats, Stripe, Task, Total, Usage};
-use super::{Scheduler, Span, State, Waker, entry, threads_in_order, why_empty};
+use super::{Scheduler, Span, State, Waker, threads_in_order, why_empty};
+use crate::by_id::entry;
 
 const USAGE_SLICES: usize = 50;
 

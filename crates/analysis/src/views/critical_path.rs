@@ -10,7 +10,8 @@ use stackpipe_model::{
 
 use super::thread_time::{THREAD_TIME, ThreadTime};
 use super::{Output, View, ViewEntry, ViewOptions};
-use crate::schedule::{Span, State, entry};
+use crate::by_id::entry;
+use crate::schedule::{Span, State};
 
 /// About this many samples are given at a time.
 const BATCH: usize = 8192;

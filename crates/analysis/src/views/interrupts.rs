@@ -10,7 +10,7 @@ use stackpipe_model::{
 
 use super::cpu::ContextLabels;
 use super::{Output, View, ViewEntry};
-use crate::schedule::entry;
+use crate::by_id::entry;
 
 /// How many of a CPU's latest interrupts are remembered as perhaps lying inside a longer one.
 const REMEMBERED: usize = 1024;

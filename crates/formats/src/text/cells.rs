@@ -44,25 +44,11 @@ impl Splitter {
         self.unescaped.clear();
         self.has_open_quote = false;
         match delimiter {
-            Delimiter::Byte(byte) if memchr(b'"', line.as_bytes()).is_none() => {
-                self.split_unquoted(line, byte)
-            }
             Delimiter::Byte(byte) => self.split_at_byte(line, byte),
             _ if line.starts_with('"') || line.contains(", \"") => self.split_at_byte(line, b','),
             Delimiter::CommaSpace { width, free_text } => self.split_copied(line, width, free_text),
         }
         Cells { line, split: self }
-    }
-
-    /// Most lines have no quotes, and their cells are often only a few bytes long.
-    fn split_unquoted(&mut self, line: &str, delimiter: u8) {
-        let (most, mut start) = (self.needed.unwrap_or(MOST_CELLS), 0);
-        for end in memchr_iter(delimiter, line.as_bytes()).take(most) {
-            self.spans.push(Span::Line(std::mem::replace(&mut start, end + 1), end));
-        }
-        if Some(self.spans.len()) != self.needed {
-            self.spans.push(Span::Line(start, line.len()));
-        }
     }
 
     fn split_at_byte(&mut self, line: &str, delimiter: u8) {
