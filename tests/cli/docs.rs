@@ -61,8 +61,8 @@ fn readers_folder() -> Scratch {
     folder
 }
 
-/// The commands in `sh` blocks that use nothing but our tools. Blocks with other programs have tests
-/// of their own.
+/// The commands in `sh` blocks that use nothing but our tools. Blocks with other programs have
+/// tests of their own.
 fn commands(page: &str) -> Vec<String> {
     let blocks = page.split("```sh\n").skip(1).filter_map(|rest| rest.split("```").next());
     let is_ours = |command: &str| TOOLS.iter().any(|tool| command.trim_start().starts_with(tool));

@@ -82,8 +82,8 @@ fn a_saved_stream_gives_the_same_rows() {
     }
 }
 
-/// Whether Microsoft's spelling `theirs` is our value; none if it is a spelling that we cannot compare,
-/// such as the name of an enumeration's member.
+/// Whether Microsoft's spelling `theirs` is our value; none if it is a spelling that we cannot
+/// compare, such as the name of an enumeration's member.
 fn agrees(ours: &Value, theirs: &str) -> Option<bool> {
     let number = |text: &str| match text.strip_prefix("0x") {
         Some(hex) => i128::from_str_radix(hex, 16).ok(),

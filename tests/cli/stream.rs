@@ -2,8 +2,8 @@
 
 use crate::support::{fixture, peer, scratch, tool};
 
-/// These were written by the first release of each version, and must open in every later one. They are
-/// never made again; `fixtures/streams/README.md` says how they were.
+/// These were written by the first release of each version, and must open in every later one. They
+/// are never made again; `fixtures/streams/README.md` says how they were.
 #[test]
 fn streams_of_every_format_version_still_open() {
     let expected = std::fs::read_to_string(fixture("streams/v1.folded")).unwrap();

@@ -67,8 +67,8 @@ pub fn write_dump(
     Ok(written.unwrap_or_default())
 }
 
-/// Calls `write` with events whose frames all have their names, and with the names of their counters.
-/// Symbols come after the events, so these go through a temporary file.
+/// Calls `write` with events whose frames all have their names, and with the names of their
+/// counters. Symbols come after the events, so these go through a temporary file.
 fn named_in_advance(
     events: Events,
     namer: &Namer,

@@ -128,8 +128,8 @@ impl Destination {
         self.path.is_none().then(|| asked().or_else(measured))?
     }
 
-    /// Calls `write` with the output. A file gets its name only once it is whole, so a failure leaves
-    /// the earlier one as it was.
+    /// Calls `write` with the output. A file gets its name only once it is whole, so a failure
+    /// leaves the earlier one as it was.
     pub fn write<T>(
         self,
         write: impl FnOnce(&mut (dyn Write + Send)) -> stackpipe_model::Result<T>,

@@ -73,7 +73,8 @@ impl NameArgs {
 /// Which labels become root frames.
 #[derive(Debug, clap::Args)]
 pub struct RootArgs {
-    /// Roots to put under each stack: process, pid, thread, cpu, context (DPC or ISR), request, another label, or none
+    /// Roots to put under each stack: process, pid, thread, cpu, context (DPC or ISR), request,
+    /// another label, or none
     #[arg(long, value_name = "LIST", value_delimiter = ',', help_heading = "Frames")]
     group_by: Vec<Root>,
 }

@@ -50,8 +50,8 @@ fn end_named(
     stream.end_segment(written)
 }
 
-/// Writes a profile that was not presented. Unless it is to stay `in_order`, its rows are sorted, so
-/// that equal profiles give equal bytes.
+/// Writes a profile that was not presented. Unless it is to stay `in_order`, its rows are sorted,
+/// so that equal profiles give equal bytes.
 pub fn write_profile(
     mut profile: Profile,
     in_order: bool,

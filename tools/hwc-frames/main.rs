@@ -57,7 +57,8 @@ struct Args {
     #[arg(long, value_name = "START,STOP", help_heading = "Selection")]
     between: Option<EventPair>,
 
-    /// The cycles that one miss or fault costs [default: l1=10,l2=35,l3=180,tlb=30,demand_zero=1000,hard=1050]
+    /// The cycles that one miss or fault costs [default:
+    /// l1=10,l2=35,l3=180,tlb=30,demand_zero=1000,hard=1050]
     #[arg(long, value_name = "NAME=CYCLES", value_delimiter = ',', help_heading = "Report")]
     cost: Vec<Cost>,
 

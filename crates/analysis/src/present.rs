@@ -84,7 +84,8 @@ pub struct Presentation {
 }
 
 /// A profile for writers and reports: every frame is verbatim, so its `function` is its whole name;
-/// symbols are applied; a run of equal unnamed frames is one frame; equal rows are merged at `grain`.
+/// symbols are applied; a run of equal unnamed frames is one frame; equal rows are merged at
+/// `grain`.
 pub fn present(mut profile: Profile, how: &Presentation, grain: Grain) -> Result<Profile> {
     if is_presented(&profile, how) {
         crate::rewrite::add_up(&mut profile, grain)?;

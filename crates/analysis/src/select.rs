@@ -64,8 +64,9 @@ impl SampleSource for Select<'_> {
     }
 }
 
-/// `events` without those that fail its selections. What builds up state, and so matters outside the
-/// selection too, is kept if `keep_state`: switches, wake-ups, counter values and memory events.
+/// `events` without those that fail its selections. What builds up state, and so matters outside
+/// the selection too, is kept if `keep_state`: switches, wake-ups, counter values and memory
+/// events.
 pub fn select_events(events: Events, keep_state: bool) -> Events {
     let selected = Selected::new(&events.recording.selections);
     if selected.keeps_all() {

@@ -29,7 +29,8 @@ impl Data {
     /// The content of a regular file.
     pub fn from_file(file: File) -> io::Result<Self> {
         let size = file.metadata()?.len();
-        // Windows would map a plain file for each read. On Linux, this wrapper turns off reading ahead.
+        // Windows would map a plain file for each read. On Linux, this wrapper turns off reading
+        // ahead.
         #[cfg(windows)]
         let file = positioned_io::RandomAccessFile::try_new(file)?;
         Ok(Self { size, bytes: Arc::new(file) })

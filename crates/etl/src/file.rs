@@ -16,7 +16,8 @@ use crate::{types, xpress};
 /// Four of these where a record should start end a buffer.
 const FILLER: [u8; 4] = [0xFF; 4];
 
-/// A larger buffer is read in parts of this size, which stay in the core's cache. It is a multiple of
+/// A larger buffer is read in parts of this size, which stay in the core's cache. It is a multiple
+/// of
 /// 8 and holds the largest record.
 const WINDOW_BYTES: u64 = 128 << 10;
 
@@ -57,7 +58,8 @@ impl EtlFiles {
         if let Some(other) = files.iter().find(|file| !first.shares_clock_with(file, clock)) {
             let way_out = "give them as separate inputs";
             return Err(Error::Refused(format!(
-                "{}its clock is not that of the other files, so they are not one recording; {way_out}",
+                "{}its clock is not that of the other files, so they \
+                 are not one recording; {way_out}",
                 other.prefix
             )));
         }
@@ -71,7 +73,10 @@ impl File {
         let head = data.read(0, HEADER_BYTES + usize::from(u16::MAX), &mut space)?;
         let record = head.get(HEADER_BYTES..).filter(|_| is_etl(head)).and_then(Record::parse);
         let header = record.as_ref().and_then(LogfileHeader::parse).ok_or_else(|| {
-            Place::Offset(HEADER_BYTES as u64).invalid(format!("{prefix}there is no whole logfile header, so this is no ETL file or is cut at its start"))
+            Place::Offset(HEADER_BYTES as u64).invalid(format!(
+                "{prefix}there is no whole logfile header, so this \
+                is no ETL file or is cut at its start"
+            ))
         })?;
         Ok(Self { prefix, data, header, buffers_found: AtomicU64::new(0) })
     }
@@ -178,7 +183,10 @@ impl Source for EtlFiles {
             let found = buffers_found.load(Relaxed);
             if let Some(written) = header.buffers.filter(|&written| written > found) {
                 let (missing, written) = (units::count(written - found), units::count(written));
-                ledger.unread(format!("{prefix}{missing} of the {written} buffers written are missing: the file is cut or damaged"));
+                ledger.unread(format!(
+                    "{prefix}{missing} of the {written} buffers written \
+                    are missing: the file is cut or damaged"
+                ));
             }
         }
         recording.damaged_buffers = count;

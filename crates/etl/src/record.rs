@@ -75,7 +75,8 @@ impl<'a> Record<'a> {
         let mut fields = Cursor(&header[4..]);
         let (size, [opcode, group]) = (usize::from(fields.u16()?), fields.array()?);
         let (tid, pid) = if N == 16 { (NO_ID, NO_ID) } else { (fields.u32()?, fields.u32()?) };
-        // The version's high byte counts hardware counter values, and its top bit adds a PEBS index.
+        // The version's high byte counts hardware counter values, and its top bit adds a PEBS
+        // index.
         let payload_at = N + 8 * usize::from((header[1] & 7) + (header[1] >> 7));
         let bytes = buffer.get(..size).filter(|_| size >= payload_at)?;
         let (origin, ticks) = (Origin::Kernel(group), fields.u64());

@@ -1,6 +1,7 @@
 //! Layouts that a file brings along: TraceLogging metadata, and the schemas that merging adds.
 //!
-//! Fields are listed up to the first that cannot be described. The rest of a payload is shown as hex.
+//! Fields are listed up to the first that cannot be described. The rest of a payload is shown as
+//! hex.
 
 use stackpipe_model::fields::{Count, Cursor, Field, FieldType, Guid, decode_text};
 

@@ -1,4 +1,5 @@
-//! Names and layouts of event types. A record gives a short key; each distinct key is described once.
+//! Names and layouts of event types. A record gives a short key; each distinct key is described
+//! once.
 
 use hashbrown::HashMap;
 use stackpipe_model::EventType;
@@ -31,7 +32,8 @@ pub(crate) fn key(record: &Record, key: &mut Vec<u8>) {
     };
     let header_values = (record.extras_and_payload().len() - record.payload().0.len()) / 8;
     let pointer = if record.is_wide { 8 } else { 4 };
-    // Put together as a number, because reading back bytes that were stored one by one stalls the CPU.
+    // Put together as a number, because reading back bytes that were stored one by one stalls the
+    // CPU.
     let first = u64::from(sort)
         | pointer << 8
         | u64::from(record.version) << 16

@@ -133,7 +133,8 @@ pub(crate) fn check_entries(entries: usize, limit: usize) -> Result<()> {
 
 fn too_large(limit: String) -> Error {
     Error::Refused(format!(
-        "it passes the limit of {limit} for a format that is read whole; split it, or use folded or csv"
+        "it passes the limit of {limit} for a format that is read \
+         whole; split it, or use folded or csv"
     ))
 }
 

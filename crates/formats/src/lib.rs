@@ -95,7 +95,8 @@ pub struct Writer {
     pub grain: Grain,
     /// What frames should keep besides their names.
     pub locations: Locations,
-    /// The format has no labels, so the process should become a root unless the user says otherwise.
+    /// The format has no labels, so the process should become a root unless the user says
+    /// otherwise.
     pub roots_by_default: bool,
     /// It can show samples in order of time, given a profile at [`Grain::EXACT`].
     pub timeline: bool,

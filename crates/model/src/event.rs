@@ -395,8 +395,8 @@ pub struct Needs {
     pub named: bool,
     /// [`Recording::start_routines`](crate::Recording::start_routines) is wanted.
     pub start_routines: bool,
-    /// The .NET rundown's list of methods is wanted as events too. It only serves to name frames, and
-    /// can be half of a trace.
+    /// The .NET rundown's list of methods is wanted as events too. It only serves to name frames,
+    /// and can be half of a trace.
     pub method_rundown: bool,
 }
 

@@ -27,7 +27,8 @@ impl Fingerprinter {
         Fingerprint { hash: self.0[0].hash_one(&value), check: self.0[1].hash_one(&value) as u32 }
     }
 
-    /// The fingerprint of the first of `steps`, of the first two, and so on. `N` is a multiple of 16.
+    /// The fingerprint of the first of `steps`, of the first two, and so on. `N` is a multiple of
+    /// 16.
     #[inline]
     pub fn of_prefixes<const N: usize>(
         &self,

@@ -15,7 +15,8 @@ pub struct Module {
     pub timestamp: u32,
     /// The PDB's name as recorded, perhaps a whole build path. Untrusted.
     pub pdb_name: TextId,
-    /// For a PDB, its GUID as 32 upper-case hex digits and then its age in hex, as in a symbol store.
+    /// For a PDB, its GUID as 32 upper-case hex digits and then its age in hex, as in a symbol
+    /// store.
     pub build_id: TextId,
 }
 

@@ -87,7 +87,8 @@ impl CallTree {
 }
 
 impl Profile {
-    /// The numbers of the rows, ordered by stack as in a [`CallTree`], then by their labels and time.
+    /// The numbers of the rows, ordered by stack as in a [`CallTree`], then by their labels and
+    /// time.
     pub fn sorted_rows(&self) -> Vec<u32> {
         let tables = &self.tables;
         let text = |id| &tables.texts[id];

@@ -64,7 +64,8 @@ impl Grain {
 pub struct ProfileBuilder {
     grain: Grain,
     rows: Rows,
-    /// By stack, the number of its first row plus one. Most stacks have one row, which needs no hash.
+    /// By stack, the number of its first row plus one. Most stacks have one row, which needs no
+    /// hash.
     first_rows: Vec<u32>,
     lookup: HashTable<u32>,
     hasher: RandomState,

@@ -21,7 +21,8 @@ pub struct Recording {
     pub switch_span: Option<Window>,
     /// Every record in the input, whether or not it is an event of its own.
     pub records: u64,
-    /// Records that are no events, because they only gave events their stacks and names: name and count.
+    /// Records that are no events, because they only gave events their stacks and names: name and
+    /// count.
     pub consumed_records: Vec<(String, u64)>,
     /// Events that Windows failed to log.
     pub lost_events: u64,

@@ -18,7 +18,8 @@ const TIME_UNITS: [(&str, i64); 6] = [
 pub fn parse_duration(text: &str) -> Result<i64, String> {
     let wrong = || {
         format!(
-            "`{text}` is no time; give a number and a unit, such as 1.5s or 200ms (ns, us, ms, s, min, h)"
+            "`{text}` is no time; give a number and a unit, such as \
+             1.5s or 200ms (ns, us, ms, s, min, h)"
         )
     };
     let spelled = text.trim().to_lowercase().replace(['µ', 'μ'], "u");

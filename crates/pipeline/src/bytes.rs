@@ -67,8 +67,8 @@ impl Bytes {
         Counted { reader: io::Cursor::new(self.head).chain(self.rest), progress: progress.clone() }
     }
 
-    /// All bytes, for reading at any offset. If compressed data turns out to be cut or damaged, what
-    /// came before is kept, and `unread` is told.
+    /// All bytes, for reading at any offset. If compressed data turns out to be cut or damaged,
+    /// what came before is kept, and `unread` is told.
     pub(crate) fn into_data(self, unread: impl FnOnce(String)) -> Result<Data> {
         if let Some(data) = self.data {
             return Ok(data);

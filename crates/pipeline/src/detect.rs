@@ -41,14 +41,18 @@ impl InputFormat {
             magic if stackpipe_etl::is_etl(magic) => return Ok(Self::Etl),
             magic if stackpipe_stream::is_stream(magic) => return Ok(Self::Stream),
             [] => {
-                "it is empty; if it comes from another tool, that tool failed or had nothing to write"
+                "it is empty; if it comes from another tool, that \
+                 tool failed or had nothing to write"
             }
             magic if stackpipe_stream::is_reencoded_stream(magic) => {
-                "this stream was re-encoded as text, as PowerShell before 7.4 does with `|` and `>`. Give the trace \
-                 straight to the last tool, save streams with -o FILE, or use cmd.exe or PowerShell 7.4"
+                "this stream was re-encoded as text, as PowerShell before \
+                 7.4 does with `|` and `>`. Give the trace \
+                 straight to the last tool, save streams with -o \
+                 FILE, or use cmd.exe or PowerShell 7.4"
             }
             magic if magic.starts_with(&OLE_MAGIC) => {
-                "this is an OLE compound file, such as a Visual Studio .diagsession. Unpack it, with 7-Zip or \
+                "this is an OLE compound file, such as a Visual Studio \
+                 .diagsession. Unpack it, with 7-Zip or \
                  `VSDiagnostics.exe expandDiagSession`, and give the .etl inside"
             }
             _ => return Self::of_text(bytes.head()?, options),

@@ -27,8 +27,8 @@ const TOO_LATE_FOR_VIEW: &str = "this is a profile already, and --view and --req
 
 /// How inputs are to be read.
 ///
-/// Each method reads several inputs. One that cannot be read is booked as unread, in the ledger that
-/// is returned, and the rest go on; if none can be read, that is an error.
+/// Each method reads several inputs. One that cannot be read is booked as unread, in the ledger
+/// that is returned, and the rest go on; if none can be read, that is an error.
 pub struct Pipeline {
     /// The format of every input; none to tell it from the content.
     pub from: Option<InputFormat>,
@@ -73,8 +73,8 @@ impl Pipeline {
         })
     }
 
-    /// Calls `each` with the selected samples of every recording or profile, in their order. It must
-    /// merge their ledger into the one that is returned.
+    /// Calls `each` with the selected samples of every recording or profile, in their order. It
+    /// must merge their ledger into the one that is returned.
     pub fn samples(
         &self,
         inputs: &[Input],

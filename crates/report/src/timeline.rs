@@ -59,7 +59,8 @@ impl<'a> Timeline<'a> {
         Needs::only(Scheduler::classes())
     }
 
-    /// An empty timeline. Nothing is written yet, so an input that cannot be opened leaves no output.
+    /// An empty timeline. Nothing is written yet, so an input that cannot be opened leaves no
+    /// output.
     pub fn new(out: &'a mut dyn Write) -> Self {
         Self {
             out,

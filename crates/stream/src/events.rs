@@ -84,7 +84,8 @@ fn push_detail(detail: &Detail, out: &mut Vec<u8>) -> usize {
     }
 }
 
-/// Adds the events of `chunk` that are needed to `batch`. `now` is the time that the stream has reached.
+/// Adds the events of `chunk` that are needed to `batch`. `now` is the time that the stream has
+/// reached.
 pub(crate) fn decode(
     chunk: &EventColumns,
     ids: &Ids,

@@ -1,6 +1,7 @@
 //! The protobuf stream that the stackpipe tools pass through pipes and save as `.stk`.
 //!
-//! `proto/stackpipe.proto` is its specification. Each module here holds both directions of one part.
+//! `proto/stackpipe.proto` is its specification. Each module here holds both directions of one
+//! part.
 
 mod columns;
 mod dictionary;

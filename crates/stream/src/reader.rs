@@ -36,7 +36,8 @@ impl<R: Read> StreamReader<R> {
         Self { chunks: ChunkReader::new(input), is_inside_segment: false }
     }
 
-    /// The next segment, or none at the end. If it has events, it gives those that `needs` asks for.
+    /// The next segment, or none at the end. If it has events, it gives those that `needs` asks
+    /// for.
     pub fn next_segment(&mut self, needs: Needs) -> Result<Option<Segment<'_>>> {
         while self.is_inside_segment {
             self.is_inside_segment = !matches!(self.chunks.read()?, Body::End(_));

@@ -47,7 +47,8 @@ impl<W: Write + Send> StreamWriter<W> {
         }
     }
 
-    /// Writes all of `events`, which were opened with [`Needs::everything`](stackpipe_model::Needs).
+    /// Writes all of `events`, which were opened with
+    /// [`Needs::everything`](stackpipe_model::Needs).
     pub fn events(&mut self, mut events: Events) -> Result<Written> {
         self.begin(Content::Recording(header::encode_recording(events.recording.clone())))?;
         self.define(&events.tables)?;
@@ -103,7 +104,8 @@ impl<W: Write + Send> StreamWriter<W> {
         Ok(())
     }
 
-    /// Ends the stream with `ledger` added to the last segment's, and returns the sum of all ledgers.
+    /// Ends the stream with `ledger` added to the last segment's, and returns the sum of all
+    /// ledgers.
     pub fn finish(mut self, ledger: Ledger) -> Result<Ledger> {
         self.unwritten_end.as_mut().unwrap_or(&mut self.reported).merge(ledger);
         self.write_end()?;

@@ -53,7 +53,8 @@ impl Search {
                 Some(text) if local(text).exists() => self.parse(text, &mut steps),
                 _ => {
                     return Err(Error::Refused(format!(
-                        "--symbols {}: there is no such file or folder; a server starts with https://",
+                        "--symbols {}: there is no such file or folder; \
+                         a server starts with https://",
                         path.display()
                     )));
                 }

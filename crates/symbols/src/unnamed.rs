@@ -45,7 +45,8 @@ pub fn describe_unnamed(profile: &Profile, column: usize) -> Option<String> {
         shown.push(format!("{} more", heaviest.len() - MODULES_SHOWN));
     }
     Some(format!(
-        "{} of the weight is in functions with no name ({}); give --symbols DIR for your own PDBs, --microsoft-symbols for those of Windows, or -v to see the search",
+        "{} of the weight is in functions with no name ({}); give --symbols DIR for your own \
+         PDBs, --microsoft-symbols for those of Windows, or -v to see the search",
         share(unnamed),
         shown.join(", ")
     ))

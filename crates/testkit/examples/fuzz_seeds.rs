@@ -1,4 +1,5 @@
-//! Writes small traces into `etl`, `xpress` and `xperf-csv` in the working folder, for `scripts/fuzz.sh`.
+//! Writes small traces into `etl`, `xpress` and `xperf-csv` in the working folder, for
+//! `scripts/fuzz.sh`.
 
 use std::{fs, io};
 

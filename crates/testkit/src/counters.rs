@@ -1,4 +1,5 @@
-//! Hardware counters for a [simulated run](crate::scheduling) in which one thread misses the caches.
+//! Hardware counters for a [simulated run](crate::scheduling) in which one thread misses the
+//! caches.
 //!
 //! Each thread counts at a fixed rate, so the truth is its ticks times that rate. The run can be
 //! written with counters on its switches, or as the files of Intel PCM and Harvester.

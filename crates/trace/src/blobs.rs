@@ -125,7 +125,8 @@ struct Padded(Mutex<Shard>);
 
 #[derive(Default)]
 struct Shard {
-    /// Each blob is its size in four bytes, its form in one, and its bytes, padded to [`ALIGNMENT`].
+    /// Each blob is its size in four bytes, its form in one, and its bytes, padded to
+    /// [`ALIGNMENT`].
     bytes: Vec<u8>,
     /// Half of each hash, so that growing the table reads no blob, and the blob's position.
     lookup: HashTable<(u32, u32)>,

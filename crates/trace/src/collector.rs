@@ -117,7 +117,8 @@ impl Collector {
         (self.block.wanted.first != i64::MAX).then_some((self.block.wanted.first, &self.kept))
     }
 
-    /// The events of the block that has just ended. Space for the next block's is set aside at once.
+    /// The events of the block that has just ended. Space for the next block's is set aside at
+    /// once.
     pub(crate) fn take_events(&mut self) -> BlockEvents {
         let (events, payloads) = (self.kept.events.len(), self.kept.payloads.len());
         let next = BlockEvents {
@@ -205,8 +206,9 @@ impl Collector {
         self.block.keep_events || self.needs.named
     }
 
-    /// Takes an announced event. `type_key` is whatever tells the source the event's type later, and
-    /// is empty for an event that has none; it and `payload` matter only with [`Self::wants_names`].
+    /// Takes an announced event. `type_key` is whatever tells the source the event's type later,
+    /// and is empty for an event that has none; it and `payload` matter only with
+    /// [`Self::wants_names`].
     #[inline(always)]
     pub fn push(&mut self, mut event: RawEvent, type_key: &[u8], payload: &[u8]) {
         if self.needs.named {

@@ -174,7 +174,8 @@ impl Definitions {
         self.code.entry(pid).or_default()
     }
 
-    /// Notes that some record shows `tid` in process `pid`. It counts where the thread has no record.
+    /// Notes that some record shows `tid` in process `pid`. It counts where the thread has no
+    /// record.
     #[inline]
     pub fn imply_thread(&mut self, time: i64, tid: u32, pid: u32) {
         keep_earliest(&mut self.implied_threads, (tid, pid), time);

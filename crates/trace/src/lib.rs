@@ -1,10 +1,10 @@
 //! Turns the records of a trace into events in time order, with their stacks joined and their
 //! addresses resolved. A file format plugs in as a [`Source`].
 //!
-//! A trace is read in two passes, because names, stack keys and user stacks can be logged long after
-//! the events that need them. The first goes through all blocks in parallel and collects those
-//! definitions. The second merges the blocks by time. Memory grows with definitions and distinct
-//! stacks, by a few bytes per stack record, and not with other events.
+//! A trace is read in two passes, because names, stack keys and user stacks can be logged long
+//! after the events that need them. The first goes through all blocks in parallel and collects
+//! those definitions. The second merges the blocks by time. Memory grows with definitions and
+//! distinct stacks, by a few bytes per stack record, and not with other events.
 
 mod blobs;
 mod code;

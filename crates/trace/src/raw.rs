@@ -71,7 +71,8 @@ pub enum RawDetail {
     CounterSample { ip: u64, leaf: BlobId, source: u32 },
     /// The last switch of a compact batch has no incoming thread yet.
     Switch { outgoing: u32, state: u8, reason: u8 },
-    /// `index` is the position in [`Definitions::counter_names`](crate::Definitions::counter_names).
+    /// `index` is the position in
+    /// [`Definitions::counter_names`](crate::Definitions::counter_names).
     Counter { index: u16, total: u64 },
     /// A wake-up.
     Ready { readied: u32, from_dpc: bool },

@@ -33,7 +33,10 @@ pub fn open(source: impl Source, needs: Needs, progress: &Progress) -> Result<Ev
     if recording.lost_events > 0 || recording.lost_buffers > 0 {
         let (events, buffers) =
             (units::count(recording.lost_events), units::count(recording.lost_buffers));
-        ledger.warn(format!("Windows lost {events} events and {buffers} buffers while recording, so totals are too low"));
+        ledger.warn(format!(
+            "Windows lost {events} events and {buffers} buffers \
+            while recording, so totals are too low"
+        ));
     }
     let event_types =
         event_types(&source, &scan.event_types, &scan.definitions.schemas, &blobs, &mut tables);
@@ -150,7 +153,8 @@ impl Resolver {
     fn add(&mut self, tables: &mut Tables, raw: &RawEvent, payload: &[u8], batch: &mut EventBatch) {
         let tid = if raw.tid == NO_ID { self.missing_tid(raw) } else { raw.tid };
         let known = Known { blobs: &self.blobs, tasks: &self.tasks, volumes: &self.volumes };
-        // It is filled in where it will stay: copying what was just stored field by field stalls the CPU.
+        // It is filled in where it will stay: copying what was just stored field by field stalls
+        // the CPU.
         let event = batch.events.push_mut(Event {
             time: raw.time,
             cpu: (raw.cpu != RawEvent::NO_CPU).then_some(raw.cpu),

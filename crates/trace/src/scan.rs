@@ -14,7 +14,8 @@ use crate::kept::Kept;
 use crate::stack_log::StackLog;
 use crate::{BlobId, Block, Collector, Definitions, Progress, Source};
 
-/// Events up to this size are kept for the second pass, which then need not read their blocks again.
+/// Events up to this size are kept for the second pass, which then need not read their blocks
+/// again.
 const KEPT_BYTES: usize = 20 << 20;
 
 /// A block that has wanted events.

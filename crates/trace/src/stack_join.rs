@@ -100,8 +100,8 @@ impl JoinedStacks {
         }
     }
 
-    /// The stacks that can be that of `event`, the likeliest first. Where a thread has several at one
-    /// time, the events of one kind take them in turn.
+    /// The stacks that can be that of `event`, the likeliest first. Where a thread has several at
+    /// one time, the events of one kind take them in turn.
     #[inline]
     pub(crate) fn of(&mut self, event: &RawEvent, tid: u32) -> &[Joined] {
         let cpu = if self.idle_has_cpus { event.cpu } else { RawEvent::NO_CPU };

@@ -80,7 +80,8 @@ impl Lives {
             }
         };
         if is_new {
-            // Where the record of its start is missing, it may have begun any time after the last end.
+            // Where the record of its start is missing, it may have begun any time after the last
+            // end.
             let is_late = matches!(record.presence, Presence::Remains | Presence::Ends);
             let since = last
                 .end

@@ -73,9 +73,8 @@ impl<'a> BlockReader<'a> {
                     && self.out.is_first_pass()
                     && self.offset > self.dump.header_end =>
                 {
-                    Err(
-                        "a second dump begins, whose times and columns are its own; give each as an input",
-                    )
+                    Err("a second dump begins, whose times and columns \
+                         are its own; give each as an input")
                 }
                 Some(time) if time.eq_ignore_ascii_case(b"TimeStamp") => Ok(()),
                 _ if layout.is_some() => Err("its time stamp is no whole number"),

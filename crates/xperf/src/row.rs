@@ -1,7 +1,7 @@
 //! Splits a row into its fields.
 //!
-//! This is not RFC 4180: quotes have no escape, and names and command lines hold bare commas. A real
-//! separator has a space after it, and what a column holds tells where its field ends.
+//! This is not RFC 4180: quotes have no escape, and names and command lines hold bare commas. A
+//! real separator has a space after it, and what a column holds tells where its field ends.
 
 use crate::header::{Layout, Role};
 

@@ -143,7 +143,8 @@ fn without_inline_list(function: &str) -> &str {
     list.map_or(function, |(at, _)| &function[..at])
 }
 
-/// Stack rows spell the commas in a name as semicolons. That of a Rust array, `[u8; 4]`, is its own.
+/// Stack rows spell the commas in a name as semicolons. That of a Rust array, `[u8; 4]`, is its
+/// own.
 #[inline]
 fn restore_commas(function: &[u8], name: &mut Vec<u8>) {
     let start = name.len();

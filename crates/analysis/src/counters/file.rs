@@ -176,7 +176,8 @@ impl FileCounters {
         let (shared, cores, cpus) = (shared.count(), rows.file.cpus.len(), recording.cpus);
         if shared != cores || shared != cpus as usize {
             rows.ledger.warn(format!(
-                "{name} has {cores} cores and the trace {cpus}; only the {shared} in both have counters"
+                "{name} has {cores} cores and the trace {cpus}; only \
+                 the {shared} in both have counters"
             ));
         }
         Ok(Self { rows, trace_zero, clock_offset, cpus, queues: Vec::new() })

@@ -1,9 +1,9 @@
 //! Cuts time into slices, and hands out each frame once nothing more can be added to it.
 //!
 //! The time of a CPU, and the time that a thread spends off the CPUs, each arrive in order: call
-//! that a lane. But a lane says nothing until its span ends, which can take the whole trace. To wait
-//! for the slowest would hold every row in memory, so each lane closes its own frames, and a buffer
-//! of fixed size puts them in order. Only rows that are later than that come out of order.
+//! that a lane. But a lane says nothing until its span ends, which can take the whole trace. To
+//! wait for the slowest would hold every row in memory, so each lane closes its own frames, and a
+//! buffer of fixed size puts them in order. Only rows that are later than that come out of order.
 
 use std::collections::BTreeMap;
 
@@ -36,7 +36,8 @@ pub type Sink<'a> = &'a mut dyn FnMut(&Summary, &Row) -> Result<()>;
 type Lane = BTreeMap<(usize, usize), Counts>;
 
 pub(super) struct Frames<'a> {
-    /// Its start may change until something is added, and its end may fall to the latest time added.
+    /// Its start may change until something is added, and its end may fall to the latest time
+    /// added.
     pub(super) window: Window,
     pub(super) summary: &'a mut Summary,
     every: i64,
@@ -70,7 +71,8 @@ impl<'a> Frames<'a> {
         slice_window(self.window, self.every, slice)
     }
 
-    /// Calls `fill` with each slice's part of `span`, the next of its lane, and the counts to add to.
+    /// Calls `fill` with each slice's part of `span`, the next of its lane, and the counts to add
+    /// to.
     #[inline]
     pub(super) fn spread(
         &mut self,

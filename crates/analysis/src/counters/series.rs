@@ -22,7 +22,8 @@ pub struct Series {
 }
 
 impl Series {
-    /// For slices of `every` nanoseconds. Neighbours are summed until at most `most_steps` are left.
+    /// For slices of `every` nanoseconds. Neighbours are summed until at most `most_steps` are
+    /// left.
     pub fn new(every: i64, most_steps: Option<usize>) -> Self {
         let (window, steps, tasks, nothing) = Default::default();
         let (every, most_steps) = (every.max(1), most_steps.unwrap_or(usize::MAX).max(1));

@@ -17,7 +17,8 @@ use crate::schedule::{self, Scheduler, Span, State};
 use crate::select::nothing_selected;
 
 const NO_COUNTERS: &str = "no counters were recorded: give --counters FILE, or record them with \
-                           xperf -on PROC_THREAD+LOADER+CSWITCH -pmc InstructionRetired,TotalCycles,LLCMisses CSWITCH";
+                           xperf -on PROC_THREAD+LOADER+CSWITCH -pmc \
+                           InstructionRetired,TotalCycles,LLCMisses CSWITCH";
 
 /// Frames of one recording, which was opened with [`Options::needs`]. The counters of `file` take
 /// the place of the trace's own.

@@ -232,7 +232,8 @@ impl<'a> Reader<'a> {
         }
         ledger.if_empty.insert(match recording.census.count(Class::Virtual) {
             0 => format!(
-                "the trace has no VirtualAlloc or VirtualFree events, which `{RECORD_WITH}` records; {}",
+                "the trace has no VirtualAlloc or VirtualFree events, \
+                 which `{RECORD_WITH}` records; {}",
                 views_with_data(recording)
             ),
             _ if !self.any_task && self.selected.limits_tasks() => {

@@ -67,7 +67,8 @@ impl<T: Copy + Default + Eq> Node<T> {
         std::array::from_fn(|at| (self.starts[at], self.items[at]))
     }
 
-    /// Reads a little of each cache line. The result only keeps the reads from being optimised away.
+    /// Reads a little of each cache line. The result only keeps the reads from being optimised
+    /// away.
     #[inline]
     pub(super) fn touch(&self) -> bool {
         let ends = (self.len == 0) | (self.items[WIDTH - 1] == T::default());

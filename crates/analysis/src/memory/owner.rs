@@ -35,7 +35,8 @@ const CLASSES: &[(&str, &str)] = &[
     (
         "Graphics",
         "d3d* d2d1 dwrite* dcomp* dxgi dxcore dwmcore* gdiplus windowscodecs opengl32 vulkan-1 \
-         nvwgf2um* nvd3dum* nvoglv* nvldumd* atidxx* atiumd* amdxx* amdxc* amdvlk* igd* igc32 igc64",
+         nvwgf2um* nvd3dum* nvoglv* nvldumd* atidxx* atiumd* \
+         amdxx* amdxc* amdvlk* igd* igc32 igc64",
     ),
 ];
 

@@ -225,7 +225,8 @@ impl Scheduler {
         }
     }
 
-    /// Applies a switch, or holds it until the end of this instant if its thread cannot come in yet.
+    /// Applies a switch, or holds it until the end of this instant if its thread cannot come in
+    /// yet.
     #[inline]
     fn admit(&mut self, switch: Switch, emit: &mut impl FnMut(Span)) {
         let life = &self.threads[switch.incoming.index()];
@@ -245,7 +246,8 @@ impl Scheduler {
         }
     }
 
-    /// Applies the held switches: each CPU's in order, and a departure before the arrival elsewhere.
+    /// Applies the held switches: each CPU's in order, and a departure before the arrival
+    /// elsewhere.
     #[cold]
     fn release(&mut self, emit: &mut impl FnMut(Span)) {
         while !self.held.is_empty() {
@@ -330,7 +332,8 @@ impl Scheduler {
         }
     }
 
-    /// Hands out the time of `thread` up to `end`, when it gets `cpu` or its life or the window ends.
+    /// Hands out the time of `thread` up to `end`, when it gets `cpu` or its life or the window
+    /// ends.
     #[inline]
     fn end_absence(
         &mut self,

@@ -11,7 +11,8 @@ pub(super) const PMC: ViewEntry = ViewEntry {
     name: "pmc",
     argument: Some("NAME"),
     title: "Counter",
-    about: "samples of the hardware counter NAME, such as CacheMisses, and the events they stand for",
+    about: "samples of the hardware counter NAME, such as \
+        CacheMisses, and the events they stand for",
     columns: &[("samples", Column::COUNT), ("events", Column::COUNT)],
     default_column: 0,
     class: Class::CounterSample,

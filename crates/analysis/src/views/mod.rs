@@ -93,7 +93,8 @@ pub trait View {
     /// Reads the next event, which is one of `batch` and of a class that the view asked for.
     fn event(&mut self, event: &Event, batch: &EventBatch, out: &mut Output);
 
-    /// Whether the picture suffers if the event just read, of the view's class, lacks a whole stack.
+    /// Whether the picture suffers if the event just read, of the view's class, lacks a whole
+    /// stack.
     fn relies_on_stack(&self, event: &Event) -> bool {
         !matches!(event.detail, Detail::Interrupt { .. })
     }

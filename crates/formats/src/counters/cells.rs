@@ -120,6 +120,7 @@ impl Days {
 pub(super) fn out_of_order(line: u64) -> Error {
     Place::Line(line).invalid(
         "its time is not after that of the row before. If the clock was set back or recordings \
-         were joined, split the file here; if a spreadsheet sorted or rounded it, give the original",
+         were joined, split the file here; if a spreadsheet \
+         sorted or rounded it, give the original",
     )
 }

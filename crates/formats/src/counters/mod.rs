@@ -1,6 +1,7 @@
 //! Files of hardware counters by core and interval: Intel PCM's CSV, and Harvester's.
 //!
-//! They hold no stacks, so they are no [`Format`](crate::Format). Rows are read as they are asked for.
+//! They hold no stacks, so they are no [`Format`](crate::Format). Rows are read as they are asked
+//! for.
 
 mod cells;
 mod harvester;

@@ -131,7 +131,8 @@ impl Log {
         }
         if line.strip_prefix("Duplicate callstacks: ").is_some_and(|rest| !rest.starts_with('0')) {
             self.collector.profile.ledger.warn(
-                "!uniqstack prints each stack once however many threads have it; ~*k gives true weights",
+                "!uniqstack prints each stack once however many \
+                 threads have it; ~*k gives true weights",
             );
         }
         let Some(listing) = &mut self.listing else { return };
@@ -183,7 +184,8 @@ impl Log {
         let Profile { tables, ledger, .. } = &mut self.collector.profile;
         if self.stacks_with_gaps > 0 {
             ledger.warn(format!(
-                "frames were cut out of the middle of {} of the stacks, so some callers are not direct ones",
+                "frames were cut out of the middle of {} of the stacks, \
+                 so some callers are not direct ones",
                 units::count(self.stacks_with_gaps)
             ));
         }

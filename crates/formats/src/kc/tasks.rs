@@ -67,7 +67,8 @@ impl Tasks {
         true
     }
 
-    /// The labels of `task`. Called at the end, since the id of a process can come after its stacks.
+    /// The labels of `task`. Called at the end, since the id of a process can come after its
+    /// stacks.
     pub(super) fn sample(&self, tables: &mut Tables, task: &Task) -> Sample {
         let pid = task.pid.or_else(|| Some(self.pids.get(&task.slot?)?.0));
         let ids = [(labels::PID, pid), (labels::TID, task.tid), (labels::CPU, task.cpu)];

@@ -149,7 +149,8 @@ impl<'a> Strings<'a> {
     }
 }
 
-/// The columns, with times in nanoseconds and sizes in bytes, and what multiplies each one's values.
+/// The columns, with times in nanoseconds and sizes in bytes, and what multiplies each one's
+/// values.
 fn columns(message: &proto::Profile, strings: &Strings) -> Result<(Vec<Column>, Vec<i64>)> {
     if message.sample_type.is_empty() && message.sample.is_empty() {
         return Ok((vec![Column::new("samples", Column::COUNT)], vec![1]));

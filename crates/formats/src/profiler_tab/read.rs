@@ -1,4 +1,5 @@
-//! Reads the tree. A row that cannot be read still holds its place, so that its callees keep theirs.
+//! Reads the tree. A row that cannot be read still holds its place, so that its callees keep
+//! theirs.
 
 use std::io::Read;
 use std::sync::mpsc;

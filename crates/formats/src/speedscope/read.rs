@@ -94,7 +94,8 @@ pub(super) fn read(input: &mut (dyn Read + Send), options: &ReadOptions) -> Resu
     let mut reader = Reader::new(&file, options);
     if matches!(json, Cow::Owned(_)) {
         reader.collector.profile.ledger.warn(
-            "bytes that are not UTF-8 were replaced; name the code page, as in --encoding windows-1252",
+            "bytes that are not UTF-8 were replaced; name the code \
+             page, as in --encoding windows-1252",
         );
     }
     for part in &file.profiles {

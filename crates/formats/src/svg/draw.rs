@@ -1,7 +1,8 @@
 //! Puts a layout on a page of inferno's, whose script searches and zooms.
 //!
 //! inferno draws a single stack as deep as the layout, and the real frames take that stack's place.
-//! That spares names the rules of folded text, and lets tooltips show times and sizes in their units.
+//! That spares names the rules of folded text, and lets tooltips show times and sizes in their
+//! units.
 
 use std::borrow::Cow;
 use std::fmt;

@@ -1,4 +1,5 @@
-//! Flame graphs, flame charts and differential flame graphs. inferno supplies the page and its script.
+//! Flame graphs, flame charts and differential flame graphs. inferno supplies the page and its
+//! script.
 
 mod colour;
 mod draw;

@@ -2,7 +2,8 @@
 
 use memchr::{memchr, memchr_iter};
 
-/// No row is nearly as wide. The rest of a line that is stays in one piece, which bounds the memory.
+/// No row is nearly as wide. The rest of a line that is stays in one piece, which bounds the
+/// memory.
 const MOST_CELLS: usize = 1 << 20;
 
 /// What stands between cells.
@@ -10,7 +11,8 @@ const MOST_CELLS: usize = 1 << 20;
 pub(crate) enum Delimiter {
     /// This byte; a cell may be in quotes.
     Byte(u8),
-    /// As WPA copies rows. Nothing is quoted, so spare delimiters belong to the column of free text.
+    /// As WPA copies rows. Nothing is quoted, so spare delimiters belong to the column of free
+    /// text.
     CommaSpace { width: usize, free_text: Option<usize> },
 }
 

@@ -24,7 +24,8 @@ pub fn decode<R: Read>(input: R, encoding: Option<&'static Encoding>) -> impl Re
         .build(input)
 }
 
-/// `bytes` with each one that is no UTF-8 spelled `\xE9`, so that names which differ in it stay apart.
+/// `bytes` with each one that is no UTF-8 spelled `\xE9`, so that names which differ in it stay
+/// apart.
 #[inline]
 pub fn spelled(bytes: &[u8]) -> Cow<'_, str> {
     if let Ok(text) = str::from_utf8(bytes) {

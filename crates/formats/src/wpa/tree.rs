@@ -109,7 +109,8 @@ impl Tree {
                 // WPA rounds times and sizes for display; only the first column need be exact.
                 if column == 0 {
                     self.collector.profile.ledger.warn(
-                        "some rows of the tree weigh less than their children; copy the rows without gaps",
+                        "some rows of the tree weigh less than their \
+                         children; copy the rows without gaps",
                     );
                 }
                 *rest = Decimal::default();

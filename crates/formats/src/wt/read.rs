@@ -131,7 +131,10 @@ impl Log {
     fn row(&mut self, number: u64, row: &Row) -> Result<()> {
         let known = self.trace.levels.len();
         if row.depth > known {
-            self.collector.profile.ledger.warn("the trace starts deep or skips a depth; callers that it never names are shown as ?");
+            self.collector.profile.ledger.warn(
+                "the trace starts deep or skips a depth; callers \
+                that it never names are shown as ?",
+            );
             self.doubt_levels(number, known, row.depth)?;
         }
         check_depth(row.depth, Place::Line(number))?;
@@ -190,7 +193,8 @@ impl Log {
         if has_rows && cost != total.into() {
             let (cost, total) = (units::count(cost), units::count(total));
             self.collector.profile.ledger.warn(format!(
-                "line {number}: the log's total is {total} instructions, but its rows add up to {cost}"
+                "line {number}: the log's total is {total} instructions, \
+                 but its rows add up to {cost}"
             ));
         }
     }
@@ -206,7 +210,10 @@ impl Log {
             (name, *number) = (rest.trim_end(), value);
         }
         let Profile { tables, ledger, .. } = &mut self.collector.profile;
-        ledger.warn("wt -nc prints only a summary: there are no callers, and counts come from rounded averages");
+        ledger.warn(
+            "wt -nc prints only a summary: there are no callers, \
+            and counts come from rounded averages",
+        );
         let stack = crate::collect::call(tables, StackId::NONE, name);
         self.add(stack, numbers[0].checked_mul(numbers[3]).ok_or(stackpipe_model::Error::Overflow)?)
     }

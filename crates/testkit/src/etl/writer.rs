@@ -28,7 +28,8 @@ pub struct Log {
     pub buffer_size: usize,
     /// Buffers after the first are compressed.
     pub compressed: bool,
-    /// The file holds this many buffers, and later ones overwrite the oldest. Not with `compressed`.
+    /// The file holds this many buffers, and later ones overwrite the oldest. Not with
+    /// `compressed`.
     pub circular: Option<u64>,
     /// If not, the header has no end time and a stale buffer count, and the file a zeroed tail.
     pub closed: bool,

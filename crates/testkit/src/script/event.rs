@@ -24,7 +24,8 @@ pub struct Event {
     /// | `oven.exe!0x1a2b` | an offset in an image | `oven!?` |
     /// | `0x7ff01234` | an address | whatever lies there |
     ///
-    /// Images and methods are announced when first used. A stack is whole if its root is in `ntdll`.
+    /// Images and methods are announced when first used. A stack is whole if its root is in
+    /// `ntdll`.
     pub stack: String,
     /// If not, no stack is recorded, and only the leaf is used.
     pub walked: bool,

@@ -160,7 +160,8 @@ impl Writer {
             (bare(&recording.os_version), recording.lost_events, recording.lost_buffers);
         let seconds = recording.span.duration() / 1_000_000_000;
         self.text += &format!(
-            "EndHeader\nOS Version: {version}, Events Lost: {events}, Buffers lost: {buffers}, Trace Start: {start}, \
+            "EndHeader\nOS Version: {version}, Events Lost: {events}, \
+             Buffers lost: {buffers}, Trace Start: {start}, \
              Trace Length: {seconds} sec, PointerSize: 8\n"
         );
     }
