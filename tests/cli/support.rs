@@ -250,8 +250,7 @@ pub fn fixture(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures").join(name)
 }
 
-/// A real file under `$STACKPIPE_SAMPLES`, for tests marked `#[ignore = "needs
-/// STACKPIPE_SAMPLES"]`.
+/// A real file under `$STACKPIPE_SAMPLES`, for tests marked `#[ignore]`.
 #[track_caller]
 pub fn sample(name: &str) -> PathBuf {
     let folder = std::env::var_os("STACKPIPE_SAMPLES").expect("STACKPIPE_SAMPLES is set");

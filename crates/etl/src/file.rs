@@ -17,8 +17,7 @@ use crate::{types, xpress};
 const FILLER: [u8; 4] = [0xFF; 4];
 
 /// A larger buffer is read in parts of this size, which stay in the core's cache. It is a multiple
-/// of
-/// 8 and holds the largest record.
+/// of 8 and holds the largest record.
 const WINDOW_BYTES: u64 = 128 << 10;
 
 /// Whether a file that starts with `head` is an ETL file.
@@ -74,8 +73,8 @@ impl File {
         let record = head.get(HEADER_BYTES..).filter(|_| is_etl(head)).and_then(Record::parse);
         let header = record.as_ref().and_then(LogfileHeader::parse).ok_or_else(|| {
             Place::Offset(HEADER_BYTES as u64).invalid(format!(
-                "{prefix}there is no whole logfile header, so this \
-                is no ETL file or is cut at its start"
+                "{prefix}there is no whole logfile header, so this is no ETL file or is cut at \
+                 its start"
             ))
         })?;
         Ok(Self { prefix, data, header, buffers_found: AtomicU64::new(0) })

@@ -82,10 +82,9 @@ impl<R: Read> ChunkReader<R> {
         self.offset += self.input.by_ref().take(12).read_to_end(&mut start)? as u64;
         match start.split_last_chunk().filter(|_| start.len() == 12) {
             _ if start.is_empty() => Ok(false),
-            _ if !is_stream(&start) => Err(place.invalid(
-                "what stands here is not the \
-                start of a stream",
-            )),
+            _ if !is_stream(&start) => {
+                Err(place.invalid("what stands here is not the start of a stream"))
+            }
             None => Err(place.invalid(CUT)),
             Some((_, &version)) if u32::from_le_bytes(version) == VERSION => Ok(true),
             Some((_, &version)) => Err(place.invalid(format!(

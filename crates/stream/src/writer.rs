@@ -47,8 +47,7 @@ impl<W: Write + Send> StreamWriter<W> {
         }
     }
 
-    /// Writes all of `events`, which were opened with
-    /// [`Needs::everything`](stackpipe_model::Needs).
+    /// Writes all of `events`, which were opened with `Needs::everything`.
     pub fn events(&mut self, mut events: Events) -> Result<Written> {
         self.begin(Content::Recording(header::encode_recording(events.recording.clone())))?;
         self.define(&events.tables)?;
