@@ -45,7 +45,7 @@ pub struct Row {
 
 /// A counter file that has at least one row.
 pub struct CounterReader {
-    blocks: Blocks<Box<dyn Read>>,
+    blocks: Blocks<Box<dyn Read + Send>>,
     block: Block,
     is_finished: bool,
     /// The last line before the header that was not blank.
@@ -99,7 +99,10 @@ impl Core {
 
 impl CounterReader {
     /// Reads up to the first row.
-    pub fn open(input: impl Read + 'static, encoding: Option<&'static Encoding>) -> Result<Self> {
+    pub fn open(
+        input: impl Read + Send + 'static,
+        encoding: Option<&'static Encoding>,
+    ) -> Result<Self> {
         let mut reader = Self {
             blocks: Blocks::new(Box::new(text::decode(input, encoding))),
             block: Block::default(),
