@@ -4,6 +4,8 @@
 //! leaves the kernel, which can be seconds later, and that half then serves every kernel half still
 //! waiting. Either half can be a key, which means the stack of its next definition.
 
+use std::cmp::Reverse;
+
 use hashbrown::HashMap;
 use rayon::prelude::*;
 
@@ -87,8 +89,12 @@ impl JoinedStacks {
             let counts = if thread.tid == 0 { [0, 0] } else { [joiner.used, joiner.mismatched] };
             (thread, Cursor::new(joiner.joined), counts)
         };
-        let joined: Vec<_> =
-            Vec::from_iter(lists).into_par_iter().with_max_len(16).map(join).collect();
+        // The longest go first, so that no core is left with one of them at the end.
+        let mut lists = Vec::from_iter(lists);
+        lists.sort_by_cached_key(|(_, it)| {
+            Reverse(it.iter().map(PackedRecords::size).sum::<usize>())
+        });
+        let joined: Vec<_> = lists.into_iter().par_bridge().map(join).collect();
         let [used, mismatched] =
             [0, 1].map(|count| joined.iter().map(|thread| thread.2[count]).sum::<u64>());
         Self {

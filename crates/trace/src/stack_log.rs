@@ -150,6 +150,10 @@ impl PackedRecords {
         (last.block, last.order, last.owner_time) = (block, record.order, record.owner_time);
     }
 
+    pub(crate) fn size(&self) -> usize {
+        self.bytes.len()
+    }
+
     fn unpack(&self) -> impl Iterator<Item = Logged> + Clone {
         let (mut bytes, mut last) = (self.bytes.as_slice(), Last::default());
         std::iter::from_fn(move || {

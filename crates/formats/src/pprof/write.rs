@@ -16,6 +16,7 @@ use crate::output::Path;
 
 /// Frames hold offsets, not addresses, so each module gets a range of this size to itself.
 const MAPPING_BYTES: u64 = 1 << 32;
+const PART_BYTES: usize = 256 << 10;
 
 pub(super) fn write(
     profile: &mut Profile,
@@ -23,20 +24,17 @@ pub(super) fn write(
     out: &mut dyn Write,
 ) -> Result<()> {
     let mut encoder = Encoder::new(profile, options);
-    let mut gzip = GzEncoder::new(out, Compression::new(2));
-    let mut pending = Vec::new();
-    encoder.take_head().encode(&mut pending).map_err(std::io::Error::other)?;
-    for row in profile.sorted_rows() {
-        let row = row as usize;
-        encoder.sample(&profile.rows.samples[row], profile.rows.values(row), &mut pending);
-        if pending.len() > 256 << 10 {
-            gzip.write_all(&pending)?;
-            pending.clear();
-        }
+    let mut gzip = GzEncoder::new(Vec::new(), Compression::new(2));
+    let (mut part, mut next) = (encoder.take_head().encode_to_vec(), Vec::new());
+    let mut rows = profile.sorted_rows().into_iter();
+    // Encoding takes as long as compressing, so each part is compressed beside the next one.
+    while !part.is_empty() {
+        rayon::join(|| gzip.write_all(&part), || encoder.part(&mut rows, &mut next)).0?;
+        std::mem::swap(&mut part, &mut next);
+        out.write_all(&std::mem::take(gzip.get_mut()))?;
     }
-    gzip.write_all(&pending)?;
     gzip.write_all(&encoder.finish().encode_to_vec())?;
-    gzip.finish()?;
+    out.write_all(&gzip.finish()?)?;
     for column in profile.schema.columns.iter().filter(|column| column.decimals > 0) {
         let (name, unit) = (&column.name, whole_unit(column));
         profile.ledger.warn(format!("pprof has no fractions, so {name} is written in {unit}"));
@@ -114,6 +112,17 @@ impl<'a> Encoder<'a> {
 
     fn string(&mut self, text: &str) -> i64 {
         self.strings.intern(text).0.into()
+    }
+
+    /// Replaces `out` with the next of `rows`.
+    fn part(&mut self, rows: &mut impl Iterator<Item = u32>, out: &mut Vec<u8>) {
+        out.clear();
+        let all = &self.profile.rows;
+        while out.len() < PART_BYTES
+            && let Some(row) = rows.next()
+        {
+            self.sample(&all.samples[row as usize], all.values(row as usize), out);
+        }
     }
 
     /// Appends a `sample` field. Sorted stacks share most locations, which are encoded only once.

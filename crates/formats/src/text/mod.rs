@@ -12,6 +12,7 @@ use std::io::Read;
 use encoding_rs::Encoding;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 pub(crate) use lines::{Block, Blocks, each_line};
+use memchr::{memchr, memchr_iter};
 use stackpipe_model::{Ledger, units};
 
 /// `input` as UTF-8. A byte-order mark wins over `encoding`; with neither, bytes pass untouched.
@@ -53,8 +54,10 @@ pub(crate) fn trim(mut text: &str) -> &str {
 }
 
 /// The lines of the start of an input, as [`Blocks`] would cut them.
-pub(crate) fn lines_of(head: &str) -> std::str::Split<'_, char> {
-    head.split(if head.contains('\n') { '\n' } else { '\r' })
+pub(crate) fn lines_of(head: &str) -> impl Iterator<Item = &str> {
+    let line_end = if memchr(b'\n', head.as_bytes()).is_some() { b'\n' } else { b'\r' };
+    let ends = memchr_iter(line_end, head.as_bytes()).chain([head.len()]);
+    ends.scan(0, |start, end| Some(&head[std::mem::replace(start, end + 1)..end]))
 }
 
 /// The lines of one input that had something wrong. Its size does not grow with the input.
