@@ -58,6 +58,17 @@ oven.exe 500
 }
 
 #[test]
+fn a_comma_in_another_column_does_not_become_part_of_a_frame() {
+    let table = "Thread Name, Stack, Count
+Main, [Root]/m!operator->/m!f<g<a>, b>(int, int), 3
+Pool, second, [Root]/m!h, 5
+Pool, second, [Root]/m!h<a, b>, 7
+";
+    let run = fold("", table).exits(3).says("2 lines (line 3, 4) left out");
+    assert_eq!(run.text(), "m!operator->;m!f<g<a>, b>(int, int) 3\n");
+}
+
+#[test]
 fn doubtful_numbers_are_reported() {
     fold("", FLAT.replace(",2,0.0", ",two,0.0")).exits(3).says("line 3");
     fold("", "Stack;Weight (ms)\n[Root]/m!a;1,234\n").says("thousands");

@@ -11,7 +11,7 @@ const MOST_CELLS: usize = 1 << 20;
 pub(crate) enum Delimiter {
     /// This byte; a cell may be in quotes.
     Byte(u8),
-    /// As WPA copies rows. Nothing is quoted, so spare delimiters belong to the column of free
+    /// As WPA copies rows. Nothing is quoted, so spare delimiters can be part of the column of free
     /// text.
     CommaSpace { width: usize, free_text: Option<usize> },
 }
@@ -115,10 +115,22 @@ impl Splitter {
         if let Some(at) = free_text.filter(|_| spare > 0)
             && let (Span::Line(start, _), Span::Line(_, end)) =
                 (self.spans[at], self.spans[at + spare])
+            && is_one_name(&line[start..end])
         {
             self.spans.splice(at..=at + spare, [Span::Line(start, end)]);
         }
     }
+}
+
+/// A function's name has commas only between brackets. Any other comes from another column.
+fn is_one_name(text: &str) -> bool {
+    let depth_after = |depth: usize, byte| match byte {
+        b'<' | b'(' | b'[' => Some(depth + 1),
+        b'>' | b')' | b']' => Some(depth.saturating_sub(1)),
+        b',' if depth == 0 => None,
+        _ => Some(depth),
+    };
+    text.bytes().try_fold(0, depth_after).is_some()
 }
 
 impl<'a> Cells<'a> {
