@@ -51,21 +51,31 @@ pub(crate) fn in_parallel<T: Sync, S: Default + Send>(
 ) -> Result<()> {
     const ITEMS_PER_PART: usize = 256;
     const PARTS: usize = 8;
-    let mut parts: [(S, Vec<u8>); PARTS] = Default::default();
-    for round in items.chunks(ITEMS_PER_PART * PARTS) {
-        let work = round.par_chunks(ITEMS_PER_PART).zip(&mut parts[..]);
-        work.try_for_each(|(items, part)| {
+    type Parts<S> = [(S, Vec<u8>); PARTS];
+    let make = |round: &[T], parts: &mut Parts<S>| {
+        round.par_chunks(ITEMS_PER_PART).zip(&mut parts[..]).try_for_each(|(items, part)| {
             // The parts lie side by side, so changing them in place would share cache lines.
             let (mut state, mut text) = std::mem::take(part);
             items.iter().try_for_each(|item| write(&mut state, item, &mut text))?;
             *part = (state, text);
             Ok::<_, Error>(())
+        })
+    };
+    let mut send = |parts: &mut Parts<S>| {
+        parts.iter_mut().try_for_each(|(_, text)| out.write_all(text.drain(..).as_slice()))
+    };
+    // This thread sends each round while the others make the next.
+    let (mut ready, mut next) = Default::default();
+    for round in items.chunks(ITEMS_PER_PART * PARTS) {
+        let mut made = Ok(());
+        rayon::in_place_scope(|scope| {
+            scope.spawn(|_| made = make(round, &mut next));
+            send(&mut ready)
         })?;
-        for (_, text) in &mut parts {
-            out.write_all(text)?;
-            text.clear();
-        }
+        made?;
+        std::mem::swap(&mut ready, &mut next);
     }
+    send(&mut ready)?;
     Ok(out.flush()?)
 }
 
