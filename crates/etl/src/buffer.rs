@@ -32,7 +32,7 @@ impl BufferHeader {
         let is_sound =
             possible.contains(&size) && possible.contains(&used) && (compressed || used <= size);
         let cpu = if flags & WIDE_CPU == 0 { cpu & 0xFF } else { cpu };
-        is_sound.then_some(Self { size, used, cpu, compressed })
+        (is_sound && cpu < limits::CPUS).then_some(Self { size, used, cpu, compressed })
     }
 
     /// The stricter test that tells a buffer from other bytes at any offset.

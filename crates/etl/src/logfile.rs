@@ -50,7 +50,8 @@ impl LogfileHeader {
         Some(Self {
             buffer_size: buffer_size as usize,
             os_version: format!("{major}.{minor}.{build}"),
-            cpus: cpus.min(u16::MAX.into()),
+            // The buffers name their CPUs too.
+            cpus: if cpus <= limits::CPUS.into() { cpus } else { 0 },
             buffers: (end_time != 0 && mode? & MODES_WITHOUT_BUFFER_COUNT == 0)
                 .then_some(buffers?.into()),
             is_64_bit_windows: record.is_wide || pointer_size? == 8,

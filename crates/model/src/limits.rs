@@ -20,7 +20,9 @@ pub const CHUNK_BYTES: usize = 16 << 20;
 pub const ETL_BUFFER_BYTES: usize = 64 << 20;
 /// Bytes in a file from a symbol server.
 pub const SYMBOL_FILE_BYTES: u64 = 32 << 30;
-/// Time slices that `--every` may cut.
+/// CPUs of one machine. Reports give each its share of the time, so a damaged number must not count.
+pub const CPUS: u16 = 4096;
+/// Time slices that `--every` may cut. Where each CPU has its own, they count together.
 pub const TIME_SLICES: u64 = 100_000_000;
 /// Rows that a profile may reach by cutting samples into such slices.
 pub const SLICED_ROWS: u64 = 10_000_000;

@@ -122,7 +122,7 @@ pub(crate) fn decode(
         let Some(&Some(class)) = classes.get(usize::from(chunk.classes[at])) else { continue };
         batch.events.push(Event {
             time,
-            cpu: decode_cpu(cpus(at))?,
+            cpu: decode_cpu(cpus(at), limits::CPUS - 1)?,
             thread: ids.threads.get(threads(at))?,
             stack: ids.stacks.get(stacks(at))?,
             stack_state: *StackState::ALL

@@ -43,7 +43,7 @@ pub(crate) fn decode_recording(recording: wire::Recording) -> Checked<Recording>
     Ok(Recording {
         machine: recording.machine,
         os_version: recording.os_version,
-        cpus: recording.cpus.min(1 << u16::BITS),
+        cpus: recording.cpus.min(limits::CPUS.into()),
         start_unix_ns: recording.start_unix_ns,
         utc_offset_minutes: recording.utc_offset_minutes,
         span: window(recording.span.unwrap_or_default())?,

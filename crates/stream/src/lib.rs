@@ -34,6 +34,7 @@ fn encode_cpu(cpu: Option<u16>) -> u32 {
     cpu.map_or(0, |cpu| u32::from(cpu) + 1)
 }
 
-fn decode_cpu(cpu: u32) -> Checked<Option<u16>> {
-    cpu.checked_sub(1).map(u16::try_from).transpose().map_err(|_| "a CPU is out of range")
+fn decode_cpu(cpu: u32, highest: u16) -> Checked<Option<u16>> {
+    let in_range = |cpu| u16::try_from(cpu).ok().filter(|&cpu| cpu <= highest);
+    cpu.checked_sub(1).map(|cpu| in_range(cpu).ok_or("a CPU is out of range")).transpose()
 }

@@ -40,7 +40,7 @@ pub(crate) fn decode(chunk: wire::Samples, ids: &Ids, width: usize) -> Checked<R
             stack: ids.stacks.get(chunk.stacks[at])?,
             process: ids.processes.get(chunk.processes[at])?,
             thread: ids.threads.get(chunk.threads[at])?,
-            cpu: decode_cpu(chunk.cpus[at])?,
+            cpu: decode_cpu(chunk.cpus[at], u16::MAX)?,
             labels: ids.labels.get(chunk.label_sets[at])?,
             time,
             duration: checked_time(time.saturating_add_unsigned(chunk.durations[at]))? - time,

@@ -107,7 +107,8 @@ impl<'a> BlockReader<'a> {
         let ids = self.task(row, Role::Process, Role::Tid);
         let cpu = row
             .number_or(Role::Cpu, RawEvent::NO_CPU.into())
-            .and_then(|cpu| u16::try_from(cpu).ok());
+            .and_then(|cpu| u16::try_from(cpu).ok())
+            .filter(|&cpu| cpu < limits::CPUS || cpu == RawEvent::NO_CPU);
         // Only a row with a meaning must have sound ids; any other is kept for its fields.
         let ([pid, tid], cpu) = match row.layout.kind {
             Kind::Other => (ids.unwrap_or([NO_ID; 2]), cpu.unwrap_or(RawEvent::NO_CPU)),

@@ -1,7 +1,7 @@
 //! Input past a limit is refused, with a message that names the limit.
 
 use stackpipe_model::limits::{
-    CHUNK_BYTES, ETL_BUFFER_BYTES, EVENT_ROW_BYTES, LINE_BYTES, STACK_DEPTH, TOO_DEEP,
+    CHUNK_BYTES, CPUS, ETL_BUFFER_BYTES, EVENT_ROW_BYTES, LINE_BYTES, STACK_DEPTH, TOO_DEEP,
     WHOLE_FILE_ENTRIES,
 };
 use stackpipe_model::{Column, FrameKind, Profile, Sample, Schema, StackId};
@@ -103,6 +103,28 @@ fn too_many_slices_are_refused() {
         |every| tool("stack-top --view blocked --every").arg(every).arg(fixture("demo.etl")).run();
     top("1ns").fails("--every cuts the samples into more than");
     top("0").exits(2).says("above zero");
+}
+
+#[test]
+fn the_slices_of_all_cpus_count_together() {
+    let mut script = Script::default();
+    script.process(40, "oven.exe").thread(40, 44);
+    script.at(1000).cpu(CPUS - 1).tid(44).switch(0, 0, 0);
+    script.at(1_001_000).cpu(CPUS - 1).tid(0).switch(44, 5, 0);
+    tool("hwc-frames --every 1us --to csv")
+        .stdin(script.to_etl())
+        .run()
+        .fails("on all CPUs together");
+}
+
+#[test]
+fn a_cpu_past_the_limit_is_damage() {
+    let mut script = one_sample();
+    script.at(5000).cpu(CPUS).tid(44).stack("oven!burn").sample();
+    for trace in [script.to_etl(), script.to_xperf().into()] {
+        let run = fold(trace).exits(3);
+        assert_eq!(run.text(), fold(one_sample().to_etl()).text());
+    }
 }
 
 #[test]

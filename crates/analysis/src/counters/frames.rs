@@ -49,8 +49,14 @@ pub(super) struct Frames<'a> {
 }
 
 impl<'a> Frames<'a> {
-    pub(super) fn new(every: Option<i64>, summary: &'a mut Summary, sink: Sink<'a>) -> Self {
-        let (window, cpus, tasks, closed, handed_out) = Default::default();
+    pub(super) fn new(
+        every: Option<i64>,
+        cpus: usize,
+        summary: &'a mut Summary,
+        sink: Sink<'a>,
+    ) -> Self {
+        let (window, tasks, closed, handed_out) = Default::default();
+        let cpus = vec![Lane::new(); cpus];
         let every = every.unwrap_or(i64::MAX).max(1);
         Self { window, summary, every, sink, cpus, tasks, closed, handed_out }
     }
@@ -58,10 +64,11 @@ impl<'a> Frames<'a> {
     /// The slice that holds `time`, unless there would be too many.
     pub(super) fn slice(&self, time: i64) -> Result<usize> {
         let slice = time.saturating_sub(self.window.start).max(0) / self.every;
-        if slice as u64 >= limits::TIME_SLICES {
+        if (slice as u64).saturating_mul(self.cpus.len().max(1) as u64) >= limits::TIME_SLICES {
             let most = units::count(limits::TIME_SLICES);
             return Err(Error::Refused(format!(
-                "--every cuts more than {most} slices; give a longer one, or --start and --end"
+                "--every cuts more than {most} slices on all CPUs together; give a longer one, or \
+                 --start and --end"
             )));
         }
         Ok(slice as usize)

@@ -9,7 +9,8 @@
 //! promised about the order of different threads or CPUs. Memory is a few words per thread and CPU.
 
 use stackpipe_model::{
-    Class, Classes, Detail, Event, Ledger, Recording, StackId, Tables, ThreadId, Window, units,
+    Class, Classes, Detail, Event, Ledger, Recording, StackId, Tables, ThreadId, Window, limits,
+    units,
 };
 
 use super::{Span, State, Waker, threads_in_order};
@@ -88,7 +89,7 @@ impl Scheduler {
     /// The model of a recording, before its first event.
     pub fn new(recording: &Recording, tables: &Tables) -> Self {
         let window = recording.switch_span.unwrap_or_default().overlap(Window::ALWAYS);
-        let cpus = recording.cpus.min(1 << u16::BITS) as usize;
+        let cpus = recording.cpus.min(limits::CPUS.into()) as usize;
         Self {
             window,
             has_wakeups: recording.census.count(Class::Ready) > 0,
