@@ -13,6 +13,7 @@ const FAILED: u8 = 1;
 const WRONG_USAGE: u8 = 2;
 const PARTLY_READ: u8 = 3;
 const REGRESSED: u8 = 4;
+const CANNOT_TELL: u8 = 5;
 
 /// What a run has to tell.
 #[derive(Debug, Default)]
@@ -25,6 +26,8 @@ pub struct Outcome {
     pub verbose: bool,
     /// A regression over budget was found.
     pub regressed: bool,
+    /// Something grew past the budget, but the runs are too noisy to call it a regression.
+    pub cannot_tell: bool,
     /// What the search for regressions found, line by line.
     pub verdict: Vec<String>,
 }
@@ -108,8 +111,10 @@ fn report(outcome: &Outcome, say: impl Fn(&str, &dyn Display)) -> u8 {
         }
     }
     outcome.verdict.iter().for_each(|line| say("", line));
+    // A script may tolerate a partly read input, so that status must not hide a verdict.
     match outcome {
         Outcome { regressed: true, .. } => REGRESSED,
+        Outcome { cannot_tell: true, .. } => CANNOT_TELL,
         _ if !ledger.unread.is_empty() => PARTLY_READ,
         _ => 0,
     }
