@@ -4,6 +4,7 @@ use std::io::{self, IsTerminal, Read};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use stackpipe_formats::{Encoding, text};
 use stackpipe_pipeline::Input;
 
 use crate::usage;
@@ -30,11 +31,11 @@ impl InputArgs {
         !self.paths.is_empty() || self.files_from.is_some()
     }
 
-    /// The inputs; there is at least one.
-    pub fn inputs(&self) -> Result<Vec<Input>> {
+    /// The inputs; there is at least one. `encoding` is that of a list of them.
+    pub fn inputs(&self, encoding: Option<&'static Encoding>) -> Result<Vec<Input>> {
         let mut inputs: Vec<_> = self.paths.iter().map(Input::new).collect();
         if let Some(list) = &self.files_from {
-            inputs.extend(Self::listed(list)?);
+            inputs.extend(Self::listed(list, encoding)?);
         } else if inputs.is_empty() {
             if io::stdin().is_terminal() {
                 return Err(usage("no input: name a file, or pipe one in; --help has examples"));
@@ -51,7 +52,7 @@ impl InputArgs {
     }
 
     /// The inputs in a file that has one path on each line.
-    pub fn listed(list: &Path) -> Result<Vec<Input>> {
+    pub fn listed(list: &Path, encoding: Option<&'static Encoding>) -> Result<Vec<Input>> {
         let list = Input::new(list);
         let read = || -> io::Result<String> {
             let bytes: Box<dyn Read> = if list.is_stdin() {
@@ -59,9 +60,15 @@ impl InputArgs {
             } else {
                 Box::new(std::fs::File::open(&list.path)?)
             };
-            io::read_to_string(stackpipe_formats::text::decode(bytes, None))
+            io::read_to_string(text::decode(bytes, encoding))
         };
-        let text = read().with_context(|| list.name())?;
+        let text = match read() {
+            Err(error) if error.kind() == io::ErrorKind::InvalidData => anyhow::bail!(
+                "{}: the list is not UTF-8; name its code page, as in --encoding windows-1252",
+                list.name()
+            ),
+            text => text.with_context(|| list.name())?,
+        };
         // Explorer's "Copy as path" puts quotes around each.
         let paths = text
             .split(['\n', '\r'])

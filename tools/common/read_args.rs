@@ -21,7 +21,7 @@ pub struct ReadArgs {
 
     /// The code page of text that is not UTF-8 and has no byte-order mark, such as windows-1252
     #[arg(long, value_name = "NAME", value_parser = encoding, help_heading = "Input")]
-    encoding: Option<&'static Encoding>,
+    pub encoding: Option<&'static Encoding>,
 
     /// The unit of the weights in folded and profiler-tab input, such as ms or bytes
     #[arg(long, value_name = "UNIT", help_heading = "Input")]

@@ -108,7 +108,7 @@ fn main() -> ExitCode {
 }
 
 fn report(args: &Args) -> Result<Outcome> {
-    let inputs = args.input.inputs()?;
+    let inputs = args.input.inputs(args.read.encoding)?;
     let (format, destination) = args.output.open(&FORMATS, &inputs)?;
     args.check(format)?;
     let Some(format) = format else {

@@ -55,7 +55,7 @@ struct Args {
 
 fn main() -> ExitCode {
     stackpipe::run(|args: Args| {
-        let inputs = args.input.inputs()?;
+        let inputs = args.input.inputs(args.read.encoding)?;
         let outcome = if args.info { info(&args, &inputs) } else { decode(&args, &inputs) }?;
         Ok(Outcome { verbose: args.read.verbose, ..outcome })
     })

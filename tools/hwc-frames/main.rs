@@ -136,7 +136,7 @@ impl Args {
             Some(file) if !self.input.is_given() && (file.is_stdin() || is_silent()) => {
                 Ok(Vec::new())
             }
-            _ => self.input.inputs(),
+            _ => self.input.inputs(self.read.encoding),
         }
     }
 

@@ -67,7 +67,8 @@ fn main() -> ExitCode {
 }
 
 fn fold(args: Args) -> Result<Outcome> {
-    let (view, inputs) = (args.profile.view.options()?, args.input.inputs()?);
+    let (view, inputs) =
+        (args.profile.view.options()?, args.input.inputs(args.profile.read.encoding)?);
     let (writer, destination) = args.output.open(&formats(), &inputs)?;
     if args.timeline && writer.is_some_and(|writer| !writer.timeline) {
         return Err(usage(

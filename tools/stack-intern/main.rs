@@ -28,7 +28,7 @@ struct Args {
 
 fn main() -> ExitCode {
     stackpipe::run(|args: Args| {
-        let (view, inputs) = (args.view.options()?, args.input.inputs()?);
+        let (view, inputs) = (args.view.options()?, args.input.inputs(args.read.encoding)?);
         let ((), destination) = args.output.open(&[OutputFormat::stream(())], &inputs)?;
         let session = args.read.session_for(true)?;
         let outcome =

@@ -97,7 +97,8 @@ fn main() -> ExitCode {
 }
 
 fn top(args: Args) -> Result<Outcome> {
-    let (view, inputs) = (args.profile.view.options()?, args.input.inputs()?);
+    let (view, inputs) =
+        (args.profile.view.options()?, args.input.inputs(args.profile.read.encoding)?);
     let (format, destination) = args.output.open(&FORMATS, &inputs)?;
     let transforms = args.profile.transforms();
     let how = args.profile.presentation(args.tree);

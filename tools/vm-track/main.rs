@@ -81,7 +81,7 @@ const FORMATS: [OutputFormat<Option<Report>>; 5] = [
 
 fn main() -> ExitCode {
     stackpipe::run(|args: Args| {
-        let inputs = args.input.inputs()?;
+        let inputs = args.input.inputs(args.read.encoding)?;
         let (format, destination) = args.output.open(&FORMATS, &inputs)?;
         args.check(format)?;
         let outcome = match format {
