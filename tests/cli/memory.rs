@@ -176,6 +176,7 @@ fn an_empty_result_says_why() {
     let mut script = Script::default();
     script.process(40, "oven.exe").thread(40, 44).at(9).tid(44).stack("oven!bake").sample();
     tool("vm-track").stdin(script.to_etl()).run().exits(0).says("VIRT_ALLOC").says("cpu");
+    tool("vm-track --to svg").stdin(script.to_etl()).run().fails("VIRT_ALLOC");
 }
 
 #[test]

@@ -8,6 +8,7 @@ use stackpipe::{InputArgs, NameArgs, Outcome, OutputArgs, OutputFormat, ReadArgs
 use stackpipe_analysis::schedule::stats::{Options, Order, Stats, Tally};
 use stackpipe_model::{Ledger, units};
 use stackpipe_pipeline::Input;
+use stackpipe_report::chart::nothing_to_draw;
 use stackpipe_report::schedule::{LANE_COLUMNS, Report};
 
 const MORE_HELP: &str = "\
@@ -124,6 +125,9 @@ fn report(args: &Args) -> Result<Outcome> {
         lane_columns: (format == Format::Svg).then_some(LANE_COLUMNS),
     };
     let (stats, ledger) = read(args, &inputs, &options)?;
+    if format == Format::Svg && stats.rows.is_empty() {
+        return Err(nothing_to_draw(&ledger).into());
+    }
     let top = match (args.top, format) {
         (None, Format::Text | Format::Svg) => DEFAULT_TOP,
         (None | Some(0), _) => usize::MAX,

@@ -9,6 +9,7 @@ use stackpipe_analysis::memory::{self, AddressRange, Grouping, MemoryOptions, Mo
 use stackpipe_analysis::merge::Merger;
 use stackpipe_model::{Class, Ledger, Needs, units};
 use stackpipe_pipeline::Input;
+use stackpipe_report::chart::nothing_to_draw;
 use stackpipe_report::memory::{Memory, PLOT_COLUMNS};
 
 const MORE_HELP: &str = "\
@@ -144,6 +145,9 @@ fn report(
     })?;
     ledger.merge(unread);
     let (memory, width) = (Memory { reports: &reports, options: &options }, destination.width());
+    if format == Report::Svg && memory.is_empty() {
+        return Err(nothing_to_draw(&ledger).into());
+    }
     destination.write(|out| match format {
         Report::Text => memory.write_text(out, width),
         Report::Csv => memory.write_csv(out),

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use plotters::coord::Shift;
 use plotters::prelude::*;
-use stackpipe_model::{Result, escape, units};
+use stackpipe_model::{Error, Ledger, Result, escape, units};
 
 pub(crate) const WIDTH: u32 = 1240;
 const TITLE_HEIGHT: u32 = 44;
@@ -20,6 +20,12 @@ const COLOURS: [u32; 12] = [
     0x3b6fb6, 0xee8a2b, 0x4f9d55, 0xd1453b, 0x8b62b8, 0x3fb3c0, 0x8c5a44, 0xe07fb8, 0xb5b334,
     0x1f3a63, 0x9fd08c, 0x8a8a8a,
 ];
+
+/// The error for a picture of an empty result, whose axes would pass for a measured zero.
+pub fn nothing_to_draw(ledger: &Ledger) -> Error {
+    let causes: Vec<_> = ledger.if_empty.iter().chain(&ledger.unread).map(String::as_str).collect();
+    Error::Refused(format!("there is nothing to draw: {}", causes.join("; ")))
+}
 
 /// Panels, one below the other.
 #[derive(Clone, Debug, Default)]
