@@ -25,11 +25,19 @@ pub fn file_name(path: &str) -> &str {
     path.rsplit(['\\', '/']).next().unwrap_or(path)
 }
 
-/// The file name in a Windows or Unix `path`, without its extension.
+/// The extensions of files that hold code.
+const CODE_EXTENSIONS: [&str; 20] = [
+    "dll", "exe", "sys", "drv", "ocx", "cpl", "scr", "efi", "ax", "acm", "ime", "winmd", "pyd",
+    "node", "so", "dylib", "ko", "js", "mjs", "cjs",
+];
+
+/// The file name in a Windows or Unix `path`, without an extension such as `.dll`. Any other last
+/// part stays, as in `mill.core.text`.
 pub fn module_name(path: &str) -> &str {
     let file = file_name(path);
+    let is_code = |ending: &str| CODE_EXTENSIONS.iter().any(|it| it.eq_ignore_ascii_case(ending));
     match file.rsplit_once('.') {
-        Some((stem, _)) if !stem.is_empty() => stem,
+        Some((stem, ending)) if !stem.is_empty() && is_code(ending) => stem,
         _ => file,
     }
 }

@@ -13,6 +13,9 @@ use crate::spans::{Span, SpanMap};
 use crate::tasks::Tasks;
 use crate::{BlobId, Definitions, Identity, IdentityRecord, RawFrame, SpanRecord};
 
+/// A new process begins with its executable and `ntdll`, of which a 32-bit process has two.
+const STARTUP_IMAGES: usize = 3;
+
 /// Turns NT paths, such as `\Device\HarddiskVolume2\a.dll`, into those that people know.
 pub(crate) struct Volumes(Vec<(String, String)>);
 
@@ -58,6 +61,7 @@ struct AddressSpace {
     methods: SpanMap,
     assemblies: SpanMap,
     assembly_files: OnceCell<HashSet<String>>,
+    startup_end: OnceCell<i64>,
     /// The module of each image that was asked for, and whether it holds managed code.
     modules: HashMap<usize, (ModuleId, bool)>,
 }
@@ -90,7 +94,9 @@ impl Code {
             Frame { kind, address: (raw.address != 0).then_some(raw.address), ..Frame::default() };
         let pid =
             if raw.in_kernel { Some(Definitions::KERNEL) } else { tables.processes[process].pid };
+        let is_new_process = !raw.in_kernel && tables.processes[process].start.is_some();
         if let Some(space) = pid.and_then(|pid| self.space(known.tasks, pid, process)) {
+            let time = if is_new_process { time.max(space.startup_end(known.blobs)) } else { time };
             space.describe(known, tables, &mut frame, (raw.address, time), valid);
         }
         let symbol = decode_text(raw.symbol, 1);
@@ -146,8 +152,23 @@ impl AddressSpace {
             methods: SpanMap::new(&mut records.methods),
             assemblies: SpanMap::new(&mut records.assemblies),
             assembly_files: OnceCell::new(),
+            startup_end: OnceCell::new(),
             modules: HashMap::new(),
         }
+    }
+
+    /// When the images that a new process begins with have all been logged. They are mapped before
+    /// its first thread starts, but it is that thread which logs them, and it can be sampled first.
+    fn startup_end(&self, blobs: &Blobs) -> i64 {
+        *self.startup_end.get_or_init(|| {
+            let mut images: Vec<_> = self.images.spans().iter().collect();
+            images.sort_by_key(|image| image.alive.start);
+            let is_ntdll = |image: &&&Span| {
+                module_name(&blobs.text(image.record.name)).eq_ignore_ascii_case("ntdll")
+            };
+            let last_ntdll = images.iter().take(STARTUP_IMAGES).rfind(is_ntdll);
+            last_ntdll.map_or(i64::MIN, |image| image.alive.start)
+        })
     }
 
     fn describe(

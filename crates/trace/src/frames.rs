@@ -2,7 +2,7 @@
 
 use hashbrown::HashMap;
 use stackpipe_model::{
-    Frame, FrameId, ProcessId, StackId, StackState, Tables, TextId, Texts, Window,
+    Frame, FrameId, FrameKind, ProcessId, StackId, StackState, Tables, TextId, Texts, Window,
 };
 
 use crate::code::{Code, Known};
@@ -13,6 +13,12 @@ use crate::{BlobId, Form, RawFrame};
 const DEPTH_LIMIT: usize = 192;
 /// The kernel's image has had these names.
 const KERNELS: [&str; 5] = ["ntoskrnl", "ntkrnlmp", "ntkrnlpa", "ntkrpamp", "nt"];
+/// How the processes that have no user mode are called, besides Idle, System and `vmmem*`.
+const KERNEL_PROCESSES: [&str; 4] =
+    ["MemCompression", "Memory Compression", "Registry", "Secure System"];
+/// How far from its sample a walk may begin. In real traces, right ones began up to 56 bytes away,
+/// and wrong ones over 4,000.
+const NEAR_BYTES: u64 = 128;
 
 /// Where and when a stack was taken.
 #[derive(Clone, Copy)]
@@ -26,6 +32,24 @@ pub(crate) struct Moment {
 pub(crate) struct Leaf {
     pub(crate) address: u64,
     pub(crate) named: BlobId,
+}
+
+/// A recorded stack, before it is checked against the address of its sample.
+#[derive(Clone, Copy)]
+struct Walk {
+    stack: StackId,
+    state: StackState,
+    /// 0 if a text format gives none.
+    leaf_address: u64,
+    /// It comes from a key in a trace whose keys lead to wrong stacks.
+    needs_confirming: bool,
+}
+
+impl Walk {
+    #[inline]
+    fn begins_at(&self, address: u64) -> bool {
+        self.leaf_address == address || self.leaf_address == 0
+    }
 }
 
 /// A half on top of its callers.
@@ -70,19 +94,67 @@ impl Frames {
         candidates: &[Joined],
         leaf: Option<Leaf>,
     ) -> (StackId, StackState) {
-        let mut judged =
-            candidates.iter().map(|&joined| self.believed((known, tables), at, joined, leaf));
-        let first = judged.next().unwrap_or(Err(StackState::Absent));
-        // A sample's address tells its stack from that of another event at the same time.
-        first
-            .or_else(|state| judged.take_while(|_| leaf.is_some()).flatten().next().ok_or(state))
-            .unwrap_or_else(|state| {
-                if leaf.is_none() && state == StackState::Absent {
-                    return (StackId::NONE, state);
+        let mut first_fault = None;
+        let mut inexact = None;
+        for &joined in candidates {
+            let walk = match self.believed((known, tables), at, joined, leaf.is_some()) {
+                Ok(walk) => walk,
+                Err(state) if leaf.is_some() => {
+                    first_fault.get_or_insert(state);
+                    continue;
                 }
-                let frame = leaf.map(|leaf| self.single((known, tables), at, leaf));
-                (tables.stacks.extend(self.broken, frame), state)
-            })
+                Err(state) => {
+                    first_fault = Some(state);
+                    break;
+                }
+            };
+            // A sample's address tells its stack from that of another event at the same time.
+            let Some(leaf) = leaf.filter(|leaf| !walk.begins_at(leaf.address)) else {
+                return (walk.stack, walk.state);
+            };
+            first_fault.get_or_insert(StackState::Untrusted);
+            if inexact.is_none() {
+                inexact = self.reconcile((known, tables), at, walk, leaf);
+            }
+        }
+        if let Some(walk) = inexact {
+            return (walk.stack, walk.state);
+        }
+        let state = first_fault.unwrap_or(StackState::Absent);
+        if leaf.is_none() && state == StackState::Absent {
+            return (StackId::NONE, state);
+        }
+        let frame = leaf.map(|leaf| self.single((known, tables), at, leaf));
+        (tables.stacks.extend(self.broken, frame), state)
+    }
+
+    /// The stack of a sample whose walk began at another address, if the two agree all the same.
+    #[cold]
+    fn reconcile(
+        &mut self,
+        (known, tables): (Known, &mut Tables),
+        at: Moment,
+        walk: Walk,
+        leaf: Leaf,
+    ) -> Option<Walk> {
+        let sampled_id = self.single((known, tables), at, leaf);
+        let sampled = tables.frames[sampled_id];
+        let walked = tables.frames[tables.stacks.frame(walk.stack)];
+        // Text gives names, and a script that rewrote it may have kept only those.
+        let is_named = leaf.named != BlobId::NONE && !sampled.function.is_none();
+        if is_named && sampled.function == walked.function {
+            return Some(walk);
+        }
+        if walk.needs_confirming {
+            return None;
+        }
+        // A thread on its way into or out of the kernel has no kernel frames to walk.
+        if sampled.kind == FrameKind::Kernel && walked.kind != FrameKind::Kernel {
+            return Some(Walk { stack: tables.stacks.push(walk.stack, sampled_id), ..walk });
+        }
+        let is_near = leaf.address.abs_diff(walk.leaf_address) < NEAR_BYTES;
+        let is_same_code = sampled.module == walked.module && sampled.function == walked.function;
+        (is_near && is_same_code).then_some(walk)
     }
 
     /// The part of a stack that can be believed, or why none of it can.
@@ -92,16 +164,17 @@ impl Frames {
         (known, tables): (Known, &mut Tables),
         at: Moment,
         joined: Joined,
-        leaf: Option<Leaf>,
-    ) -> Result<(StackId, StackState), StackState> {
+        is_sample: bool,
+    ) -> Result<Walk, StackState> {
         let (top, bottom) = match joined.kernel {
             Half::Absent => (joined.user, Half::Absent),
             kernel => (kernel, joined.user),
         };
+        let needs_confirming = self.keys_are_unreliable && matches!(top, Half::Keyed(_));
+        if needs_confirming && !is_sample {
+            return Err(StackState::UnreliableKey);
+        }
         let top = match top {
-            Half::Keyed(_) if self.keys_are_unreliable && leaf.is_none() => {
-                return Err(StackState::UnreliableKey);
-            }
             Half::Plain(half) | Half::Keyed(half) if half != BlobId::NONE => half,
             Half::Undefined => return Err(StackState::UndefinedKey),
             Half::Mismatched => return Err(StackState::Untrusted),
@@ -117,19 +190,12 @@ impl Frames {
             _ => (self.broken, Some(StackState::UnreliableKey)),
         };
         let top = self.half((known, tables), at, top, callers);
-        // The self-check: a sample's stack begins where the sample was taken.
-        if let Some(leaf) =
-            leaf.filter(|leaf| leaf.address != top.leaf_address && top.leaf_address != 0)
-        {
-            let [sampled, walked] =
-                [self.single((known, tables), at, leaf), tables.stacks.frame(top.stack)];
-            let [sampled, walked] = [sampled, walked].map(|frame| tables.frames[frame].function);
-            // Text gives names, and a script that rewrote it may have kept only those.
-            if leaf.named == BlobId::NONE || sampled.is_none() || sampled != walked {
-                return Err(StackState::Untrusted);
-            }
-        }
-        Ok((top.stack, state.unwrap_or(top.state)))
+        Ok(Walk {
+            stack: top.stack,
+            state: state.unwrap_or(top.state),
+            leaf_address: top.leaf_address,
+            needs_confirming,
+        })
     }
 
     #[inline]
@@ -266,7 +332,7 @@ fn judge(
 ) -> StackState {
     let root = &tables.frames[frames.last().copied().unwrap_or_default()];
     let module = &tables.texts[tables.modules[root.module].name];
-    let is_system = matches!(tables.processes[process].pid, Some(0 | 4));
+    let is_system = has_no_user_mode(tables, process);
     if module == "ntdll" || is_system && KERNELS.contains(&module) {
         StackState::Whole
     } else if root_in_kernel && !is_system {
@@ -276,4 +342,12 @@ fn judge(
     } else {
         StackState::Unrooted
     }
+}
+
+fn has_no_user_mode(tables: &Tables, process: ProcessId) -> bool {
+    let process = &tables.processes[process];
+    let name = &tables.texts[process.name];
+    // Each virtual machine's memory is a process, such as `vmmemWSL`. A program's name has a dot.
+    let is_virtual_machine = name.starts_with("vmmem") && !name.contains('.');
+    matches!(process.pid, Some(0 | 4)) || KERNEL_PROCESSES.contains(&name) || is_virtual_machine
 }

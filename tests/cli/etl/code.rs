@@ -122,3 +122,29 @@ fn a_run_of_unnamed_frames_is_one_unless_addresses_are_asked_for() {
     let addresses = "oven.exe;ntdll!0x10;grill!0x1a2b;grill!0x2000";
     assert_eq!(fold(&script, "--addresses"), folded([(addresses, 1)]));
 }
+
+#[test]
+fn only_a_real_extension_is_cut_from_a_module() {
+    let mut script = oven();
+    let names = ["mill.core.text", "mill.core.json", "Mill.Core.DLL"];
+    for (time, name) in [1000, 2000, 3000].into_iter().zip(names) {
+        image(&mut script, time, Life::Start, PID, name);
+    }
+    let found = leaves(script, [(1500, 0), (2500, 0), (3500, 0)]);
+    assert_eq!(found, ["mill.core.text!?", "mill.core.json!?", "mill.core!?"]);
+}
+
+#[test]
+fn a_new_process_has_its_executable_and_ntdll_before_they_are_logged() {
+    let mut script = Script::default();
+    script.at(1000).process(Life::Start, PID, "oven.exe");
+    script.at(1001).tid(TID).thread(Life::Start, PID);
+    let files =
+        [(2000, 0x10000, "oven.exe"), (2010, 0x20000, "ntdll.dll"), (2020, 0x30000, "grill.dll")];
+    for (time, base, name) in files {
+        let image = Image { path: format!(r"C:\{name}"), base, size: 0x1000, ..Image::default() };
+        script.at(time).does(Action::Image { life: Life::Start, pid: PID, image });
+    }
+    script.at(1990).tid(TID).stack("0x20010;0x10010;0x30010").sample();
+    assert_eq!(fold(&script, ""), folded([("oven.exe;ntdll!?;oven!?;?!?", 1)]));
+}

@@ -243,3 +243,64 @@ fn a_stack_in_a_header_has_the_width_of_its_item_and_can_come_in_halves() {
     let stacks = fold(&script, "--view event:00000000-0000-0000-0000-00000000abcd/1");
     assert_eq!(stacks, folded([(KNOWN.to_owned(), 2), (format!("{KNOWN};?!?"), 1)]));
 }
+
+#[test]
+fn a_sample_in_the_kernel_with_only_a_user_half_is_the_leaf_of_that_half() {
+    let mut script = oven();
+    script.at(1000).tid(TID).ip("nt!leave").sample();
+    user_half(&mut script, 1010, 1000, "bake");
+    assert_eq!(fold(&script, ""), folded([(format!("{BAKE_FOLDED};ntoskrnl!?"), 1)]));
+}
+
+/// A sample at an offset in `ntdll`, and a walk that begins at another.
+fn sample_beside_its_walk(script: &mut Script, time: u64, offset: u64, walk: &str) {
+    script.at(time).tid(TID).ip(&format!("ntdll!{offset:#x}")).sample();
+    script.at(time + 1).tid(TID).stack(walk).does(Action::StackOf(time));
+}
+
+#[test]
+fn a_walk_may_begin_a_few_bytes_from_its_sample() {
+    let mut script = oven();
+    let walk = format!("{BAKE};ntdll!0x5000");
+    sample_beside_its_walk(&mut script, 1000, 0x5023, &walk);
+    sample_beside_its_walk(&mut script, 2000, 0x4FF0, &walk);
+    sample_beside_its_walk(&mut script, 3000, 0x5038, "ntdll!0x5000");
+    sample_beside_its_walk(&mut script, 4000, 0x6000, &walk);
+    let expected = [
+        (format!("{BAKE_FOLDED};ntdll!?"), 2),
+        ("oven.exe;ntdll!?".into(), 1),
+        ("oven.exe;BROKEN;ntdll!?".into(), 1),
+    ];
+    assert_eq!(fold(&script, ""), folded(expected));
+}
+
+#[test]
+fn where_keys_lead_to_wrong_stacks_only_the_exact_address_confirms_one() {
+    let mut script = oven();
+    keyed_sample(&mut script, 1000, "ntdll!0x5010", 7);
+    keyed_sample(&mut script, 2000, "nt!leave", 7);
+    keyed_sample(&mut script, 3000, "oven!cool", 8);
+    script.at(4000).tid(TID).stack(&format!("{BAKE};ntdll!0x5000")).does(Action::KeyDeleted(7));
+    script.at(4000).tid(TID).stack("nt!call").does(Action::KeyDeleted(8));
+    let expected =
+        ["ntdll!?", "ntoskrnl!?", "oven!cool"].map(|leaf| format!("oven.exe;BROKEN;{leaf}"));
+    assert_eq!(fold(&script, ""), folded(expected.map(|stack| (stack, 1))));
+}
+
+#[test]
+fn a_process_without_user_mode_needs_no_user_half() {
+    for (name, root) in [
+        ("MemCompression", ""),
+        ("Registry", ""),
+        ("Secure System", ""),
+        ("vmmem", ""),
+        ("vmmemWSL", ""),
+        ("Registry.exe", "BROKEN;"),
+        ("vmmemory.exe", "BROKEN;"),
+    ] {
+        let mut script = Script::default();
+        script.process(PID, name).thread(PID, TID);
+        kernel_sample(&mut script, 1000, "disk");
+        assert_eq!(fold(&script, ""), folded([(format!("{name};{root}ntoskrnl!?;disk!?"), 1)]));
+    }
+}

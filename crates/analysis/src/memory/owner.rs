@@ -74,11 +74,8 @@ impl FromStr for UserClass {
     }
 }
 
-/// Names such as `windows.ui.xaml` have dots of their own, so only a real extension is dropped.
 fn module_pattern(text: &str) -> String {
-    let text = text.trim().to_lowercase();
-    let is_file = [".dll", ".exe", ".sys"].iter().any(|extension| text.ends_with(extension));
-    if is_file { module_name(&text).into() } else { text }
+    module_name(text.trim()).to_lowercase()
 }
 
 /// How good a frame's claim to the memory is. The innermost caller wins; in a stack with no caller,
