@@ -1,5 +1,7 @@
 //! The figures, reports and pictures of `cswitch-stats`.
 
+mod missing;
+
 use serde_json::{Value, json};
 use stackpipe_testkit::scheduling::{Doing, Simulation, TICK};
 use stackpipe_testkit::{Action, Life, Script, reason, state};
@@ -225,10 +227,14 @@ fn nothing_to_report_says_why_and_is_no_nan() {
         (two_threads(), "--process mixer", "oven.exe"),
     ];
     for (script, arguments, why) in cases {
-        for format in ["text", "json", "svg", "trace-json"] {
+        for format in ["text", "json", "trace-json"] {
             let run = tool(&format!("cswitch-stats --to {format} {arguments}"));
             assert!(!run.stdin(script.to_etl()).run().says(why).text().contains("NaN"));
         }
+        let folder = scratch();
+        let run = tool(&format!("cswitch-stats {arguments} -o")).arg(folder.path("lanes.svg"));
+        run.stdin(script.to_etl()).run().fails(why);
+        assert!(!folder.path("lanes.svg").exists());
     }
 }
 
@@ -389,5 +395,6 @@ fn the_gaps_of_a_trimmed_trace_are_unknown() {
     assert!(busy < 1_310_686 && unknown > 50_666_000, "{busy} {unknown}");
     assert_eq!(microseconds(thread(&stats, 41188), ["running_ns"]), [466_182]);
     // Two switches of one CPU, 427 ms apart, name this thread; but it ran elsewhere in between.
-    assert!(microseconds(thread(&stats, 22976), ["running_ns"])[0] < 1000);
+    assert_eq!(microseconds(thread(&stats, 22976), STATES)[..3], [0, 0, 0]);
+    assert!(microseconds(&stats, ["ready_max_ns"])[0] < 1000);
 }

@@ -1,5 +1,6 @@
 //! The views of scheduling, against a simulation and against small scripts.
 
+use stackpipe_model::units;
 use stackpipe_testkit::scheduling::{BEGINNING, Doing, Moment, Simulation, TICK};
 use stackpipe_testkit::{Action, Context, Life, Script, reason, state};
 
@@ -238,6 +239,43 @@ fn interrupts_are_summed_by_driver() {
             assert_eq!(view(&trace, &format!("interrupts --value {value}")), expected);
         }
     }
+}
+
+#[test]
+fn the_profilers_own_timer_is_left_out_of_interrupts_and_booked() {
+    for ticks in [3, 100] {
+        let mut script = shop();
+        let isr = |duration| Action::Interrupt { context: Context::Isr, duration };
+        for time in (1..=ticks).map(|tick| 1000 * tick) {
+            script.at(time + 2).ip("nt!idle").sample();
+            script.at(time + 30).stack("hal.dll!profile").does(isr(30));
+            script.at(time + 500).stack("hal.dll!clock").does(isr(5));
+            // Where the timer is not logged, a slow ISR has a sample inside it every time.
+            script.at(time + 200).cpu(1).ip("net.sys!isr").does(Action::Sample(Context::Isr));
+            script.at(time + 400).cpu(1).stack("net.sys!isr").does(isr(400));
+        }
+        let ticks = ticks as i64;
+        let expected =
+            folded([("ISR;hal;hal!?", 5000 * ticks), ("ISR;net;net!?", 400_000 * ticks)]);
+        let booked = format!("{} (the profiler's own timer)", units::count(30_000 * ticks));
+        for trace in both(&script) {
+            let run = tool("stack-fold --view interrupts -v").stdin(&trace).run();
+            assert_eq!(run.says(&booked).folded(), expected);
+            let piped =
+                pipe([tool("etl-decode").stdin(&trace), tool("stack-fold --view interrupts")]);
+            assert_eq!(piped.folded(), expected);
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs STACKPIPE_SAMPLES"]
+fn a_real_profiler_timer_is_told_from_other_interrupts() {
+    let run = tool("stack-fold --view interrupts --value count");
+    let mut stacks = run.arg(sample("etl/powerpoint-win7.etl.zip")).run().folded();
+    stacks.retain(|stack, _| stack.starts_with("ISR;"));
+    // The trace has 139,717 ISRs, and 136,370 of them have the timer's vector.
+    assert_eq!(stacks.values().sum::<i64>(), 139_717 - 136_370);
 }
 
 #[test]

@@ -14,6 +14,7 @@ mod import;
 mod intern;
 mod ledger;
 pub mod limits;
+mod missing_switches;
 mod names;
 mod order;
 mod profile;
@@ -38,6 +39,7 @@ pub use ids::{EventTypeId, FrameId, LabelsId, ModuleId, ProcessId, StackId, Text
 pub use import::Importer;
 pub use intern::{Interner, Texts};
 pub use ledger::Ledger;
+pub use missing_switches::{MissingSwitches, SwitchGap};
 pub use names::{Locations, NameStyle};
 pub use order::CallTree;
 pub use profile::{Grain, Profile, ProfileBuilder, TimeGrain};

@@ -1,6 +1,6 @@
 //! What is known of a recording before its first event.
 
-use crate::{Class, Classes, FrameId, Selection, ThreadId, Window};
+use crate::{Class, Classes, FrameId, MissingSwitches, Selection, ThreadId, Window};
 
 /// The machine and the extent of one recording.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -19,6 +19,8 @@ pub struct Recording {
     pub span: Window,
     /// From the first context switch to the last.
     pub switch_span: Option<Window>,
+    /// The trace says that the profiling timer was started, whether or not it has samples.
+    pub timer_was_on: bool,
     /// Every record in the input, whether or not it is an event of its own.
     pub records: u64,
     /// Records that are no events, because they only gave events their stacks and names: name and
@@ -38,6 +40,8 @@ pub struct Recording {
     /// arrive, because state builds from all of them: consumers apply it, through
     /// [`Selected`](crate::Selected).
     pub selections: Vec<Selection>,
+    /// The context switches that it lacks, if [`Needs`](crate::Needs) asked for switches.
+    pub missing_switches: MissingSwitches,
 }
 
 /// A count per [`Class`].

@@ -67,6 +67,19 @@ pub struct Recording {
     pub census: ::prost::alloc::vec::Vec<u64>,
     #[prost(message, repeated, tag = "14")]
     pub selections: ::prost::alloc::vec::Vec<Selection>,
+    #[prost(message, repeated, tag = "15")]
+    pub switch_gaps: ::prost::alloc::vec::Vec<SwitchGap>,
+    #[prost(uint32, repeated, tag = "16")]
+    pub kept_tids: ::prost::alloc::vec::Vec<u32>,
+    #[prost(bool, tag = "17")]
+    pub timer_was_on: bool,
+}
+#[derive(Clone, Copy, PartialEq, Eq, Hash, ::prost::Message)]
+pub struct SwitchGap {
+    #[prost(uint32, tag = "1")]
+    pub cpu: u32,
+    #[prost(message, optional, tag = "2")]
+    pub window: ::core::option::Option<Window>,
 }
 #[derive(Clone, Copy, PartialEq, Eq, Hash, ::prost::Message)]
 pub struct Window {

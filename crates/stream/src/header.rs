@@ -1,6 +1,9 @@
 //! The first chunk of a segment.
 
-use stackpipe_model::{Census, Classes, Column, Recording, Schema, Selection, Window, limits};
+use stackpipe_model::{
+    Census, Classes, Column, MissingSwitches, Recording, Schema, Selection, SwitchGap, Window,
+    limits,
+};
 
 use crate::{Checked, checked_time, generated as wire};
 
@@ -10,6 +13,8 @@ pub(crate) fn encode_recording(recording: Recording) -> wire::Recording {
         wire::Selection { processes, command_line, children, tids: threads, start, end }
     };
     let count = |(name, count)| wire::NamedCount { name, count: count as i64 };
+    let gap =
+        |gap: SwitchGap| wire::SwitchGap { cpu: gap.cpu.into(), window: Some(window(gap.window)) };
     wire::Recording {
         machine: recording.machine,
         os_version: recording.os_version,
@@ -25,6 +30,9 @@ pub(crate) fn encode_recording(recording: Recording) -> wire::Recording {
         damaged_buffers: recording.damaged_buffers,
         census: Classes::all().iter().map(|class| recording.census.count(class)).collect(),
         selections: recording.selections.into_iter().map(selection).collect(),
+        switch_gaps: recording.missing_switches.gaps.into_iter().map(gap).collect(),
+        kept_tids: recording.missing_switches.kept_tids,
+        timer_was_on: recording.timer_was_on,
     }
 }
 
@@ -35,6 +43,10 @@ pub(crate) fn decode_recording(recording: wire::Recording) -> Checked<Recording>
     let selection = |wire::Selection { processes, command_line, children, tids, start, end }| {
         let [start, end] = [start, end].map(|time| time.map(checked_time).transpose());
         Ok(Selection { processes, command_line, children, threads: tids, start: start?, end: end? })
+    };
+    let gap = |gap: wire::SwitchGap| {
+        let cpu = u16::try_from(gap.cpu).map_err(|_| "a CPU number is out of range")?;
+        Ok(SwitchGap { cpu, window: window(gap.window.unwrap_or_default())? })
     };
     let mut census = Census::default();
     for (class, count) in Classes::all().iter().zip(recording.census) {
@@ -60,6 +72,11 @@ pub(crate) fn decode_recording(recording: wire::Recording) -> Checked<Recording>
         census,
         start_routines: Vec::new(),
         selections: recording.selections.into_iter().map(selection).collect::<Checked<_>>()?,
+        missing_switches: MissingSwitches {
+            gaps: recording.switch_gaps.into_iter().map(gap).collect::<Checked<_>>()?,
+            kept_tids: recording.kept_tids,
+        },
+        timer_was_on: recording.timer_was_on,
     })
 }
 

@@ -8,7 +8,9 @@ use crate::blobs::{BlobWriter, Blobs};
 use crate::definitions::KeyDefinition;
 use crate::stack_log::{Logged, StackLog, ThreadKey};
 use crate::type_keys::TypeKeys;
-use crate::{BlobId, Definitions, Form, NO_ID, Piece, Problem, RawEvent, StackOwner, StackRecord};
+use crate::{
+    BlobId, Definitions, Form, NO_ID, Piece, Problem, RawDetail, RawEvent, StackOwner, StackRecord,
+};
 
 /// How many problems are described one by one.
 pub(crate) const PROBLEMS_LISTED: usize = 5;
@@ -104,6 +106,7 @@ impl Collector {
 
     pub(crate) fn begin_block(&mut self, number: u32, keep_events: bool) {
         self.block = BlockState { number, keep_events, ..BlockState::default() };
+        self.definitions.switch_chains.begin_block(number);
         self.kept.events.clear();
         self.kept.payloads.clear();
     }
@@ -203,7 +206,7 @@ impl Collector {
             return false;
         }
         self.block.wanted.include(time);
-        self.block.keep_events || self.needs.named
+        self.block.keep_events || self.needs.named || class == Class::Switch
     }
 
     /// Takes an announced event. `type_key` is whatever tells the source the event's type later,
@@ -211,6 +214,14 @@ impl Collector {
     /// [`Self::wants_names`].
     #[inline(always)]
     pub fn push(&mut self, mut event: RawEvent, type_key: &[u8], payload: &[u8]) {
+        if let RawDetail::Switch { outgoing, .. } = event.detail
+            && self.first_pass
+        {
+            self.definitions.switch_chains.add_switch(&event, outgoing);
+            if !self.block.keep_events && !self.needs.named {
+                return;
+            }
+        }
         if self.needs.named {
             event.event_type = self.event_types.id(type_key, &self.blobs);
             if !self.block.keep_events {
@@ -320,6 +331,14 @@ impl Collector {
                 stack: self.blob(form, frames),
                 piece,
             });
+        }
+    }
+
+    /// Notes that any number of records are missing at this place in the file: those of `cpu`, or
+    /// else of any CPU. The time up to that CPU's next switch is then unknown.
+    pub fn records_lost(&mut self, cpu: Option<u16>) {
+        if self.first_pass {
+            self.definitions.switch_chains.add_loss(cpu);
         }
     }
 

@@ -2,6 +2,7 @@
 
 use hashbrown::{HashMap, HashSet};
 
+use crate::switch_gaps::SwitchChains;
 use crate::{BlobId, Piece, RawFrame};
 
 /// What a record says about the life of something.
@@ -151,6 +152,7 @@ pub struct Definitions {
     pub has_hard_faults: bool,
     pub(crate) code: HashMap<u32, CodeRecords>,
     pub(crate) keys: Vec<KeyDefinition>,
+    pub(crate) switch_chains: SwitchChains,
     /// Owner time, CPU and thread of stacks whose event lies in an earlier block.
     pub(crate) strays: Vec<(i64, u16, u32)>,
     /// The earliest time at which each tid was seen with a pid, and each pid with a name.
@@ -196,6 +198,7 @@ impl Definitions {
         append(&mut self.first_compact_switches, other.first_compact_switches);
         append(&mut self.keys, other.keys);
         append(&mut self.strays, other.strays);
+        self.switch_chains.merge(other.switch_chains);
         self.volumes.extend(other.volumes);
         self.schemas.extend(other.schemas);
         self.machine = self.machine.max(other.machine);

@@ -2,7 +2,8 @@
 
 use hashbrown::{HashMap, HashSet};
 use stackpipe_model::{
-    Class, Cost, Detail, Event, ProcessId, StackId, StackState, Tables, TextId, ThreadId, variant,
+    Class, Cost, Detail, Event, Ledger, ProcessId, StackId, StackState, Tables, TextId, ThreadId,
+    units, variant,
 };
 
 use crate::code::Known;
@@ -38,6 +39,10 @@ pub(crate) struct Details {
     last_collections: HashMap<ProcessId, u32>,
     /// Processes whose runtime has logged a negative allocation amount.
     miscounting: HashSet<ProcessId>,
+    /// Allocation ticks whose amount was replaced.
+    clamped_ticks: u64,
+    /// A sample was given the default interval.
+    assumed_interval: bool,
 }
 
 impl Details {
@@ -45,18 +50,34 @@ impl Details {
         definitions.intervals.retain(|interval| interval.after != 0);
         definitions.intervals.sort_unstable();
         definitions.counter_names.sort_unstable();
-        let (texts, disk_operations, contentions, last_collections, miscounting) =
-            Default::default();
         Self {
             intervals: definitions.intervals,
             counter_names: definitions.counter_names,
             files: SpanMap::new(&mut definitions.files),
             has_hard_faults: definitions.has_hard_faults,
-            texts,
-            disk_operations,
-            contentions,
-            last_collections,
-            miscounting,
+            texts: HashMap::new(),
+            disk_operations: HashMap::new(),
+            contentions: HashMap::new(),
+            last_collections: HashMap::new(),
+            miscounting: HashSet::new(),
+            clamped_ticks: 0,
+            assumed_interval: false,
+        }
+    }
+
+    /// Books the values that were assumed and not read.
+    pub(crate) fn book_assumptions(&self, ledger: &mut Ledger) {
+        if self.assumed_interval {
+            ledger.warn(
+                "the trace does not record its sampling interval, so each sample counts as 1 ms",
+            );
+        }
+        if self.clamped_ticks > 0 {
+            ledger.warn(format!(
+                "a .NET runtime logged a negative allocation amount, so the bytes of {} \
+                 allocation ticks are estimates",
+                units::count(self.clamped_ticks)
+            ));
         }
     }
 
@@ -73,8 +94,9 @@ impl Details {
         event.detail = match raw.detail {
             RawDetail::Other => Detail::Other,
             RawDetail::Sample { count, context, .. } => {
-                let interval =
-                    self.interval(0, raw.time).map_or(DEFAULT_TIMER_INTERVAL, |found| found.0);
+                let recorded = self.interval(0, raw.time);
+                self.assumed_interval |= recorded.is_none();
+                let interval = recorded.map_or(DEFAULT_TIMER_INTERVAL, |found| found.0);
                 Detail::Sample { count, period_ns: u64::from(interval) * 100, context }
             }
             RawDetail::CounterSample { source, .. } => {
@@ -190,10 +212,10 @@ impl Details {
                 )
             }
             RawDetail::Gc { number, generation, reason } => {
-                self.last_collections
-                    .insert(process, number)
-                    .is_none_or(|last| last != number)
-                    .then_some(())?;
+                let is_repeat = self.last_collections.insert(process, number) == Some(number);
+                if is_repeat {
+                    return None;
+                }
                 let reason = GC_REASONS.get(reason as usize).unwrap_or(&"Unknown");
                 (Class::Gc, tables.texts.intern(&format!("Gen {generation}")), *reason, 0, 0)
             }
@@ -248,9 +270,13 @@ impl Details {
         if bytes < 0 {
             self.miscounting.insert(process);
         }
+        if !self.miscounting.contains(&process) {
+            return bytes as u64;
+        }
         let most = if large { 2 << 20 } else { 110 << 10 };
-        (if self.miscounting.contains(&process) { bytes.clamp(90 << 10, most) } else { bytes })
-            as u64
+        let clamped = bytes.clamp(90 << 10, most);
+        self.clamped_ticks += u64::from(clamped != bytes);
+        clamped as u64
     }
 }
 

@@ -14,6 +14,7 @@ mod details;
 mod frames;
 mod kept;
 mod merge;
+mod process_names;
 mod progress;
 mod raw;
 mod reader;
@@ -22,6 +23,7 @@ mod source;
 mod spans;
 mod stack_join;
 mod stack_log;
+mod switch_gaps;
 mod tasks;
 mod type_keys;
 

@@ -29,6 +29,7 @@ pub fn open(source: impl Source, needs: Needs, progress: &Progress) -> Result<Ev
     let mut scan = scan(&source, raw_needs, &blobs, progress)?;
     let (mut tables, mut ledger) = (Tables::default(), Ledger::default());
     let mut recording = recording(&scan.tally, blobs.text(scan.definitions.machine));
+    recording.timer_was_on = scan.definitions.intervals.iter().any(|interval| interval.source == 0);
     source.describe(&mut recording, &scan.tally.problems, scan.tally.problem_count, &mut ledger)?;
     if recording.lost_events > 0 || recording.lost_buffers > 0 {
         let (events, buffers) =
@@ -44,6 +45,9 @@ pub fn open(source: impl Source, needs: Needs, progress: &Progress) -> Result<Ev
 
     let definitions = &mut scan.definitions;
     let tasks = Tasks::new(definitions, &blobs, &mut tables);
+    let switch_chains = std::mem::take(&mut definitions.switch_chains);
+    recording.missing_switches = switch_chains
+        .into_missing(recording.switch_span.unwrap_or_default(), tasks.recorded_tids());
     let (keys, code) =
         (std::mem::take(&mut definitions.keys), std::mem::take(&mut definitions.code));
     let (code, stacks) =
@@ -122,11 +126,12 @@ impl EventSource for Reader {
     fn read(
         &mut self,
         tables: &mut Tables,
-        _: &mut Ledger,
+        ledger: &mut Ledger,
         batch: &mut EventBatch,
     ) -> Result<bool> {
         while batch.events.len() < BATCH_EVENTS && batch.payloads.len() < BATCH_PAYLOAD_BYTES {
             if !self.merge.next(|raw, payload| self.resolver.add(tables, raw, payload, batch))? {
+                self.resolver.details.book_assumptions(ledger);
                 return Ok(!batch.events.is_empty());
             }
         }

@@ -7,6 +7,7 @@ use rayon::prelude::*;
 use stackpipe_model::{Process, ProcessId, Tables, Thread, ThreadId};
 
 use crate::blobs::Blobs;
+use crate::process_names::process_name;
 use crate::{BlobId, Definitions, NO_ID, Presence, TaskRecord};
 
 /// A thread still runs for a moment after the record of its end.
@@ -164,7 +165,7 @@ impl Tasks {
             only_lives: HashMap::new(),
             idle: ThreadId::NONE,
         };
-        tasks.enter_processes(blobs, tables);
+        tasks.enter_processes(definitions, blobs, tables);
         let process = tasks.process(tables, 0, 0);
         tasks.idle = tables.threads.intern(Thread { tid: Some(0), process, ..Thread::default() });
         let enter = |&Life { record, start, end, .. }: &Life| {
@@ -180,7 +181,7 @@ impl Tasks {
     }
 
     /// Enters parents before their children.
-    fn enter_processes(&mut self, blobs: &Blobs, tables: &mut Tables) {
+    fn enter_processes(&mut self, definitions: &Definitions, blobs: &Blobs, tables: &mut Tables) {
         let lives = &self.processes.lives;
         self.process_ids = vec![ProcessId::NONE; lives.len()];
         let mut visited = vec![false; lives.len()];
@@ -192,8 +193,12 @@ impl Tasks {
                 let Life { record, start, end, .. } = lives[life];
                 let parent =
                     self.parent(life).map_or(ProcessId::NONE, |parent| self.process_ids[parent]);
-                let [name, command_line] =
-                    [record.name, record.text].map(|text| tables.texts.intern(&blobs.text(text)));
+                let images = definitions.code.get(&record.id).into_iter();
+                let images = images
+                    .flat_map(|code| &code.images)
+                    .filter(|image| self.processes.find(record.id, image.time) == Some(life));
+                let name = tables.texts.intern(&process_name(&record, images, blobs));
+                let command_line = tables.texts.intern(&blobs.text(record.text));
                 let process =
                     Process { pid: Some(record.id), name, command_line, parent, start, end };
                 self.process_ids[life] = tables.processes.intern(process);
@@ -248,6 +253,15 @@ impl Tasks {
             let tid = (tid != 0 && tid != NO_ID).then_some(tid);
             tables.threads.intern(Thread { tid, process, ..Thread::default() })
         })
+    }
+
+    /// The ids of the threads that have records of their own, in order.
+    pub(crate) fn recorded_tids(&self) -> Vec<u32> {
+        let records = self.threads.lives.iter().map(|life| life.record);
+        let own = records.filter(|it| it.presence != Presence::Implied && it.owner != NO_ID);
+        let mut tids: Vec<_> = own.map(|record| record.id).collect();
+        tids.dedup();
+        tids
     }
 
     /// The times at which `tid` passes to a new thread.

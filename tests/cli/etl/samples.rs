@@ -87,3 +87,25 @@ fn lost_events_get_a_warning_and_status_0() {
     let outcome = tool("stack-fold").stdin(script.to_etl()).run();
     assert_eq!(total(&outcome.says("1,234 events").says("56 buffers").folded()), 3);
 }
+
+#[test]
+fn an_assumed_interval_is_booked() {
+    let mut script = busy_oven(3);
+    let run = |script: &Script| tool("stack-fold --value cpu").stdin(script.to_etl()).run();
+    assert_eq!(total(&run(&script).says("each sample counts as 1 ms").folded()), 3_000_000);
+    script.at(0).interval(10_000);
+    assert!(!run(&script).stderr.contains("interval"));
+}
+
+#[test]
+fn allocation_amounts_that_were_replaced_are_booked() {
+    let mut script = oven();
+    for (time, bytes) in [(1000, 500_000), (2000, -5), (3000, 100_000), (4000, 500_000_i64)] {
+        let tick =
+            Action::AllocationTick { type_name: "Bun".into(), bytes: bytes as u64, large: false };
+        script.at(time).tid(TID).stack(BAKE).does(tick);
+    }
+    let run = |flags| tool(&format!("stack-fold --view {flags}")).stdin(script.to_etl()).run();
+    let stacks = run("gc-alloc").says("2 allocation ticks are estimates").folded();
+    assert_eq!(total(&stacks), 500_000 + (90 << 10) + 100_000 + (110 << 10));
+}

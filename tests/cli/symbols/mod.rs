@@ -15,7 +15,7 @@ use crate::support::{Folded, folded};
 /// A trace of `bakery.exe` that calls its PDB `pdb_name`. Its one sample is in `open_shop`.
 fn script(pdb_name: &str) -> Script {
     let mut script = Script::default();
-    script.process(40, "bakery.exe").thread(40, 44);
+    script.process(40, "bakery.exe").thread(40, 44).at(0).interval(10_000);
     let pdb = Pdb { name: pdb_name.into(), guid: Guid(BAKERY.guid), age: BAKERY.age };
     let image = Image {
         path: r"\Device\HarddiskVolume3\shop\bakery.exe".into(),

@@ -4,6 +4,7 @@
 //! view of scheduling reads those.
 
 mod cores;
+mod gaps;
 mod latency;
 mod scheduler;
 mod slices;
@@ -24,8 +25,9 @@ pub use span::{Span, State, Waker};
 pub(crate) use spread::Spreader;
 
 /// How to record switches and wake-ups, with their stacks.
-pub const RECORD_WITH: &str = "wpr -start CPU, or xperf -on PROC_THREAD+LOADER+CSWITCH+DISPATCHER \
-                               -stackwalk CSwitch+ReadyThread";
+pub const RECORD_WITH: &str = "wpr -start CPU, or xperf -on \
+                               PROC_THREAD+LOADER+PROFILE+CSWITCH+DISPATCHER \
+                               -stackwalk Profile+CSwitch+ReadyThread";
 
 /// What a reader must know of a trace without wake-ups.
 pub const NO_WAKEUPS: &str = "the trace has no ReadyThread events, so the time from a wake-up to \

@@ -2,17 +2,20 @@
 //!
 //! A switch says who comes in, but only the CPU's next switch shows that the same thread left. And
 //! a wait gets its stack from the switch that ends it. So a span is handed out once it is over and
-//! confirmed, and time about which two records disagree is unknown.
+//! confirmed, and time about which two records disagree is unknown. While a CPU's switches are
+//! missing, any thread that is on no other CPU may have run there, so its time is unknown too.
 //!
 //! The spans of one thread come in time order and cover its life in the window without gap or
 //! overlap. So do the running, idle and unknown spans of one CPU, for the whole window. Nothing is
 //! promised about the order of different threads or CPUs. Memory is a few words per thread and CPU.
 
+use hashbrown::HashSet;
 use stackpipe_model::{
     Class, Classes, Detail, Event, Ledger, Recording, StackId, Tables, ThreadId, Window, limits,
     units,
 };
 
+use super::gaps::Gaps;
 use super::{Span, State, Waker, threads_in_order};
 
 /// The most switches of one instant that wait for the records which explain them.
@@ -26,6 +29,11 @@ const PATCHY_SWITCHES: u64 = 50;
 pub struct Scheduler {
     window: Window,
     has_wakeups: bool,
+    gaps: Gaps,
+    /// If the trace was cut down, the ids of the threads that still have all their switches.
+    kept_tids: HashSet<u32>,
+    /// Records were lost, perhaps where the switches show no gap.
+    has_losses: bool,
     now: i64,
     cpus: Vec<Cpu>,
     threads: Vec<Life>,
@@ -61,6 +69,8 @@ struct Life {
     since: i64,
     phase: Phase,
     wake: Option<Wake>,
+    /// It was cut out of the trace, so it can have come and gone between any two records.
+    is_cut_out: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -71,6 +81,10 @@ enum Phase {
     Unseen,
     On(u16),
     Off(State, Option<u8>),
+    /// On no CPU, after a gap in which it may have run. A wake-up shows that it was waiting.
+    AfterGap {
+        was_waiting: bool,
+    },
     Exited,
 }
 
@@ -78,6 +92,17 @@ enum Phase {
 struct Wake {
     time: i64,
     waker: Waker,
+}
+
+impl Life {
+    /// When it became ready, if by its records it now lacks only a CPU.
+    fn ready_since(&self) -> Option<i64> {
+        match self.phase {
+            Phase::Untracked | Phase::On(_) | Phase::Exited => None,
+            Phase::Off(state, _) if state.is_ready() => Some(self.since),
+            _ => self.wake.map(|wake| wake.time.max(self.since)),
+        }
+    }
 }
 
 impl Scheduler {
@@ -93,6 +118,11 @@ impl Scheduler {
         Self {
             window,
             has_wakeups: recording.census.count(Class::Ready) > 0,
+            gaps: Gaps::new(&recording.missing_switches.gaps),
+            kept_tids: recording.missing_switches.kept_tids.iter().copied().collect(),
+            has_losses: recording.lost_events > 0
+                || recording.lost_buffers > 0
+                || recording.damaged_buffers > 0,
             now: window.start,
             cpus: vec![Cpu { since: window.start, thread: None }; cpus],
             threads: Vec::new(),
@@ -124,6 +154,10 @@ impl Scheduler {
             }
             Detail::Ready { readied, from_dpc } if event.time <= self.window.end => {
                 self.advance(event.time, tables, emit);
+                self.skip_gaps(readied, self.now, emit);
+                if self.has_losses {
+                    self.skip_lost_run(readied, emit);
+                }
                 self.wake(readied, self.waker(event, from_dpc, tables));
             }
             _ => {}
@@ -135,7 +169,9 @@ impl Scheduler {
         self.advance(self.window.end, tables, emit);
         self.release(emit);
         // A thread that no switch names was waiting, unless it could have run unrecorded.
-        let all_recorded = self.breaks == 0 && self.cpus.iter().all(|cpu| cpu.thread.is_some());
+        let all_recorded = self.breaks == 0
+            && self.gaps.is_empty()
+            && self.cpus.iter().all(|cpu| cpu.thread.is_some());
         let unnamed = self.cpus.iter().filter(|cpu| cpu.thread == Some(ThreadId::NONE));
         let mut unnamed_arrivals: Vec<_> = unnamed.map(|cpu| cpu.since).collect();
         unnamed_arrivals.sort_unstable();
@@ -182,11 +218,14 @@ impl Scheduler {
     #[cold]
     fn add_threads(&mut self, tables: &Tables) {
         for thread in (self.threads.len()..tables.threads.values().len()).map(|id| id as u32) {
-            let is_tracked = tables.threads[ThreadId(thread)].tid.is_some_and(|tid| tid != 0);
+            let tid = tables.threads[ThreadId(thread)].tid;
+            let is_tracked = tid.is_some_and(|tid| tid != 0);
+            let is_kept = tid.is_some_and(|tid| self.kept_tids.contains(&tid));
             self.threads.push(Life {
                 since: self.lifetime(ThreadId(thread), tables).start,
                 phase: if is_tracked { Phase::Unseen } else { Phase::Untracked },
                 wake: None,
+                is_cut_out: !self.kept_tids.is_empty() && !is_kept,
             });
         }
     }
@@ -203,7 +242,8 @@ impl Scheduler {
 
     /// In such a trace the lack of a switch proves nothing, so no state is carried to an edge.
     fn is_patchy(&self) -> bool {
-        self.breaks >= PATCHY_BREAKS && self.breaks * PATCHY_SWITCHES >= self.switches
+        !self.kept_tids.is_empty()
+            || self.breaks >= PATCHY_BREAKS && self.breaks * PATCHY_SWITCHES >= self.switches
     }
 
     fn waker(&self, event: &Event, from_dpc: bool, tables: &Tables) -> Waker {
@@ -233,7 +273,7 @@ impl Scheduler {
         let life = &self.threads[switch.incoming.index()];
         let is_early = match life.phase {
             Phase::On(cpu) => cpu != switch.cpu,
-            Phase::Unseen | Phase::Off(State::Waiting, _) => {
+            Phase::Unseen | Phase::Off(State::Waiting, _) | Phase::AfterGap { .. } => {
                 self.has_wakeups && life.wake.is_none()
             }
             _ => false,
@@ -291,12 +331,16 @@ impl Scheduler {
         let life = self.threads[outgoing.index()];
         let is_idle = life.phase == Phase::Untracked && !outgoing.is_none();
         let began = match (came_in, life.phase) {
+            _ if self.gaps.is_gap(cpu, Window { start: since, end: self.now }) => None,
+            _ if life.is_cut_out => None,
             (None, _) if self.is_patchy() => None,
             (None, Phase::Unseen) => Some(life.since.min(self.now)),
             (None | Some(ThreadId::NONE), _) if is_idle => Some(since),
             (Some(thread), _) if is_idle && self.is_untracked(thread) => Some(since),
             (Some(thread), Phase::On(on)) if thread == outgoing && on == cpu => Some(since),
-            (Some(ThreadId::NONE), Phase::Unseen | Phase::Off(..)) if life.since <= since => {
+            (Some(ThreadId::NONE), Phase::Unseen | Phase::Off(..) | Phase::AfterGap { .. })
+                if life.since <= since =>
+            {
                 self.end_absence(outgoing, since, Some(cpu), StackId::NONE, emit);
                 Some(since)
             }
@@ -320,7 +364,12 @@ impl Scheduler {
     #[cold]
     fn end_unknown_run(&mut self, cpu: u16, outgoing: ThreadId, emit: &mut impl FnMut(Span)) {
         let Cpu { since, thread: came_in } = self.cpus[usize::from(cpu)];
-        self.breaks += u64::from(came_in.is_some() || !self.is_patchy());
+        let is_cut_out = self.threads[outgoing.index()].is_cut_out;
+        let is_break = match came_in {
+            Some(thread) => thread != outgoing || !is_cut_out,
+            None => !self.is_patchy(),
+        };
+        self.breaks += u64::from(is_break);
         emit(Span::new(ThreadId::NONE, State::CpuUnknown, since, self.now).on(cpu));
         let vanished = &mut self.threads[came_in.unwrap_or_default().index()];
         if vanished.phase == Phase::On(cpu) {
@@ -331,6 +380,51 @@ impl Scheduler {
             life.wake = None;
             emit(Span::new(outgoing, State::Unknown, life.since.min(self.now), self.now));
         }
+    }
+
+    /// If `thread` may have run unrecorded before `end`, hands out its time until the last such
+    /// moment.
+    #[inline]
+    fn skip_gaps(&mut self, thread: ThreadId, end: i64, emit: &mut impl FnMut(Span)) {
+        let life = &self.threads[thread.index()];
+        if self.gaps.is_empty() && !life.is_cut_out {
+            return;
+        }
+        let absence = Window { start: life.since, end };
+        let unknown = match life.phase {
+            Phase::Untracked | Phase::On(_) | Phase::Exited => None,
+            _ if life.is_cut_out => Some(absence).filter(|absence| absence.duration() > 0),
+            _ => self.gaps.within(absence),
+        };
+        if let Some(unknown) = unknown {
+            self.skip(thread, unknown, emit);
+        }
+    }
+
+    /// A thread that is woken while it seems ready has run and begun to wait in lost records.
+    fn skip_lost_run(&mut self, thread: ThreadId, emit: &mut impl FnMut(Span)) {
+        let life = &self.threads[thread.index()];
+        // A wake-up from before it left its CPU can have ended an earlier wait.
+        let is_stale = life.wake.is_some_and(|wake| wake.time < life.since);
+        if let Some(start) = life.ready_since().filter(|&start| start < self.now && !is_stale) {
+            self.skip(thread, Window { start, end: self.now }, emit);
+        }
+    }
+
+    #[cold]
+    fn skip(&mut self, thread: ThreadId, unknown: Window, emit: &mut impl FnMut(Span)) {
+        let life = self.threads[thread.index()];
+        let left_to_wait = matches!(
+            life.phase,
+            Phase::Unseen | Phase::Off(State::Waiting, _) | Phase::AfterGap { was_waiting: true }
+        );
+        if life.since < unknown.start {
+            // The stack of its next switch can be that of a later wait.
+            self.end_recorded_absence(thread, unknown.start, None, StackId::NONE, emit);
+        }
+        emit(Span::new(thread, State::Unknown, unknown.start, unknown.end));
+        let phase = Phase::AfterGap { was_waiting: left_to_wait && life.wake.is_none() };
+        self.threads[thread.index()] = Life { since: unknown.end, phase, wake: None, ..life };
     }
 
     /// Hands out the time of `thread` up to `end`, when it gets `cpu` or its life or the window
@@ -344,11 +438,31 @@ impl Scheduler {
         stack: StackId,
         emit: &mut impl FnMut(Span),
     ) {
+        self.skip_gaps(thread, end, emit);
+        self.end_recorded_absence(thread, end, cpu, stack, emit);
+    }
+
+    #[inline]
+    fn end_recorded_absence(
+        &mut self,
+        thread: ThreadId,
+        end: i64,
+        cpu: Option<u16>,
+        stack: StackId,
+        emit: &mut impl FnMut(Span),
+    ) {
         let life = &mut self.threads[thread.index()];
         let (state, reason) = match life.phase {
             Phase::Untracked => return,
             Phase::Unseen => (State::Waiting, None),
             Phase::Off(state, reason) => (state, reason),
+            Phase::AfterGap { was_waiting } => {
+                let is_woken = life.wake.is_some_and(|wake| wake.time <= end);
+                // If it comes in unwoken, it was ready from some time in the gap.
+                let lacks_wakeup = self.has_wakeups && cpu.is_some();
+                let waits = !life.is_cut_out && (is_woken || was_waiting && !lacks_wakeup);
+                (if waits { State::Waiting } else { State::Unknown }, None)
+            }
             Phase::On(_) | Phase::Exited => (State::Unknown, None),
         };
         let start = life.since.min(end);
@@ -375,11 +489,7 @@ impl Scheduler {
         unnamed_arrivals: &[i64],
         emit: &mut impl FnMut(Span),
     ) {
-        let life = self.threads[thread.index()];
-        let ready_since = match life.phase {
-            Phase::Off(state, _) if state.is_ready() => life.since,
-            _ => life.wake.map_or(end, |wake| wake.time.max(life.since)),
-        };
+        let ready_since = self.threads[thread.index()].ready_since().unwrap_or(end);
         let arrival =
             unnamed_arrivals.get(unnamed_arrivals.partition_point(|&at| at < ready_since));
         let known_until = arrival.map_or(end, |&at| at.min(end));
@@ -392,7 +502,8 @@ impl Scheduler {
     /// The last thread of a CPU runs to the end of the window, or of its own life.
     fn finish_cpu(&mut self, cpu: u16, tables: &Tables, emit: &mut impl FnMut(Span)) {
         let Cpu { mut since, thread } = self.cpus[usize::from(cpu)];
-        let thread = thread.filter(|_| !self.is_patchy()).unwrap_or_default();
+        let is_gap = self.gaps.is_gap(cpu, Window { start: since, end: self.now });
+        let thread = thread.filter(|_| !self.is_patchy() && !is_gap).unwrap_or_default();
         if tables.threads[thread].is_idle() {
             return emit(Span::new(ThreadId::NONE, State::CpuIdle, since, self.now).on(cpu));
         }

@@ -31,6 +31,7 @@ impl State {
             TERMINATED => None,
             READY | RUNNING | TRANSITION | DEFERRED_READY => Some(Self::Ready),
             STANDBY => Some(Self::Standby),
+            thread_state::UNKNOWN => Some(Self::Unknown),
             _ => Some(Self::Waiting),
         }
     }

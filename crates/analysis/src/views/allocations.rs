@@ -33,7 +33,8 @@ pub(super) const HEAP: ViewEntry = ViewEntry {
     title: "Native heap",
     about: "bytes allocated on native heaps, and those still live (--value live)",
     class: Class::Heap,
-    record_with: "xperf -start Heap -heap -pids PID -stackwalk HeapAlloc+HeapRealloc",
+    record_with: "xperf -on PROC_THREAD+LOADER & xperf -start Heap -heap -Pids PID \
+        -stackwalk HeapAlloc+HeapRealloc & pause & xperf -stop Heap -stop -d app.etl",
     needs: |_| Needs::with_stacks(Class::Heap),
     start: |_, recording, _| {
         Ok(Box::new(Heaps { heaps: HashMap::new(), live: Allocations::new(recording) }))

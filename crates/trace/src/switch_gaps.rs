@@ -1,0 +1,152 @@
+//! Finds where context switches are missing.
+//!
+//! On one CPU, the thread that comes in is the next to leave. The first pass reduces each block to
+//! chains of switches that keep this rule, and the chains are then joined across blocks. The
+//! scheduler needs the result in advance: a gap shows only at its end, and by then the threads that
+//! could have run in it have been seen on other CPUs. Memory grows with blocks and gaps.
+
+use stackpipe_model::{MissingSwitches, SwitchGap, Window};
+
+use crate::{NO_ID, RawEvent};
+
+/// Only the longest gaps are listed, so that the list fits into the header of a stream. The
+/// scheduler still finds the others, for their own CPU and the threads at their ends.
+const MOST_GAPS: usize = 100_000;
+
+/// A place in the file.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+struct Position {
+    block: u32,
+    /// The losses that the block had before it.
+    losses: u32,
+}
+
+impl Position {
+    const END: Self = Self { block: u32::MAX, losses: u32::MAX };
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Switch {
+    time: i64,
+    outgoing: u32,
+    incoming: u32,
+}
+
+impl Switch {
+    /// The last switch of a compact batch does not say who comes in, so anyone can follow it.
+    #[inline]
+    fn leads_to(self, next: Self) -> bool {
+        self.incoming == next.outgoing || self.incoming == NO_ID
+    }
+}
+
+/// Switches of one CPU in one block, each of which follows from the one before.
+#[derive(Clone, Copy, Debug)]
+struct Chain {
+    cpu: u16,
+    position: Position,
+    first: Switch,
+    last: Switch,
+}
+
+/// The chains of some blocks, and the places where records could not be read.
+#[derive(Debug, Default)]
+pub(crate) struct SwitchChains {
+    chains: Vec<Chain>,
+    /// By CPU, the index of the chain that its next switch can continue.
+    open: Vec<Option<usize>>,
+    position: Position,
+    /// The position after each loss, and its CPU if that is known.
+    losses: Vec<(Option<u16>, Position)>,
+}
+
+impl SwitchChains {
+    pub(crate) fn begin_block(&mut self, block: u32) {
+        self.position = Position { block, losses: 0 };
+        self.open.clear();
+    }
+
+    #[inline]
+    pub(crate) fn add_switch(&mut self, event: &RawEvent, outgoing: u32) {
+        let switch = Switch { time: event.time, outgoing, incoming: event.tid };
+        let cpu = if event.cpu == RawEvent::NO_CPU { 0 } else { event.cpu };
+        if self.open.len() <= cpu.into() {
+            self.open.resize(usize::from(cpu) + 1, None);
+        }
+        let open = &mut self.open[usize::from(cpu)];
+        match open.map(|index| &mut self.chains[index]) {
+            Some(chain) if chain.last.leads_to(switch) => chain.last = switch,
+            _ => {
+                *open = Some(self.chains.len());
+                self.chains.push(Chain {
+                    cpu,
+                    position: self.position,
+                    first: switch,
+                    last: switch,
+                });
+            }
+        }
+    }
+
+    pub(crate) fn add_loss(&mut self, cpu: Option<u16>) {
+        self.position.losses += 1;
+        self.losses.push((cpu, self.position));
+        self.open.clear();
+    }
+
+    pub(crate) fn merge(&mut self, other: Self) {
+        self.chains.extend(other.chains);
+        self.losses.extend(other.losses);
+    }
+
+    /// What is missing from `span`, which runs from the first switch to the last. `recorded_tids`
+    /// are those with thread records, in order.
+    pub(crate) fn into_missing(mut self, span: Window, recorded_tids: Vec<u32>) -> MissingSwitches {
+        // The sort is stable, and the chains of one block are in order.
+        self.chains.sort_by_key(|chain| (chain.cpu, chain.first.time, chain.position));
+        self.losses.sort_unstable();
+        let is_recorded = |tid| recorded_tids.binary_search(&tid).is_ok();
+        let mut gaps = Vec::new();
+        let mut is_cut_down = false;
+        for chains in self.chains.chunk_by(|a, b| a.cpu == b.cpu) {
+            let (Some(first), Some(last)) = (chains.first(), chains.last()) else { continue };
+            let cpu = first.cpu;
+            let mut add_gap =
+                |start, end| gaps.push(SwitchGap { cpu, window: Window { start, end } });
+            if self.has_loss(cpu, Position::default(), first.position) {
+                add_gap(span.start, first.first.time);
+            }
+            for (before, after) in chains.iter().zip(&chains[1..]) {
+                if self.has_loss(cpu, before.position, after.position) {
+                    add_gap(before.last.time, after.first.time);
+                } else if !before.last.leads_to(after.first) {
+                    // A tool that cuts a trace down keeps a thread's records and all its switches.
+                    let is_cut = is_recorded(before.last.outgoing)
+                        && !is_recorded(before.last.incoming)
+                        && !is_recorded(after.first.outgoing)
+                        && is_recorded(after.first.incoming);
+                    if is_cut {
+                        is_cut_down = true;
+                    } else {
+                        add_gap(before.last.time, after.first.time);
+                    }
+                }
+            }
+            if self.has_loss(cpu, last.position, Position::END) {
+                add_gap(last.last.time, span.end);
+            }
+        }
+        gaps.retain(|gap| gap.window.duration() > 0);
+        gaps.sort_by_key(|gap| std::cmp::Reverse(gap.window.duration()));
+        gaps.truncate(MOST_GAPS);
+        MissingSwitches { gaps, kept_tids: if is_cut_down { recorded_tids } else { Vec::new() } }
+    }
+
+    /// Whether records of `cpu` can have been lost between two positions.
+    fn has_loss(&self, cpu: u16, from: Position, to: Position) -> bool {
+        [None, Some(cpu)].into_iter().any(|owner| {
+            let up_to = |position| self.losses.partition_point(|&loss| loss <= (owner, position));
+            up_to(from) < up_to(to)
+        })
+    }
+}
