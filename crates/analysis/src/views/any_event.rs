@@ -17,7 +17,8 @@ pub(super) const EVENT: ViewEntry = ViewEntry {
     columns: &[("count", Column::COUNT)],
     default_column: 0,
     class: Class::Other,
-    record_with: "xperf -start User -on PROVIDER:::'stack'",
+    record_with: "xperf -on PROC_THREAD+LOADER & xperf -start User -on PROVIDER:::'stack' & pause & \
+        xperf -stop User -stop -d app.etl",
     needs: |_| Needs { named: true, ..Needs::with_stacks(Classes::all() - Class::Counter) },
     start,
 };
