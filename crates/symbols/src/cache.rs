@@ -7,6 +7,7 @@ use std::{fs, io};
 use stackpipe_data::Data;
 
 use crate::key::Key;
+use crate::url::ServerUrl;
 
 /// Short, because a build's symbols can reach a server soon after they were first asked for.
 const MISS_LIFETIME: Duration = Duration::from_secs(3600);
@@ -29,20 +30,21 @@ impl Cache {
     }
 
     /// Whether `server` lately said that it lacks this file.
-    pub fn has_miss(&self, server: &str, key: &Key) -> bool {
+    pub fn has_miss(&self, server: &ServerUrl, key: &Key) -> bool {
         let written = fs::metadata(self.miss(server, key)).and_then(|file| file.modified());
         written.is_ok_and(|written| written.elapsed().unwrap_or_default() < MISS_LIFETIME)
     }
 
-    pub fn keep_miss(&self, server: &str, key: &Key) -> io::Result<()> {
+    pub fn keep_miss(&self, server: &ServerUrl, key: &Key) -> io::Result<()> {
         let path = self.miss(server, key);
         path.parent().map_or(Ok(()), fs::create_dir_all)?;
         fs::write(path, "\n")
     }
 
-    /// The server's address can hold a password, so only a hash of it is written.
-    fn miss(&self, server: &str, key: &Key) -> PathBuf {
-        let server = crc32fast::hash(server.as_bytes());
+    /// Credentials stay out of the name, since a hash of them would let a guess be checked. Only
+    /// whether there were any is in it: some servers hide files from strangers with a 404.
+    fn miss(&self, server: &ServerUrl, key: &Key) -> PathBuf {
+        let server = crc32fast::hash(format!("{server} {}", server.has_credentials()).as_bytes());
         self.0.join("000Misses").join(key.name()).join(format!("{}-{server:08x}", key.id()))
     }
 }

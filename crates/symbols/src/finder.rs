@@ -9,11 +9,10 @@ use stackpipe_model::{Error, Result};
 
 use crate::Observer;
 use crate::cache::Cache;
-use crate::image::Image;
 use crate::key::Key;
 use crate::path::{Location, Search};
-use crate::pdb::Pdb;
 use crate::places::{Archive, Candidate, Folder, OneFile, Place, Server};
+use crate::reading::{Found, Reading, Sought};
 
 /// Places that may hold symbols, in the order in which they are searched. It lists each folder
 /// once, so files that arrive later need a new finder.
@@ -25,6 +24,8 @@ pub struct Finder {
     pub(crate) reads_images: bool,
     /// The folders of traces, so that a thousand traces in one do not each list it.
     trace_folders: Mutex<HashMap<PathBuf, Folder>>,
+    /// What is wrong with the list of places. It is told once there is something to look for.
+    pub(crate) warnings: Vec<String>,
 }
 
 /// What happened in the search for one module.
@@ -32,13 +33,22 @@ pub struct Finder {
 pub(crate) struct Log {
     pub looked: Vec<String>,
     pub warnings: Vec<String>,
+    /// The index of each place that refused a file which no other place had.
+    pub refused_by: Vec<usize>,
+}
+
+/// Why places gave no whole copy of a file. It matters only if none does.
+#[derive(Default)]
+struct Setbacks {
+    warnings: Vec<String>,
+    refused_by: Vec<usize>,
 }
 
 impl Finder {
     /// The places that `search` names. Fails if one of its `paths` is a missing or unreadable file.
     pub fn new(search: &Search) -> Result<Self> {
         let mut finder = Self { reads_images: true, ..Self::default() };
-        for (location, cache) in search.steps()? {
+        for (location, cache) in search.steps(&mut finder.warnings)? {
             finder.places.push(match location {
                 Location::Server(url) => {
                     (Box::new(Server::new(url, cache.clone(), search.timeout)), cache)
@@ -85,7 +95,7 @@ impl Finder {
 
     /// Whether there is nowhere to look.
     pub fn is_empty(&self) -> bool {
-        self.places.is_empty()
+        self.places.is_empty() && self.warnings.is_empty()
     }
 
     pub(crate) fn has_server(&self) -> bool {
@@ -96,45 +106,68 @@ impl Finder {
         self.places.iter().any(|(place, _)| place.may_hold(key))
     }
 
-    /// The first file with `key`, and what messages call it.
+    /// The warning for a place in [`Log::refused_by`], once all searches are over.
+    pub(crate) fn refusal(&self, index: usize) -> Option<String> {
+        self.places[index].0.refusal()
+    }
+
+    /// Names `offsets` from the first file with `key` that shows no damage, or else from the first
+    /// that can be read in part. Only the former is cached, in place of any damaged copy.
     pub(crate) fn find<T: Sought>(
         &self,
         key: &Key,
+        offsets: &[u32],
         observer: &dyn Observer,
         log: &mut Log,
-    ) -> Option<(T, String)> {
-        // Other builds matter only if the right one is nowhere.
-        let mut stale = Vec::new();
-        for (place, cache) in self.places.iter().filter(|(p, _)| T::DOWNLOADED || !p.is_server()) {
+    ) -> Option<Found<T>> {
+        let mut setbacks = Setbacks::default();
+        let mut partial = None;
+        for (index, (place, cache)) in self.places.iter().enumerate() {
+            if place.is_server() && !T::DOWNLOADED {
+                continue;
+            }
             let lines = log.looked.len();
             for candidate in place.candidates(key, observer) {
-                let Some((file, content, title)) = log.open::<T>(key, &**place, candidate) else {
-                    continue;
+                let (title, content) = match candidate {
+                    Candidate::File(title, content) => (title, content),
+                    Candidate::Absent(reason) => {
+                        log.look(key, &place.title(), &reason);
+                        continue;
+                    }
+                    Candidate::Refused(answer) => {
+                        log.look(key, &place.title(), &format!("refused with {answer}"));
+                        setbacks.refused_by.push(index);
+                        continue;
+                    }
+                    Candidate::Failed(warning) => {
+                        log.look(key, &place.title(), "failed");
+                        log.warnings.push(warning);
+                        continue;
+                    }
                 };
-                if file.id() != key.id() {
-                    log.look(key, &title, &format!("stale, it is build {}", file.id()));
-                    stale.push(format!(
-                        "{title} is stale and was not used: it is build {}, and the trace needs {}",
-                        file.id(),
-                        key.id()
-                    ));
-                    continue;
+                let reading = Reading::<T>::of(content, key, offsets);
+                log.look(key, &title, &reading.outcome());
+                let warning = reading.warning(&title, key);
+                match reading {
+                    Reading::Whole(found, content) => {
+                        log.warnings.extend(warning);
+                        if let Some(cache) = cache {
+                            log.keep(cache, key, &content);
+                        }
+                        return Some(found);
+                    }
+                    Reading::Partial(found, _) if partial.is_none() => partial = Some(found),
+                    _ => {}
                 }
-                log.look(key, &title, "found");
-                if let Some(cache) = cache
-                    && let Err(error) = cache.keep(key, &content)
-                {
-                    let cache = cache.0.display();
-                    log.warnings.push(format!("cannot write the symbol cache {cache}: {error}"));
-                }
-                return Some((file, title));
+                setbacks.warnings.extend(warning);
             }
             if log.looked.len() == lines {
                 log.look(key, &place.title(), "not there");
             }
         }
-        log.warnings.extend(stale);
-        None
+        log.warnings.extend(setbacks.warnings);
+        log.refused_by.extend(setbacks.refused_by);
+        partial
     }
 }
 
@@ -151,72 +184,10 @@ impl Log {
         self.looked.push(format!("{key}: {place}: {outcome}"));
     }
 
-    /// Opens `candidate`, or notes why there is nothing to open.
-    fn open<T: Sought>(
-        &mut self,
-        key: &Key,
-        place: &dyn Place,
-        candidate: Candidate,
-    ) -> Option<(T, Data, String)> {
-        match candidate {
-            Candidate::Absent(reason) => self.look(key, &place.title(), &reason),
-            Candidate::Failed(warning) => {
-                self.look(key, &place.title(), "failed");
-                self.warnings.push(warning);
-            }
-            Candidate::File(title, content) => {
-                let content = content.and_then(crate::unpack::expanded).map_err(|e| e.to_string());
-                if content.as_ref().is_ok_and(|content| content.head(4) == b"BSJB") {
-                    self.look(key, &title, "a portable PDB, which holds no addresses");
-                    return None;
-                }
-                match content.and_then(|content| Ok((T::open(&content)?, content))) {
-                    Ok((file, content)) => return Some((file, content, title)),
-                    Err(cause) => {
-                        self.look(key, &title, "unreadable");
-                        self.unusable(&title, &cause);
-                    }
-                }
-            }
+    fn keep(&mut self, cache: &Cache, key: &Key, content: &Data) {
+        if let Err(error) = cache.keep(key, content) {
+            let cache = cache.0.display();
+            self.warnings.push(format!("cannot write the symbol cache {cache}: {error}"));
         }
-        None
-    }
-
-    pub fn unusable(&mut self, title: &str, cause: &str) {
-        self.warnings.push(format!("cannot read {title}: {cause}; replace it to get its names"));
-    }
-}
-
-/// A kind of file that symbol stores hold.
-pub(crate) trait Sought: Sized {
-    /// Whether servers are asked for it.
-    const DOWNLOADED: bool;
-
-    fn open(content: &Data) -> std::result::Result<Self, String>;
-
-    fn id(&self) -> &str;
-}
-
-impl Sought for Pdb {
-    const DOWNLOADED: bool = true;
-
-    fn open(content: &Data) -> std::result::Result<Self, String> {
-        Self::open(content.clone()).map_err(|damage| damage.0.into())
-    }
-
-    fn id(&self) -> &str {
-        &self.build_id
-    }
-}
-
-impl Sought for Image {
-    const DOWNLOADED: bool = false;
-
-    fn open(content: &Data) -> std::result::Result<Self, String> {
-        Self::parse(&content.head(content.size())).map_err(|error| error.to_string())
-    }
-
-    fn id(&self) -> &str {
-        &self.id
     }
 }

@@ -44,6 +44,15 @@ impl Key {
         compressed.pop();
         [self.name.clone(), compressed + "_"]
     }
+
+    /// Its names on a disk or in a zip. `app.pdz` is not read, but the user is told of it.
+    pub fn local_names(&self) -> Vec<String> {
+        let mut names = self.file_names().to_vec();
+        names.extend(
+            self.name.to_lowercase().strip_suffix(".pdb").map(|stem| format!("{stem}.pdz")),
+        );
+        names
+    }
 }
 
 impl fmt::Display for Key {

@@ -12,8 +12,10 @@ mod naming;
 mod path;
 mod pdb;
 mod places;
+mod reading;
 mod unnamed;
 mod unpack;
+mod url;
 
 pub use finder::Finder;
 pub use path::{MICROSOFT_SERVER, Search};

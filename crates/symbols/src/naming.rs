@@ -10,6 +10,7 @@ use crate::finder::{Finder, Log};
 use crate::image::Image;
 use crate::key::{Key, image_id};
 use crate::pdb::Pdb;
+use crate::reading::unusable;
 use crate::{Chain, Name, Observer};
 
 /// Downloads at a time.
@@ -37,6 +38,9 @@ impl Finder {
         observer: &dyn Observer,
     ) {
         let jobs = self.jobs(tables, frames);
+        if !jobs.is_empty() {
+            ledger.warnings.extend(self.warnings.iter().cloned());
+        }
         let run = |(build, wanted): &(Build, Wanted)| self.run(build, wanted, observer);
         let has_work = |(build, _): &(Build, _)| {
             build.pdb.iter().chain(&build.image).any(|key| self.may_hold(key))
@@ -50,6 +54,7 @@ impl Finder {
         for ((_, wanted), (chains, log)) in jobs.iter().zip(results) {
             log.looked.iter().for_each(|line| observer.looked(line));
             ledger.warnings.extend(log.warnings);
+            ledger.warnings.extend(log.refused_by.iter().filter_map(|&place| self.refusal(place)));
             for (&(frame, _), chain) in wanted.iter().zip(chains).filter(|(_, c)| !c.is_empty()) {
                 let symbol = |name: Name| Symbol {
                     function: tables.texts.intern(&name.function),
@@ -105,7 +110,7 @@ impl Finder {
             self.chains(build, &offsets, observer, &mut log).unwrap_or_default()
         }));
         if let (Err(_), Some(key)) = (&chains, build.pdb.as_ref().or(build.image.as_ref())) {
-            log.unusable(key.name(), "its reader failed");
+            log.warnings.push(unusable(key.name(), "its reader failed"));
         }
         (chains.unwrap_or_default(), log)
     }
@@ -118,19 +123,13 @@ impl Finder {
         log: &mut Log,
     ) -> Option<Vec<Chain>> {
         let from_pdb = |key: Option<&Key>, log: &mut Log| {
-            let (pdb, title) = self.find::<Pdb>(key?, observer, log)?;
-            let chains =
-                pdb.name(offsets).inspect_err(|damage| log.unusable(&title, damage.0)).ok()?;
-            if let Some(damage) = chains.iter().find_map(|chain| chain.as_ref().err()) {
-                log.unusable(&format!("all of {title}"), damage.0);
-            }
-            Some(chains.into_iter().map(Result::unwrap_or_default).collect())
+            Some(self.find::<Pdb>(key?, offsets, observer, log)?.chains)
         };
         from_pdb(build.pdb.as_ref(), log).or_else(|| {
-            let (image, _) = self.find::<Image>(build.image.as_ref()?, observer, log)?;
+            let image = self.find::<Image>(build.image.as_ref()?, offsets, observer, log)?;
             // A trace that was never merged does not name the PDB, but the executable does.
-            from_pdb(image.pdb.as_ref().filter(|_| build.pdb.is_none()), log)
-                .or_else(|| Some(offsets.iter().map(|&offset| image.name(offset)).collect()))
+            let pdb = image.file.pdb.as_ref().filter(|_| build.pdb.is_none());
+            from_pdb(pdb, log).or(Some(image.chains))
         })
     }
 }

@@ -7,6 +7,7 @@ use std::time::Duration;
 use stackpipe_model::{Error, Result};
 
 use crate::cache::Cache;
+use crate::url::{Invalid, ServerUrl, resembles_address};
 
 /// Microsoft's public symbol server.
 pub const MICROSOFT_SERVER: &str = "https://msdl.microsoft.com/download/symbols";
@@ -31,36 +32,48 @@ impl Default for Search {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq)]
 pub(crate) enum Location {
     Local(PathBuf),
-    Server(String),
+    Server(ServerUrl),
 }
 
 /// A place to look, and the cache that gets what is found there.
 pub(crate) type Step = (Location, Option<Cache>);
 
+const CACHE_IS_ADDRESS: Invalid = "a cache must be a folder, not a server's address";
+/// The advice that goes with every [`Invalid`].
+const ADDRESS_FORM: &str = "a server is written https://[USER:PASSWORD@]HOST[:PORT]/PATH, \
+                            with %XX for any of ; * / ? # in the password";
+
 impl Search {
-    /// Every place, in order and once each.
-    pub(crate) fn steps(&self) -> Result<Vec<Step>> {
+    /// Every place, in order and once each. A mistake in `_NT_SYMBOL_PATH` only adds to `warnings`,
+    /// because it would otherwise stop runs that need no symbols.
+    pub(crate) fn steps(&self, warnings: &mut Vec<String>) -> Result<Vec<Step>> {
+        if self.cache.as_ref().is_some_and(|cache| is_address(&cache.to_string_lossy())) {
+            return Err(Error::Refused(format!("--symbol-cache: {CACHE_IS_ADDRESS}")));
+        }
         let mut steps = Vec::new();
         for path in &self.paths {
-            match path.to_str() {
-                _ if Path::new(path).exists() => steps.push((Location::Local(path.into()), None)),
-                Some(text) if text.contains([';', '*', '"']) || is_url(text) => {
-                    self.parse(text, &mut steps);
-                }
-                Some(text) if local(text).exists() => self.parse(text, &mut steps),
-                _ => {
-                    return Err(Error::Refused(format!(
-                        "--symbols {}: there is no such file or folder; \
-                         a server starts with https://",
-                        path.display()
-                    )));
-                }
+            let text = path.to_string_lossy();
+            if Path::new(path).exists() {
+                steps.push((Location::Local(path.into()), None));
+            } else if text.contains([';', '*', '"']) || is_address(&text) || local(&text).exists() {
+                let refused = |cause| Error::Refused(format!("--symbols: {cause}; {ADDRESS_FORM}"));
+                steps.extend(self.parse(&text).map_err(refused)?);
+            } else {
+                return Err(Error::Refused(format!(
+                    "--symbols {text}: there is no such file or folder; \
+                     a server starts with https://"
+                )));
             }
         }
-        self.parse(&self.inherited, &mut steps);
+        match self.parse(&self.inherited) {
+            Ok(inherited) => steps.extend(inherited),
+            Err(cause) => {
+                warnings.push(format!("_NT_SYMBOL_PATH was not used: {cause}; {ADDRESS_FORM}"));
+            }
+        }
         let mut seen = Vec::new();
         steps.retain(|(location, _)| {
             let is_new = !seen.contains(location);
@@ -70,13 +83,16 @@ impl Search {
         Ok(steps)
     }
 
-    fn parse(&self, text: &str, steps: &mut Vec<Step>) {
+    /// One mistake spoils the whole path: a `;` in a password leaves parts of it in two items.
+    fn parse(&self, text: &str) -> std::result::Result<Vec<Step>, Invalid> {
+        let mut steps = Vec::new();
         // What `cache*` set for all later items.
         let mut shared = None;
         for item in text.split(';').map(unquote).filter(|item| !item.is_empty()) {
             let parts: Vec<_> = item.split('*').map(unquote).collect();
             let keyword = parts[0].to_ascii_lowercase();
             let chain = match (&*keyword, &parts[1..]) {
+                ("cache", [folder, ..]) if is_address(folder) => return Err(CACHE_IS_ADDRESS),
                 ("cache", [folder, ..]) => {
                     shared = self.cache_in(folder);
                     steps.extend(shared.clone().map(|cache| (Location::Local(cache.0), None)));
@@ -85,17 +101,23 @@ impl Search {
                 ("srv", chain @ [_, ..]) | ("symsrv", [_, chain @ ..]) => chain,
                 _ => &parts[..],
             };
-            self.parse_chain(chain, shared.clone(), steps);
+            self.parse_chain(chain, shared.clone(), &mut steps)?;
         }
+        Ok(steps)
     }
 
     /// Stores, of which the first is the cache of the others.
-    fn parse_chain(&self, chain: &[&str], mut cache: Option<Cache>, steps: &mut Vec<Step>) {
+    fn parse_chain(
+        &self,
+        chain: &[&str],
+        mut cache: Option<Cache>,
+        steps: &mut Vec<Step>,
+    ) -> std::result::Result<(), Invalid> {
         for (index, &part) in chain.iter().enumerate() {
-            if is_url(part) {
+            if is_address(part) {
                 let cache = cache.clone().or_else(|| self.cache_in(""));
                 steps.extend(cache.clone().map(|cache| (Location::Local(cache.0), None)));
-                steps.push((Location::Server(part.trim_end_matches('/').into()), cache));
+                steps.push((Location::Server(ServerUrl::parse(part)?), cache));
             } else if part.is_empty() || (index == 0 && chain.len() > 1) {
                 let folder = self.cache_in(part);
                 steps.extend(folder.clone().map(|cache| (Location::Local(cache.0), None)));
@@ -104,6 +126,7 @@ impl Search {
                 steps.push((Location::Local(local(part)), cache.clone()));
             }
         }
+        Ok(())
     }
 
     /// A path copied from Windows must not make a folder called `C:\symbols` on another OS.
@@ -122,9 +145,8 @@ fn unquote(text: &str) -> &str {
     text.trim().trim_matches('"')
 }
 
-fn is_url(text: &str) -> bool {
-    text.split_once("://")
-        .is_some_and(|(scheme, _)| matches!(&*scheme.to_ascii_lowercase(), "http" | "https"))
+fn is_address(text: &str) -> bool {
+    resembles_address(text) && !local(text).exists()
 }
 
 /// No shell expands a `~` in the middle of a symbol path.
@@ -144,11 +166,11 @@ mod tests {
         let step = |(location, cache): Step| {
             let place = match location {
                 Location::Local(path) => path.display().to_string(),
-                Location::Server(url) => url,
+                Location::Server(url) => url.to_string(),
             };
             place + &cache.map_or(String::new(), |cache| format!(">{}", cache.0.display()))
         };
-        search.steps().unwrap().into_iter().map(step).collect::<Vec<_>>().join(" ")
+        search.steps(&mut Vec::new()).unwrap().into_iter().map(step).collect::<Vec<_>>().join(" ")
     }
 
     #[test]
@@ -160,6 +182,8 @@ mod tests {
             ("srv*", "default"),
             ("SRV*http://s/", "default http://s>default"),
             ("HTTPS://s", "default HTTPS://s>default"),
+            ("http://me:p@ss@[::1]:81/a/?key=1", "default http://[::1]:81/a>default"),
+            (r"C:\me@work;//host/me@work", r"C:\me@work //host/me@work"),
             ("srv**store", "default store>default"),
             ("srv*near*far*http://s", "near far>near http://s>near"),
             ("symsrv*symsrv.dll*c*http://s", "c http://s>c"),

@@ -81,7 +81,7 @@ fn every_instruction() -> Vec<u32> {
 }
 
 #[test]
-fn every_instruction_has_the_chain_and_lines_that_llvm_symbolizer_gave() {
+fn every_instruction_has_the_chain_and_lines_that_llvm_read() {
     let (chains, ledger) = name(&fixtures(), &bakery(), &every_instruction(), false);
     assert_eq!(ledger, Ledger::default());
     for (code, chain) in BAKERY.instructions.iter().zip(&chains) {

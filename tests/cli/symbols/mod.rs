@@ -1,16 +1,21 @@
 //! Names from PDBs: where they are found, and what the output makes of them.
 
+mod access;
+mod msvc;
 mod names;
+mod pdbs;
 mod places;
 mod server;
 mod servers;
 
+use std::collections::BTreeMap;
 use std::io::{Cursor, Write};
+use std::path::Path;
 
 use stackpipe_testkit::bakery::BAKERY;
 use stackpipe_testkit::{Action, Guid, Image, Life, Pdb, Script};
 
-use crate::support::{Folded, folded};
+use crate::support::{Folded, folded, tool};
 
 /// A trace of `bakery.exe` that calls its PDB `pdb_name`. Its one sample is in `open_shop`.
 fn script(pdb_name: &str) -> Script {
@@ -38,6 +43,49 @@ fn trace() -> Vec<u8> {
     script(BAKERY.pdb_name).to_etl()
 }
 
+/// A trace with a sample at each instruction, and nothing else.
+fn every_instruction() -> Vec<u8> {
+    let mut script = script(BAKERY.pdb_name);
+    script.events.pop();
+    for code in &BAKERY.instructions {
+        let stack = format!("ntdll!start;bakery.exe!{:#x}", code.address);
+        script.at(code.address.into()).tid(44).stack(&stack).sample();
+    }
+    script.to_etl()
+}
+
+/// The outermost frame at each of `addresses`, with its line, from the PDB at `path`.
+fn names_at(
+    path: &Path,
+    pdb: &Pdb,
+    addresses: impl IntoIterator<Item = u32>,
+) -> BTreeMap<u32, String> {
+    let mut script = Script::default();
+    script.process(40, "app.exe").thread(40, 44);
+    let pdb = Some(pdb.clone());
+    let image = Image { path: "app.exe".into(), base: 1 << 32, size: 1 << 24, timestamp: 1, pdb };
+    script.at(0).does(Action::Image { life: Life::Start, pid: 40, image });
+    // The caller has no symbols, so its frame tells the address of each sample.
+    for address in addresses {
+        let stack = format!("ntdll!start;caller.dll!{address:#x};app.exe!{address:#x}");
+        script.at(1000 + u64::from(address)).tid(44).stack(&stack).sample();
+    }
+    let fold = tool("stack-fold --lines --no-inlines --addresses --symbols").arg(path);
+    let outcome = fold.stdin(script.to_etl()).run();
+    assert!(!outcome.stderr.contains("cannot read"), "{}", outcome.stderr);
+    let address_and_name = |stack: String| {
+        let (address, name) =
+            stack.split_once(";caller!0x").unwrap().1.split_once(";app!").unwrap();
+        (u32::from_str_radix(address, 16).unwrap(), name.to_owned())
+    };
+    outcome.folded().into_keys().map(address_and_name).collect()
+}
+
+/// Where `part` first is in `bytes`.
+fn position(bytes: &[u8], part: &[u8]) -> usize {
+    bytes.windows(part.len()).position(|window| window == part).unwrap()
+}
+
 fn named() -> Folded {
     folded([("bakery.exe;ntdll!?;bakery!main;bakery!bakery::open_shop", 1)])
 }
@@ -63,7 +111,7 @@ fn cabinet() -> Vec<u8> {
 /// The PDB of another build.
 fn stale_pdb() -> Vec<u8> {
     let (mut pdb, guid) = (BAKERY.pdb.to_vec(), Guid(BAKERY.guid).to_bytes());
-    let at = pdb.windows(16).position(|bytes| bytes == guid).unwrap();
+    let at = position(&pdb, &guid);
     pdb[at] ^= 1;
     pdb
 }

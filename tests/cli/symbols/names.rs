@@ -4,22 +4,11 @@ use std::collections::BTreeSet;
 
 use stackpipe_testkit::bakery::BAKERY;
 
-use super::{script, trace};
+use super::{every_instruction, script, trace};
 use crate::support::{Folded, fixture, folded, peer, pipe, sample, tool};
 
 fn fold(flags: &str, trace: &[u8]) -> crate::support::Outcome {
     tool(&format!("stack-fold {flags} --symbols")).arg(fixture("symbols")).stdin(trace).run()
-}
-
-/// A trace with a sample at each instruction, and nothing else.
-fn every_instruction() -> Vec<u8> {
-    let mut script = script(BAKERY.pdb_name);
-    script.events.pop();
-    for code in &BAKERY.instructions {
-        let stack = format!("ntdll!start;bakery.exe!{:#x}", code.address);
-        script.at(code.address.into()).tid(44).stack(&stack).sample();
-    }
-    script.to_etl()
 }
 
 /// The stacks of [`every_instruction`], if each has the frames that `frames` gives for its index.
@@ -47,7 +36,15 @@ fn functions_inlines_and_lines_are_those_of_llvm_symbolizer() {
         .args(["--relative-address", "--functions=short", "--output-style=JSON", "--obj"])
         .arg(fixture("symbols/bakery.exe"))
         .args(BAKERY.instructions.iter().map(|code| format!("{:#x}", code.address)));
-    let answers = symbolizer.run().json();
+    let mut answers = symbolizer.run().json();
+    // Several lines can share a function's first address, and llvm-symbolizer takes the first.
+    for (index, code) in BAKERY.instructions.iter().enumerate() {
+        let (function, _, line) = code.frames[0];
+        if BAKERY.addresses(function)[0] == code.address {
+            let frames = answers[index]["Symbol"].as_array_mut().unwrap();
+            frames.last_mut().unwrap()["Line"] = line.into();
+        }
+    }
     let name = |frame: &serde_json::Value| {
         let text = |key| frame[key].as_str().unwrap();
         let file = text("FileName").rsplit('\\').next().unwrap();

@@ -8,21 +8,31 @@ use super::server::{Reply, Server};
 use super::{cabinet, in_store, named, script, stale_pdb, trace, unnamed};
 use crate::support::{Scratch, Tool, fixture, pipe, scratch, tool};
 
-fn fold(url: &str, cache: &Scratch) -> Tool {
+pub fn fold(url: &str, cache: &Scratch) -> Tool {
     let tool = tool("stack-fold --symbols").arg(url).arg("--symbol-cache").arg(cache.path(""));
     tool.env("RAYON_NUM_THREADS", "2").stdin(trace())
 }
 
 /// A server that has only `bakery.pdb`. `reply` gets the number of the attempt.
-fn server(reply: impl Fn(usize) -> Reply + Send + Sync + 'static) -> Server {
+pub fn server(reply: impl Fn(usize) -> Reply + Send + Sync + 'static) -> Server {
     Server::start(move |target, attempt| match target.ends_with(&format!("/{}", in_store())) {
         true => reply(attempt),
         false => Reply::Status(404),
     })
 }
 
-fn pdb() -> Vec<u8> {
+pub fn pdb() -> Vec<u8> {
     BAKERY.pdb.to_vec()
+}
+
+/// The PDB with its identity, but with a hole where `open_shop` was.
+fn zeroed_pdb() -> Vec<u8> {
+    let mut pdb = pdb();
+    // The first mention is in the list of all functions, and the last in its object file's symbols.
+    let name = b"bakery::open_shop\0";
+    let block = pdb.windows(name.len()).rposition(|bytes| bytes == name).unwrap() / 4096;
+    pdb[block * 4096..][..4096].fill(0);
+    pdb
 }
 
 /// A trace with weight in 40 more modules.
@@ -101,7 +111,7 @@ fn a_failed_download_is_neither_cached_nor_remembered() {
         (|_| Reply::Status(503), "HTTP 503", 3),
         (|_| Reply::Cut(pdb()), "the connection broke", 3),
         (|_| Reply::Stall(pdb()), "did not answer in time", 1),
-        (|_| Reply::File(b"<html>Please sign in</html>".into()), "not a Windows PDB", 1),
+        (|_| Reply::File(zeroed_pdb()), "overwritten with zeros", 1),
         (|_| Reply::File(stale_pdb()), "is stale", 1),
     ];
     std::thread::scope(|scope| {
@@ -148,23 +158,13 @@ fn downloads_run_in_parallel() {
 }
 
 #[test]
-fn the_proxy_variables_are_obeyed() {
-    let (origin, proxy) = (server(|_| Reply::Status(404)), server(|_| Reply::File(pdb())));
-    let run = |no_proxy| {
-        let cache = scratch();
-        fold(&origin.url, &cache).env("HTTP_PROXY", &proxy.url).env("NO_PROXY", no_proxy).run()
-    };
-    assert_eq!((run("").folded(), origin.count("GET")), (named(), 0));
-    assert_eq!(run("127.0.0.1").folded(), unnamed());
-}
-
-#[test]
-fn a_password_is_sent_but_never_shown() {
-    let server = Server::start(|_, _| Reply::Status(401));
-    let url = server.url.replace("://", "://baker:sesame@");
-    let outcome = fold(&url, &scratch()).arg("-v").run().says("needs a user name and password");
-    assert!(!outcome.stderr.contains("sesame"), "{}", outcome.stderr);
-    assert_ne!(server.count("Basic YmFrZXI6c2VzYW1l"), 0);
+fn a_damaged_copy_in_the_cache_is_replaced() {
+    let (server, cache) = (server(|_| Reply::File(pdb())), scratch());
+    let cached = cache.file(&in_store(), zeroed_pdb());
+    let outcome = fold(&server.url, &cache).run();
+    assert_eq!(outcome.stderr, "");
+    assert_eq!(outcome.folded(), named());
+    assert_eq!(std::fs::read(cached).unwrap(), BAKERY.pdb);
 }
 
 #[test]

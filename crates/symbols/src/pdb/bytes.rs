@@ -28,11 +28,18 @@ pub(super) fn last_from<T>(items: &[T], at: u64, start: impl Fn(&T) -> u64) -> O
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Bytes<'a>(pub &'a [u8]);
 
+/// A value that no linker writes as zero is zero: a copy or a download left a hole.
+pub(super) const ZEROED: Damage = Damage("a stretch of it has been overwritten with zeros");
 const SHORT: Damage = Damage("a record runs past the end of its stream");
 
 impl<'a> Bytes<'a> {
     pub fn is_empty(self) -> bool {
         self.0.is_empty()
+    }
+
+    /// Whether it has bytes, and all are zero.
+    pub fn is_zeroed(self) -> bool {
+        !self.is_empty() && self.0.iter().all(|&byte| byte == 0)
     }
 
     /// What follows the first `count` bytes.
@@ -88,6 +95,9 @@ impl<'a> Bytes<'a> {
     /// The kind and the content of a symbol or type record.
     pub fn record(&mut self) -> Result<(u16, Self)> {
         let length = self.u16()?;
+        if length == 0 {
+            return Err(ZEROED);
+        }
         let mut record = self.take(length.into())?;
         Ok((record.u16()?, record))
     }

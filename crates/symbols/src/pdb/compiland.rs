@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use hashbrown::HashMap;
 
-use super::bytes::{Address, Bytes, Damage, Result, address, extent, last_from, pair};
+use super::bytes::{Address, Bytes, Damage, Result, ZEROED, address, extent, last_from, pair};
 use super::layout::CompilandStream;
 
 const S_THUNK32: u16 = 0x1102;
@@ -22,6 +22,13 @@ pub(super) struct Line {
     /// The position in the compiland's list of files.
     pub file: u32,
     pub number: u32,
+}
+
+impl Line {
+    /// Whether its number tells a debugger how to step, and stands for no line.
+    pub fn is_hidden(self) -> bool {
+        matches!(self.number, 0xfe_efee | 0xf0_0f00)
+    }
 }
 
 /// An unbroken run of one function's code.
@@ -102,6 +109,7 @@ impl<'a> Compiland<'a> {
                     let (start, _flags, size) = (table.address()?, table.u16()?, table.u32()?);
                     self.line_tables.push((extent(start, size), table));
                 }
+                0 => return Err(ZEROED),
                 FILES => self.files = table,
                 INLINEES => self.read_inlinees(table)?,
                 _ => {}
@@ -114,6 +122,9 @@ impl<'a> Compiland<'a> {
         let lists_more_files = table.u32()? == 1;
         while !table.is_empty() {
             let (id, file, number) = (table.u32()?, table.u32()?, table.u32()?);
+            if id == 0 && number == 0 {
+                return Err(ZEROED);
+            }
             self.inlinees.entry(id).or_insert(Line { file, number });
             if lists_more_files {
                 let count = table.u32()?;
@@ -139,15 +150,24 @@ impl<'a> Compiland<'a> {
         let mut best: Option<(u32, Line)> = None;
         while !blocks.is_empty() {
             let (file, count, size) = (blocks.u32()?, blocks.u32()?, blocks.u32()?);
+            if size == 0 {
+                return Err(ZEROED);
+            }
             let rows = blocks.take(size.saturating_sub(12))?.take(count.saturating_mul(8))?;
             let rows = rows.0.as_chunks().0;
-            // Of rows with one offset, the first has that byte and the last has what follows.
-            let (earlier, later) = rows.split_at(rows.partition_point(|row| pair(row).0 < offset));
-            let exact = later.first().filter(|row| pair(row).0 == offset);
-            if let Some((start, bits)) = exact.or(earlier.last()).map(pair)
-                && best.is_none_or(|(best, _)| best <= start && best < offset)
+            // Of rows with one offset, all but the last are lines that gave no code.
+            let earlier = &rows[..rows.partition_point(|row| pair(row).0 <= offset)];
+            if earlier.ends_with(&[[0; 8]; 2]) {
+                return Err(ZEROED);
+            }
+            // Code that a debugger is to step through belongs to the line before it.
+            let rows = earlier.iter().rev().map(pair);
+            let mut lines =
+                rows.map(|(start, bits)| (start, Line { file, number: bits & 0xff_ffff }));
+            if let Some((start, line)) = lines.find(|(_, line)| !line.is_hidden())
+                && best.is_none_or(|(best, _)| best <= start)
             {
-                best = Some((start, Line { file, number: bits & 0xff_ffff }));
+                best = Some((start, line));
             }
         }
         Ok(best.map(|(_, line)| line))
@@ -155,7 +175,12 @@ impl<'a> Compiland<'a> {
 
     /// Where the name of the file of `line` is among the PDB's strings.
     pub fn file_name(&self, line: Line) -> Result<u32> {
-        self.files.at(line.file)?.u32()
+        let mut entry = self.files.at(line.file)?;
+        // One entry of 8 bytes can have no name and no checksum, but not two.
+        if entry.0.starts_with(&[0; 16]) {
+            return Err(ZEROED);
+        }
+        entry.u32()
     }
 }
 

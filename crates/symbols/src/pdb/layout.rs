@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::bytes::{Address, Bytes, Damage, Result, address, extent, last_from};
+use super::bytes::{Address, Bytes, Damage, Result, ZEROED, address, extent, last_from};
 use super::msf::Msf;
 
 pub(super) const STREAM: u16 = 3;
@@ -49,16 +49,31 @@ impl Layout {
         let stream = msf.stream(STREAM)?;
         let mut rest = Bytes(&stream);
         let header = rest.take(64)?;
+        if header.at(24)?.is_zeroed() {
+            return Err(ZEROED);
+        }
         let mut part = |size_at| rest.take(header.at(size_at)?.u32()?);
         let (compilands, pieces, section_map) = (part(24)?, part(28)?, part(32)?);
         let (_files, _type_servers, _edits, optional) =
             (part(36)?, part(40)?, part(52)?, part(48)?);
-        let optional = |index: u32| {
-            msf.stream(optional.at(index * 2).and_then(|mut at| at.u16()).unwrap_or(NO_STREAM))
+        let optional = |index: u32| match optional
+            .at(index * 2)
+            .and_then(|mut at| at.u16())
+            .unwrap_or(NO_STREAM)
+        {
+            0 => Err(ZEROED),
+            stream => msf.stream(stream),
         };
         let moves: Vec<_> = Bytes(&optional(OMAP_TO_SOURCE)?).pairs().collect();
-        let headers =
-            optional(if moves.is_empty() { SECTION_HEADERS } else { ORIGINAL_SECTION_HEADERS })?;
+        // They are sorted, so only the first can be at 0.
+        if moves.iter().skip(1).any(|&(now, _)| now == 0) {
+            return Err(ZEROED);
+        }
+        // A tool that moves code either saves the linker's headers or leaves them in place.
+        let mut headers = optional(ORIGINAL_SECTION_HEADERS)?;
+        if moves.is_empty() || headers.is_empty() {
+            headers = optional(SECTION_HEADERS)?;
+        }
         let is_ngen = headers.is_empty();
         Ok(Self {
             is_x86: header.at(58)?.u16()? == object::pe::IMAGE_FILE_MACHINE_I386.0,
@@ -100,7 +115,11 @@ fn read_compilands(mut list: Bytes) -> Result<Vec<CompilandStream>> {
     let mut compilands = Vec::new();
     while !list.is_empty() {
         let before = list.0.len();
-        let mut fields = list.take(64)?.at(34)?;
+        let entry = list.take(64)?;
+        if entry.is_zeroed() {
+            return Err(ZEROED);
+        }
+        let mut fields = entry.at(34)?;
         compilands.push(CompilandStream {
             stream: fields.u16()?,
             symbol_bytes: fields.u32()?,
@@ -115,15 +134,21 @@ fn read_compilands(mut list: Bytes) -> Result<Vec<CompilandStream>> {
 
 fn read_pieces(mut list: Bytes) -> Result<Vec<Piece>> {
     const CODE_OR_EXECUTABLE: u32 = 0x2000_0020;
+    const VERSION_1: u32 = 0xeffe_0000 + 19_970_605;
+    const VERSION_2: u32 = 0xeffe_0000 + 20_140_516;
     let mut pieces = Vec::new();
-    let entry_size = match list.u32().map(|version| version.wrapping_sub(0xeffe_0000)) {
+    let entry_size = match list.u32() {
         Err(_) => return Ok(pieces),
-        Ok(19_970_605) => 28,
-        Ok(20_140_516) => 32,
+        Ok(VERSION_1) => 28,
+        Ok(VERSION_2) => 32,
+        Ok(0) => return Err(ZEROED),
         Ok(_) => return Err(Damage("its list of sections has an unknown version")),
     };
     while !list.is_empty() {
         let mut entry = list.take(entry_size)?;
+        if entry.is_zeroed() {
+            return Err(ZEROED);
+        }
         let (section, _padding, offset) = (entry.u16()?, entry.u16()?, entry.u32()?);
         let (size, flags, compiland) = (entry.u32()?, entry.u32()?, Some(entry.u16()?));
         if size != 0 && flags & CODE_OR_EXECUTABLE != 0 {
@@ -136,6 +161,9 @@ fn read_pieces(mut list: Bytes) -> Result<Vec<Piece>> {
 
 fn read_sections(headers: &[u8]) -> Result<Vec<Range<u64>>> {
     let section = |header| {
+        if Bytes(header).is_zeroed() {
+            return Err(ZEROED);
+        }
         let mut fields = Bytes(header).at(8)?;
         let (size, start) = (fields.u32()?, fields.u32()?);
         Ok(extent(start.into(), size))

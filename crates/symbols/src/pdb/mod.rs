@@ -6,6 +6,7 @@
 
 mod bytes;
 mod compiland;
+mod info;
 mod inlines;
 mod layout;
 mod msf;
@@ -16,21 +17,17 @@ use std::sync::OnceLock;
 
 use rayon::prelude::*;
 use stackpipe_data::Data;
-use stackpipe_model::fields::Guid;
 
-use self::bytes::{Address, Bytes};
+use self::bytes::{Address, Bytes, ZEROED};
 pub(crate) use self::bytes::{Damage, Result};
 use self::compiland::{Body, Compiland, Function, Line};
+use self::info::Info;
 use self::inlines::Inlined;
 use self::layout::Layout;
 use self::msf::Msf;
 use self::publics::Publics;
 use self::types::Types;
 use crate::{Chain, Name, demangle};
-
-const INFO_STREAM: u16 = 1;
-/// Line numbers that tell a debugger how to step, and stand for no line.
-const HIDDEN_LINES: [u32; 2] = [0xfe_efee, 0xf0_0f00];
 
 pub(crate) struct Pdb {
     msf: Msf,
@@ -41,13 +38,12 @@ pub(crate) struct Pdb {
 impl Pdb {
     pub fn open(content: Data) -> Result<Self> {
         let msf = Msf::open(content)?;
-        let info = msf.part(INFO_STREAM, 8..28)?;
-        let mut info = Bytes(&info);
-        let (file_age, guid) = (info.u32()?, info.array()?);
-        // Source indexing raises the age of the file, but not this one, which the image has too.
-        let link_age = Bytes(&msf.part(layout::STREAM, 8..12)?).u32()?;
-        let build_id = Guid(guid).build_id(if link_age == 0 { file_age } else { link_age });
-        Ok(Self { msf, build_id })
+        Ok(Self { build_id: info::build_id(&msf)?, msf })
+    }
+
+    /// Whether the linker left the private symbols in the object files.
+    pub fn is_fastlink(&self) -> bool {
+        Info::read(&self.msf).is_ok_and(|info| info.is_fastlink)
     }
 
     /// The functions at each of `offsets` in the image.
@@ -198,27 +194,18 @@ impl Reader<'_> {
     fn placed(&self, compiland: &Compiland, function: String, line: Option<Line>) -> Result<Name> {
         let Some(line) = line else { return Ok(function.into()) };
         let strings = once(&self.strings, || self.read_strings())?;
-        let file = Bytes(strings).at(12)?.at(compiland.file_name(line)?)?.text()?;
-        let line = if HIDDEN_LINES.contains(&line.number) { 0 } else { line.number };
+        let mut name = Bytes(strings).at(12)?.at(compiland.file_name(line)?)?;
+        // A name can be empty, but another follows it.
+        if name.0.starts_with(&[0; 8]) {
+            return Err(ZEROED);
+        }
+        let file = name.text()?;
+        let line = if line.is_hidden() { 0 } else { line.number };
         Ok(Name { function, file, line })
     }
 
-    /// The stream called `/names`, from the hash table of streams that have names.
     fn read_strings(&self) -> Result<Vec<u8>> {
-        let info = self.msf.stream(INFO_STREAM)?;
-        let mut rest = Bytes(&info).at(28)?;
-        let size = rest.u32()?;
-        let names = rest.take(size)?;
-        let (count, _capacity) = (rest.u32()?, rest.u32()?);
-        for _bit_set in ["present", "deleted"] {
-            let words = rest.u32()?;
-            rest.take(words.saturating_mul(4))?;
-        }
-        for (name, stream) in rest.take(count.saturating_mul(8))?.pairs() {
-            if names.at(name)?.string()? == b"/names" {
-                return self.msf.stream(stream as u16);
-            }
-        }
-        Err(Damage("it has lines but no file names"))
+        let stream = Info::read(self.msf)?.strings_stream;
+        self.msf.stream(stream.ok_or(Damage("it has lines but no file names"))?)
     }
 }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use positioned_io::ReadAt;
 use stackpipe_data::Data;
 
-use super::bytes::{Bytes, Damage, Result};
+use super::bytes::{Bytes, Damage, Result, ZEROED};
 
 const MAGIC: &[u8; 32] = b"Microsoft C/C++ MSF 7.00\r\n\x1aDS\0\0\0";
 /// The size of a stream that was deleted.
@@ -21,10 +21,7 @@ pub(super) struct Msf {
 impl Msf {
     pub fn open(content: Data) -> Result<Self> {
         let header = content.head(4096);
-        let mut header = Bytes(&header);
-        if header.array() != Ok(*MAGIC) {
-            return Err(Damage("it is not a Windows PDB"));
-        }
+        let mut header = Bytes(header.strip_prefix(MAGIC).ok_or_else(|| other_format(&header))?);
         let (block_size, _, blocks) = (header.u32()?, header.u32()?, header.u32()?);
         let (directory_size, _) = (header.u32()?, header.u32()?);
         if !block_size.is_power_of_two() || block_size < 512 {
@@ -40,6 +37,9 @@ impl Msf {
         let directory = msf.gather(&directory, 0..directory_size)?;
         let mut directory = Bytes(&directory);
         let count = directory.u32()?;
+        if count == 0 {
+            return Err(ZEROED);
+        }
         for size in directory.take(count.saturating_mul(4))?.words() {
             let size = if size == DELETED { 0 } else { size };
             msf.streams.push((size, msf.block_list(&mut directory, size)?));
@@ -51,7 +51,12 @@ impl Msf {
         if u64::from(size) > self.content.size() {
             return Err(Damage("a stream is larger than the file"));
         }
-        Ok(from.take(size.div_ceil(self.block_size) * 4)?.words().collect())
+        let blocks: Vec<_> = from.take(size.div_ceil(self.block_size) * 4)?.words().collect();
+        // Block 0 is the header.
+        if blocks.contains(&0) {
+            return Err(ZEROED);
+        }
+        Ok(blocks)
     }
 
     /// The bytes in `stream`. One that does not exist is empty.
@@ -86,5 +91,18 @@ impl Msf {
             skip = 0;
         }
         Ok(bytes)
+    }
+}
+
+/// Why a file that starts with `head` cannot be read.
+fn other_format(head: &[u8]) -> Damage {
+    if head.starts_with(b"Microsoft MSFZ Container") {
+        Damage("it is a compressed PDB (MSFZ, or .pdz), and only the plain form is read")
+    } else if head.starts_with(b"Microsoft C/C++ program database 2.00") {
+        Damage("it has the format of Visual C++ 6 and earlier, which is not read")
+    } else if head.starts_with(&[0; MAGIC.len()]) {
+        ZEROED
+    } else {
+        Damage("it is not a Windows PDB")
     }
 }

@@ -1,10 +1,12 @@
 //! Public symbols: the linker's names. They have a start but no length.
 
-use super::bytes::{Address, Bytes, Result, last_from};
+use super::bytes::{Address, Bytes, Result, ZEROED, last_from};
 use super::layout::Layout;
 use super::msf::Msf;
 
 const S_PUB32: u16 = 0x110e;
+/// How the names of string literals start.
+const STRING_LITERAL: &str = "??_C@";
 /// NGEN puts megabytes of data and stubs between its runs of methods. A gap longer than this is
 /// taken for such a stretch, so the end of the method before it is unknown.
 const LONGEST_NGEN_METHOD: u64 = 128 << 10;
@@ -25,7 +27,12 @@ impl Publics {
             // The index tells live records from those that an incremental link left behind.
             let mut index = Bytes(&index);
             let (hash_size, map_size) = (index.u32()?, index.u32()?);
-            for position in index.at(20)?.at(hash_size)?.take(map_size)?.words() {
+            let positions = index.at(20)?.at(hash_size)?.take(map_size)?;
+            // The hash table has a header even when it is empty, and no record is listed twice.
+            if hash_size == 0 || positions.words().filter(|&position| position == 0).count() > 1 {
+                return Err(ZEROED);
+            }
+            for position in positions.words() {
                 if let (S_PUB32, record) = Bytes(&records).at(position)?.record()? {
                     starts.push((record.at(4)?.address()?, position));
                 }
@@ -45,7 +52,9 @@ impl Publics {
             return Ok(None);
         }
         let (_, record) = Bytes(&self.records).at(position)?.record()?;
-        record.at(10)?.text().map(Some)
+        let name = record.at(10)?.text()?;
+        // Windows keeps literals among its code. Code that follows one has no symbol of its own.
+        Ok(Some(name).filter(|name| !name.starts_with(STRING_LITERAL)))
     }
 
     fn has_close_successor(&self, start: Address) -> bool {

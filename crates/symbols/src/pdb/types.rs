@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::OnceLock;
 
-use super::bytes::{Bytes, Result, last_from};
+use super::bytes::{Bytes, Result, ZEROED, last_from};
 use super::msf::Msf;
 
 const TYPE_STREAM: u16 = 2;
@@ -96,6 +96,9 @@ impl Table {
         let header = msf.part(stream, 0..56)?;
         let field = |at| Bytes(&header).at(at)?.u32();
         let (header_size, first_index, size) = (field(4)?, field(8)?, field(16)?);
+        if header_size == 0 {
+            return Err(ZEROED);
+        }
         let hints = field(40)?..field(40)?.saturating_add(field(44)?);
         // Without its hints, the table is one chunk.
         let hints = msf.part(field(20)? as u16, hints).unwrap_or_default();

@@ -32,7 +32,7 @@ impl Archive {
     }
 
     fn named(&self, key: &Key) -> impl Iterator<Item = &(usize, String)> {
-        let names = key.file_names().into_iter();
+        let names = key.local_names().into_iter();
         names.filter_map(|name| self.members.get(&name.to_lowercase())).flatten()
     }
 

@@ -31,7 +31,7 @@ impl Place for OneFile {
     fn may_hold(&self, key: &Key) -> bool {
         let own = self.path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
         self.build_id.as_deref() == Some(key.id())
-            || key.file_names().iter().any(|name| name.to_lowercase() == own)
+            || key.local_names().iter().any(|name| name.to_lowercase() == own)
     }
 
     fn candidates<'a>(&'a self, key: &'a Key, _: &'a dyn Observer) -> Candidates<'a> {

@@ -45,7 +45,7 @@ impl Place for Folder {
     }
 
     fn may_hold(&self, key: &Key) -> bool {
-        key.file_names().iter().any(|name| !self.entries(name).is_empty())
+        key.local_names().iter().any(|name| !self.entries(name).is_empty())
             || !self.tiers(key).is_empty()
     }
 
@@ -53,7 +53,7 @@ impl Place for Folder {
         let named = [self.entries(key.name()), children(&self.tiers(key), key.name())].concat();
         let builds = children(&named, key.id());
         let files = key
-            .file_names()
+            .local_names()
             .into_iter()
             .flat_map(move |name| [children(&builds, &name), self.entries(&name)].concat());
         Box::new(

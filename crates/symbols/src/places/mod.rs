@@ -30,6 +30,11 @@ pub(crate) trait Place: Send + Sync {
     fn is_server(&self) -> bool {
         false
     }
+
+    /// The warning for its [`Candidate::Refused`], if one is due now that all files were asked for.
+    fn refusal(&self) -> Option<String> {
+        None
+    }
 }
 
 /// Each is opened or fetched only when it is asked for.
@@ -40,6 +45,8 @@ pub(crate) enum Candidate {
     File(String, io::Result<Data>),
     /// There is no file, for a reason that only `-v` shows.
     Absent(String),
+    /// The place denied the file, in this way. Some do so for every file that they lack.
+    Refused(&'static str),
     /// The place itself failed. The text is a warning.
     Failed(String),
 }

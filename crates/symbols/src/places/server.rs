@@ -2,39 +2,48 @@
 
 use std::io::{self, Read};
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 use std::time::Duration;
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use stackpipe_data::Data;
 use stackpipe_model::limits;
-use ureq::Agent;
 use ureq::tls::{RootCerts, TlsConfig};
+use ureq::{Agent, Proxy};
 
 use super::{Candidate, Candidates, Place};
 use crate::Observer;
 use crate::cache::Cache;
 use crate::key::Key;
+use crate::url::{ServerUrl, check_host_and_port};
 
 /// The pauses before the second and the third attempt at a file.
 const PAUSES: [Duration; 2] = [Duration::from_millis(200), Duration::from_millis(800)];
 /// A server is given up when so many files have failed all their attempts.
 const FAILED_FILES: u32 = 4;
+/// In the order in which the HTTP client reads them.
+const PROXY_VARIABLES: [&str; 6] =
+    ["ALL_PROXY", "all_proxy", "HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy"];
+const FORBIDDEN: u16 = 403;
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'.').remove(b'-').remove(b'_');
 
 pub(crate) struct Server {
-    url: String,
+    url: ServerUrl,
     cache: Option<Cache>,
     timeout: Duration,
-    agent: OnceLock<Agent>,
+    /// The client, or why there can be none.
+    agent: OnceLock<Result<Agent, String>>,
     failed_files: AtomicU32,
     /// The warning that says why the server is asked no more.
     given_up: OnceLock<String>,
+    /// How it first refused a file.
+    refused_with: OnceLock<&'static str>,
+    has_sent_a_file: AtomicBool,
 }
 
 enum Failure {
-    /// The server lacks the file, and said so with this status.
-    Missing(u16),
+    /// The server denied this file, with this status.
+    Denied(u16),
     /// Another attempt may work.
     Passing(String),
     /// No other file would fare better.
@@ -42,23 +51,37 @@ enum Failure {
 }
 
 impl Server {
-    pub fn new(url: String, cache: Option<Cache>, timeout: Duration) -> Self {
-        let (agent, failed_files, given_up) = Default::default();
-        Self { url, cache, timeout, agent, failed_files, given_up }
+    pub fn new(url: ServerUrl, cache: Option<Cache>, timeout: Duration) -> Self {
+        Self {
+            url,
+            cache,
+            timeout,
+            agent: OnceLock::new(),
+            failed_files: AtomicU32::new(0),
+            given_up: OnceLock::new(),
+            refused_with: OnceLock::new(),
+            has_sent_a_file: AtomicBool::new(false),
+        }
     }
 
     fn fetch(&self, key: &Key, observer: &dyn Observer) -> Candidate {
         if self.cache.as_ref().is_some_and(|cache| cache.has_miss(&self.url, key)) {
             return Candidate::Absent("not there when asked less than an hour ago".into());
         }
-        let mut last_status = 0;
+        let mut statuses = Vec::new();
         for file in key.file_names() {
             let [name, file] = [key.name(), &file].map(|part| utf8_percent_encode(part, ESCAPED));
             let path = format!("{name}/{}/{file}", key.id());
-            let title = format!("{}/{path}", self.title());
+            let title = format!("{}/{path}", self.url);
             match self.download(&path, key, observer) {
-                Ok(content) => return Candidate::File(title, Ok(content)),
-                Err(Failure::Missing(status)) => last_status = status,
+                Ok(content) if is_text(&content) => {
+                    return self.refuse("a web page, such as one to sign in");
+                }
+                Ok(content) => {
+                    self.has_sent_a_file.store(true, Relaxed);
+                    return Candidate::File(title, Ok(content));
+                }
+                Err(Failure::Denied(status)) => statuses.push(status),
                 Err(Failure::Passing(cause)) => {
                     if self.failed_files.fetch_add(1, Relaxed) + 1 >= FAILED_FILES {
                         return self.give_up(&cause);
@@ -68,11 +91,19 @@ impl Server {
                 Err(Failure::Lasting(cause)) => return self.give_up(&cause),
             }
         }
+        if statuses.contains(&FORBIDDEN) {
+            return self.refuse("HTTP 403");
+        }
         if let Some(cache) = &self.cache {
             // A miss that cannot be written only means asking again.
             let _ = cache.keep_miss(&self.url, key);
         }
-        Candidate::Absent(format!("not there (HTTP {last_status})"))
+        Candidate::Absent(format!("not there (HTTP {})", statuses[0]))
+    }
+
+    fn refuse(&self, answer: &'static str) -> Candidate {
+        self.refused_with.get_or_init(|| answer);
+        Candidate::Refused(answer)
     }
 
     fn give_up(&self, cause: &str) -> Candidate {
@@ -95,19 +126,21 @@ impl Server {
 
     fn attempt(&self, path: &str, key: &Key, observer: &dyn Observer) -> Result<Data, Failure> {
         let agent = self.agent.get_or_init(|| agent(self.timeout));
-        let response = agent.get(format!("{}/{path}", self.url)).call()?;
+        let agent = agent.as_ref().map_err(|cause| Failure::Lasting(cause.clone()))?;
+        let response = agent.get(self.url.request(path)).call()?;
         let body = Reported { body: response.into_body().into_reader(), key, observer };
         Ok(crate::unpack::spool(body, limits::SYMBOL_FILE_BYTES).map_err(ureq::Error::from)?)
     }
 }
 
+/// Every kind of symbol file has a zero byte in its header.
+fn is_text(content: &Data) -> bool {
+    content.size() > 0 && !content.head(64).contains(&0)
+}
+
 impl Place for Server {
-    /// Without any user name and password.
     fn title(&self) -> String {
-        match (self.url.split_once("://"), self.url.rsplit_once('@')) {
-            (Some((scheme, _)), Some((_, host))) => format!("{scheme}://{host}"),
-            _ => self.url.clone(),
-        }
+        self.url.to_string()
     }
 
     fn may_hold(&self, _: &Key) -> bool {
@@ -121,6 +154,19 @@ impl Place for Server {
     fn is_server(&self) -> bool {
         true
     }
+
+    /// Object stores answer 403 for what they lack, so one file sent shows that access is granted.
+    fn refusal(&self) -> Option<String> {
+        if self.has_sent_a_file.load(Relaxed) {
+            return None;
+        }
+        Some(format!(
+            "the symbol server {} refused access: it sent no file, and answered with {}; \
+             check the password or token in its address, and any proxy",
+            self.url,
+            self.refused_with.get()?
+        ))
+    }
 }
 
 impl From<ureq::Error> for Failure {
@@ -130,9 +176,11 @@ impl From<ureq::Error> for Failure {
             BadUri, Decompress, Io, Protocol, StatusCode, Timeout, TooManyRedirects,
         };
         match error {
-            // Object stores answer 403 for what they lack.
-            StatusCode(status @ (403 | 404 | 410)) => Self::Missing(status),
+            StatusCode(status @ (FORBIDDEN | 404 | 410)) => Self::Denied(status),
             StatusCode(401) => Self::Lasting("it needs a user name and password (HTTP 401)".into()),
+            StatusCode(407) => {
+                Self::Lasting("the proxy needs a user name and password (HTTP 407)".into())
+            }
             StatusCode(status) => Self::Passing(format!("HTTP {status}")),
             Timeout(_) => Self::Lasting("it did not answer in time; see --symbol-timeout".into()),
             Io(cause)
@@ -143,16 +191,33 @@ impl From<ureq::Error> for Failure {
             {
                 Self::Passing("the connection broke".into())
             }
-            Protocol(_) | Decompress(..) | TooManyRedirects => Self::Passing(error.to_string()),
-            // Its own text would repeat any password.
-            BadUri(_) => Self::Lasting("its address is not valid".into()),
+            Decompress(..) | TooManyRedirects => Self::Passing(error.to_string()),
+            // The texts of these two can quote an address, with its password or token.
+            Protocol(_) => Self::Passing("its answer is not valid HTTP".into()),
+            BadUri(_) => Self::Lasting("it redirects to an address that is not valid".into()),
             _ => Self::Lasting(error.to_string()),
         }
     }
 }
 
-/// It takes proxies from the environment, and trusts the certificates that the OS does.
-fn agent(timeout: Duration) -> Agent {
+/// The client would pass over a proxy that it cannot parse, and connect directly.
+fn check_proxy() -> Result<(), String> {
+    for name in PROXY_VARIABLES {
+        let value = std::env::var(name).unwrap_or_default();
+        if value.is_empty() {
+            continue;
+        }
+        if Proxy::new(&value).is_ok_and(|proxy| check_host_and_port(proxy.uri()).is_ok()) {
+            return Ok(());
+        }
+        return Err(format!("{name} is not the address of an HTTP or SOCKS proxy"));
+    }
+    Ok(())
+}
+
+/// It takes proxies from the environment or from Windows, and trusts what the OS does.
+fn agent(timeout: Duration) -> Result<Agent, String> {
+    check_proxy()?;
     let tls = TlsConfig::builder().root_certs(RootCerts::PlatformVerifier);
     #[cfg(any(windows, target_os = "macos"))]
     let tls = tls.provider(ureq::tls::TlsProvider::NativeTls);
@@ -167,7 +232,7 @@ fn agent(timeout: Duration) -> Agent {
         .timeout_per_write(timeout)
         .timeout_recv_response(timeout)
         .timeout_per_read(timeout);
-    config.build().into()
+    Ok(config.build().into())
 }
 
 /// A body that tells the observer how much of it has come.
