@@ -5,6 +5,7 @@ mod msvc;
 mod names;
 mod pdbs;
 mod places;
+mod recording;
 mod server;
 mod servers;
 
@@ -61,7 +62,7 @@ fn names_at(
     addresses: impl IntoIterator<Item = u32>,
 ) -> BTreeMap<u32, String> {
     let mut script = Script::default();
-    script.process(40, "app.exe").thread(40, 44);
+    script.process(40, "app.exe").thread(40, 44).at(0).interval(10_000);
     let pdb = Some(pdb.clone());
     let image = Image { path: "app.exe".into(), base: 1 << 32, size: 1 << 24, timestamp: 1, pdb };
     script.at(0).does(Action::Image { life: Life::Start, pid: 40, image });

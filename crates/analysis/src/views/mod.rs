@@ -83,6 +83,25 @@ impl ViewEntry {
         recording.census.count(self.class) > 0
     }
 
+    /// Why `recording` has no data for it though it was recorded in the right way, and what to do.
+    pub fn obstacle(&self, recording: &Recording) -> Option<String> {
+        // A timer that works gives samples even on an idle machine.
+        let has_samples = recording.census.count(Class::Sample) > 0
+            || recording.census.count(Class::IdleSample) > 0;
+        if self.class != Class::Sample || !recording.timer_was_on || has_samples {
+            return None;
+        }
+        let way_out = if thread_time::THREAD_TIME.has_data(recording) {
+            "try --view thread-time"
+        } else {
+            "record context switches too, and try --view thread-time"
+        };
+        Some(format!(
+            "sampling was on and gave nothing, which another profiler's driver, Microsoft \
+             Defender or a cloud machine can cause; {way_out}"
+        ))
+    }
+
     fn columns(&self) -> Vec<Column> {
         self.columns.iter().map(|(name, unit)| Column::new(name, unit)).collect()
     }

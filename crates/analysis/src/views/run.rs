@@ -45,6 +45,9 @@ pub fn view<'a>(events: Events<'a>, options: &ViewOptions) -> Result<Samples<'a>
 
 fn no_data(entry: &ViewEntry, recording: &Recording) -> String {
     let (name, command, others) = (entry.name, entry.record_with, views_with_data(recording));
+    if let Some(obstacle) = entry.obstacle(recording) {
+        return format!("the trace has no samples for the {name} view: {obstacle}; {others}");
+    }
     format!("the trace has no samples for the {name} view, which `{command}` records; {others}")
 }
 

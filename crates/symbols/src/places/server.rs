@@ -162,7 +162,8 @@ impl Place for Server {
         }
         Some(format!(
             "the symbol server {} refused access: it sent no file, and answered with {}; \
-             check the password or token in its address, and any proxy",
+             check the password or token in its address, and any proxy (some stores also answer \
+             so for files that they lack)",
             self.url,
             self.refused_with.get()?
         ))
