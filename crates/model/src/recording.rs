@@ -32,6 +32,8 @@ pub struct Recording {
     pub lost_buffers: u64,
     /// Buffers of the file that could not be read in full.
     pub damaged_buffers: u64,
+    /// Logging was not stopped in order, so the last events and the closing rundown are missing.
+    pub never_closed: bool,
     /// The records of each class, asked for or not.
     pub census: Census,
     /// Where threads began, if [`Needs`](crate::Needs) asked.

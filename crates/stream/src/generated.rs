@@ -63,6 +63,9 @@ pub struct Recording {
     pub lost_buffers: u64,
     #[prost(uint64, tag = "12")]
     pub damaged_buffers: u64,
+    /// Logging was not stopped in order, so the last events and the closing rundown are missing.
+    #[prost(bool, tag = "22")]
+    pub never_closed: bool,
     #[prost(uint64, repeated, tag = "13")]
     pub census: ::prost::alloc::vec::Vec<u64>,
     #[prost(message, repeated, tag = "14")]
