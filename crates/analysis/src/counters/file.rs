@@ -1,13 +1,15 @@
 //! Counters from a file of their own, on the trace's clock.
 
-use std::collections::VecDeque;
+mod core;
 
 use stackpipe_model::{Error, Ledger, Recording, Result, Window, limits, units};
 
+use self::core::Core;
 use super::frames::Frames;
 use super::measure::Reading;
 use super::{Analysis, Counts, Kind, Measure, Options, Sink, Source, Summary, Task};
 use crate::by_id::entry;
+use crate::schedule::Span;
 
 const MINUTE: i64 = 60_000_000_000;
 const DAY: i64 = 24 * 60 * MINUTE;
@@ -130,7 +132,7 @@ pub(super) struct FileCounters {
     trace_zero: i64,
     clock_offset: i64,
     cpus: u32,
-    queues: Vec<VecDeque<Reading>>,
+    cores: Vec<Core>,
 }
 
 impl FileCounters {
@@ -180,7 +182,7 @@ impl FileCounters {
                  the {shared} in both have counters"
             ));
         }
-        Ok(Self { rows, trace_zero, clock_offset, cpus, queues: Vec::new() })
+        Ok(Self { rows, trace_zero, clock_offset, cpus, cores: Vec::new() })
     }
 
     /// See [`Rows::range`].
@@ -194,23 +196,31 @@ impl FileCounters {
             let readings = self.rows.next()?.unwrap_or_default();
             for (&cpu, reading) in self.rows.file.cpus.iter().flatten().zip(readings) {
                 if u32::from(cpu) < self.cpus && reading.window.end > window.start {
-                    entry(&mut self.queues, cpu.into()).push_back(reading);
+                    entry(&mut self.cores, cpu.into()).add_reading(reading);
                 }
             }
         }
         Ok(())
     }
 
-    /// Adds what `cpu` counted in `part`, which follows the part before.
+    /// Takes the next span of `cpu`, once the file has been read through it.
+    pub(super) fn hold(&mut self, cpu: u16, span: Span) {
+        entry(&mut self.cores, cpu.into()).hold(span);
+    }
+
+    /// The next span of `cpu` whose counts are known.
+    pub(super) fn release(&mut self, cpu: u16) -> Option<Span> {
+        entry(&mut self.cores, cpu.into()).release(false)
+    }
+
+    /// The next span of any CPU, once the trace has ended.
+    pub(super) fn release_rest(&mut self) -> Option<Span> {
+        self.cores.iter_mut().find_map(|core| core.release(true))
+    }
+
+    /// Adds what `cpu` counted in `part` of the span last released.
     pub(super) fn share(&mut self, cpu: u16, part: Window, sum: &mut Counts) {
-        let queue = entry(&mut self.queues, cpu.into());
-        while let Some(reading) = queue.front().filter(|it| it.window.start < part.end) {
-            reading.share(part, sum);
-            if reading.window.end > part.end {
-                break;
-            }
-            queue.pop_front();
-        }
+        entry(&mut self.cores, cpu.into()).share(part, sum);
     }
 
     /// Reads the rest. Gives the file's range and all of its counts, unless it misses `wanted`.

@@ -233,8 +233,25 @@ impl<'a> Pass<'a> {
         Ok(())
     }
 
+    /// With a counter file, a CPU's span waits until its share of the file's rows is known.
     #[inline]
     fn span(&mut self, span: &Span, tables: &Tables) -> Result<()> {
+        let is_on_cpu = matches!(span.state, State::Running | State::CpuIdle | State::CpuUnknown);
+        let Some(cpu) = span.cpu.filter(|_| is_on_cpu && self.file.is_some()) else {
+            return self.charge(span, tables);
+        };
+        self.reach(span.window.end)?;
+        if let Some(file) = &mut self.file {
+            file.hold(cpu, *span);
+        }
+        while let Some(span) = self.file.as_mut().and_then(|file| file.release(cpu)) {
+            self.charge(&span, tables)?;
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn charge(&mut self, span: &Span, tables: &Tables) -> Result<()> {
         let (task, measure) = match span.state {
             State::Running => (self.task(span.thread, tables), Measure::RUNNING),
             State::CpuIdle => (self.idle, Measure::RUNNING),
@@ -293,6 +310,9 @@ impl<'a> Pass<'a> {
     }
 
     fn finish(mut self, mut events: Events) -> Result<()> {
+        while let Some(span) = self.file.as_mut().and_then(FileCounters::release_rest) {
+            self.charge(&span, &events.tables)?;
+        }
         self.lives_before(i64::MAX, &events.tables)?;
         let mut ledger = std::mem::take(&mut events.ledger);
         self.check_marks(&mut ledger)?;
