@@ -57,7 +57,7 @@ fn run(parser: &str, input: &[u8], rng: &mut Rng) -> Result<()> {
             let format = stackpipe_formats::by_name(name).and_then(|format| format.reader);
             let grain = pick(rng, &[Grain::COARSE, Grain::LABELLED, Grain::EXACT]);
             let options = ReadOptions { grain, ..ReadOptions::default() };
-            stackpipe_formats::detect(input, &options);
+            stackpipe_formats::detect(input, &options).ok();
             let profile = (format.expect("a parser's name").read)(&mut &input[..], &options)?;
             profiles::run(profile.into(), rng)
         }

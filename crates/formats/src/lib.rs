@@ -7,6 +7,7 @@ mod collect;
 pub mod counters;
 pub mod events;
 mod folded;
+mod foreign;
 mod kc;
 mod labels;
 mod memo;
@@ -29,7 +30,7 @@ use std::io::{Read, Write};
 pub use encoding_rs::Encoding;
 pub use folded::write_diff as write_folded_diff;
 pub use pprof::write_diff as write_pprof_diff;
-use stackpipe_model::{Grain, Locations, Profile, Result};
+use stackpipe_model::{Error, Grain, Locations, Profile, Result};
 pub use svg::write_diff as write_svg_diff;
 
 /// Every profile format. Detection asks them in this order, the least distinctive last.
@@ -131,10 +132,18 @@ pub fn by_name(name: &str) -> Option<&'static Format> {
     FORMATS.iter().find(|format| format.name.eq_ignore_ascii_case(name))
 }
 
-/// The readable format of an input that starts with `head`.
-pub fn detect(head: &[u8], options: &ReadOptions) -> Option<&'static Format> {
+/// The readable format of an input that starts with `head`. The error names a format that is known
+/// and not read, or says why the input is no text.
+pub fn detect(head: &[u8], options: &ReadOptions) -> Result<Option<&'static Format>> {
     let head = Head { bytes: head, encoding: options.encoding, text: OnceCell::new() };
-    FORMATS.iter().find(|format| format.reader.is_some_and(|reader| (reader.recognises)(&head)))
+    let recognises = |format: &Format| format.reader.is_some_and(|it| (it.recognises)(&head));
+    if !recognises(&pprof::FORMAT) {
+        let no_text = || text::why_no_text(head.text().as_bytes()).map(String::from);
+        if let Some(refusal) = foreign::refusal(&head).or_else(no_text) {
+            return Err(Error::Refused(refusal));
+        }
+    }
+    Ok(FORMATS.iter().find(|format| recognises(format)))
 }
 
 impl Head<'_> {
@@ -142,8 +151,10 @@ impl Head<'_> {
         self.text.get_or_init(|| self.encoding.unwrap_or(encoding_rs::UTF_8).decode(self.bytes).0)
     }
 
-    /// The lines that are not blank, trimmed.
+    /// The lines that are neither blank nor damaged, trimmed.
     fn lines(&self) -> impl Iterator<Item = &str> {
-        text::lines_of(self.text()).map(text::trim).filter(|line| !line.is_empty())
+        text::lines_of(self.text())
+            .map(text::trim)
+            .filter(|line| !line.is_empty() && !text::has_hole(line.as_bytes()))
     }
 }

@@ -5,6 +5,7 @@ use std::io::{self, Read};
 use std::path::Path;
 
 use stackpipe_data::Data;
+use stackpipe_formats::text::is_damaged_packing;
 use stackpipe_model::{Error, Result};
 use stackpipe_trace::Progress;
 
@@ -17,7 +18,7 @@ const MAGIC_BYTES: u64 = 80;
 
 pub(crate) struct Bytes {
     head: Vec<u8>,
-    rest: Box<dyn Read + Send>,
+    rest: UpToDamage,
     /// All of the bytes, if they can be read at any offset.
     data: Option<Data>,
 }
@@ -43,9 +44,13 @@ impl Bytes {
     }
 
     pub(crate) fn from_reader(reader: impl Read + Send + 'static) -> Result<Self> {
-        let mut bytes = Self { head: Vec::new(), rest: Box::new(reader), data: None };
+        let rest = UpToDamage { reader: Box::new(reader), damage: None };
+        let mut bytes = Self { head: Vec::new(), rest, data: None };
         bytes.rest.by_ref().take(MAGIC_BYTES).read_to_end(&mut bytes.head)?;
-        Ok(bytes)
+        match bytes.rest.damage.take_if(|_| bytes.head.is_empty()) {
+            Some(error) => Err(described(&error).into()),
+            None => Ok(bytes),
+        }
     }
 
     /// The first few bytes.
@@ -61,10 +66,13 @@ impl Bytes {
         Ok(&self.head)
     }
 
-    /// All bytes from the start.
+    /// All bytes from the start, and then the error if compressed data is cut or damaged.
     pub(crate) fn into_reader(self, progress: &Progress) -> impl Read + Send + use<> {
         progress.expect(self.data.map_or(0, |data| data.size()));
-        Counted { reader: io::Cursor::new(self.head).chain(self.rest), progress: progress.clone() }
+        Counted {
+            reader: io::Cursor::new(self.head).chain(ThenDamage(self.rest)),
+            progress: progress.clone(),
+        }
     }
 
     /// All bytes, for reading at any offset. If compressed data turns out to be cut or damaged,
@@ -73,36 +81,47 @@ impl Bytes {
         if let Some(data) = self.data {
             return Ok(data);
         }
-        let mut intact = UpToDamage { reader: self.rest, damage: None };
+        let mut intact = self.rest;
         let data = Data::spool(self.head.chain(&mut intact))?;
         if let Some(error) = intact.damage {
-            unread(format!(
-                "the compressed data is cut or damaged ({error}); what came before was read"
-            ));
+            unread(format!("{}; what came before was read", described(&error)));
         }
         Ok(data)
     }
 }
 
+fn described(damage: &io::Error) -> io::Error {
+    io::Error::new(damage.kind(), format!("the compressed data is cut or damaged ({damage})"))
+}
+
 /// Ends where its reader meets damage.
-struct UpToDamage<R> {
-    reader: R,
+struct UpToDamage {
+    reader: Box<dyn Read + Send>,
     damage: Option<io::Error>,
 }
 
-impl<R: Read> Read for UpToDamage<R> {
+impl Read for UpToDamage {
     fn read(&mut self, space: &mut [u8]) -> io::Result<usize> {
-        use io::ErrorKind::{InvalidData, InvalidInput, UnexpectedEof};
         if self.damage.is_some() {
             return Ok(0);
         }
-        self.reader.read(space).or_else(|error| match error.kind() {
-            InvalidData | InvalidInput | UnexpectedEof => {
+        match self.reader.read(space) {
+            Err(error) if is_damaged_packing(&error) => {
                 self.damage = Some(error);
                 Ok(0)
             }
-            _ => Err(error),
-        })
+            read => read,
+        }
+    }
+}
+
+/// Fails where its reader has ended at damage.
+struct ThenDamage(UpToDamage);
+
+impl Read for ThenDamage {
+    fn read(&mut self, space: &mut [u8]) -> io::Result<usize> {
+        let size = self.0.read(space)?;
+        self.0.damage.as_ref().map_or(Ok(size), |damage| Err(described(damage)))
     }
 }
 

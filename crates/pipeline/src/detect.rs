@@ -8,15 +8,11 @@ use stackpipe_model::{Error, Result};
 
 use crate::bytes::Bytes;
 
-const OLE_MAGIC: [u8; 4] = [0xD0, 0xCF, 0x11, 0xE0];
-
 const EMPTY: &str =
     "it is empty; if it comes from another tool, that tool failed or had nothing to write";
 const REENCODED: &str = "this stream was re-encoded as text, as PowerShell before 7.4 does with \
     `|` and `>`. Give the trace straight to the last tool, save streams with -o FILE, or use \
     cmd.exe or PowerShell 7.4";
-const OLE: &str = "this is an OLE compound file, such as a Visual Studio .diagsession. Unpack it, \
-    with 7-Zip or `VSDiagnostics.exe expandDiagSession`, and give the .etl inside";
 
 /// A format that can be read.
 #[derive(Clone, Copy, Debug)]
@@ -50,7 +46,6 @@ impl InputFormat {
             magic if stackpipe_stream::is_stream(magic) => return Ok(Self::Stream),
             [] => EMPTY,
             magic if stackpipe_stream::is_reencoded_stream(magic) => REENCODED,
-            magic if magic.starts_with(&OLE_MAGIC) => OLE,
             _ => return Self::of_text(bytes.head()?, options),
         };
         Err(Error::Refused(refusal.into()))
@@ -66,7 +61,7 @@ impl InputFormat {
                 Self::names()
             )
         };
-        stackpipe_formats::detect(head, options)
+        stackpipe_formats::detect(head, options)?
             .map(Self::Profile)
             .ok_or_else(|| Error::Refused(unknown()))
     }

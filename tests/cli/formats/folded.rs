@@ -40,7 +40,10 @@ fn a_name_that_ends_in_a_number_is_never_a_diff() {
     let text = "bin 12 3\nbin 12;fill 5\n";
     assert_eq!(fold("", text).says("`bin_12`").text(), "bin_12 3\nbin_12;fill 5\n");
     assert!(quietly("--to svg", text).contains("<title>bin 12 (8 samples, 100.00%)"));
-    fold("", "a;b 1 2\na;c 3 4\n").says("as in a diff");
+    let diff = "a;b 1 2\na;c 3 4\n";
+    fold("", diff).fails("as in a diff");
+    assert_eq!(fold("--from folded", diff).text(), "a;b_1 2\na;c_3 4\n");
+    assert_eq!(fold("", "a 7;b 1 2\na 7;c 3 4\n").text(), "a 7;b_1 2\na 7;c_3 4\n");
 }
 
 #[test]

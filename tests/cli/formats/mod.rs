@@ -1,6 +1,8 @@
 //! Profile formats, read and written by `stack-fold`. All inputs here are made up.
 
+mod damage;
 mod debugger;
+mod detection;
 mod folded;
 mod pprof;
 mod real_files;

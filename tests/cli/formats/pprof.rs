@@ -81,3 +81,14 @@ fn real_pprof_reads_our_totals_labels_and_names() {
         pprof("-top", fold("--to pprof", "m!f<int>(char) 3\n").bytes()).contains("m!f<int>(char)")
     );
 }
+
+#[test]
+fn the_frames_that_a_profile_drops_go_with_their_callees() {
+    let with =
+        |fields: &[u8]| fold("--value samples", [&profile().concat(), fields].concat()).text();
+    let [drop, keep] = [7 << 3, 8 << 3];
+    let [outer, inner] = [5, 6];
+    assert_eq!(with(&[drop, inner]), "outer 7\n");
+    assert_eq!(with(&[drop, inner, keep, inner]), with(&[]));
+    assert_eq!(with(&[drop, outer]), with(&[]));
+}

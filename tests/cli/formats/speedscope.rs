@@ -120,3 +120,24 @@ fn our_files_pass_the_schema() {
     }
     check.arg(schema).run().exits(0);
 }
+
+#[test]
+fn half_a_surrogate_pair_does_not_spoil_the_file() {
+    let text = file(json!([{"type": "sampled", "name": "mill", "samples": [[0]], "weights": [3]}]));
+    let text = text.replace("mill", r"m\u00fchle\ud83d");
+    assert_eq!(fold("--group-by thread", text).text(), "mühle\u{FFFD};mühle\u{FFFD} 3\n");
+}
+
+#[test]
+fn functions_of_one_name_are_told_apart_by_their_files() {
+    let places = [("/x/mill.py", 1), ("/x/mill.py", 2), ("/x/a/init.py", 1), (r"C:\b\init.py", 1)];
+    let mut frames =
+        places.map(|(file, line)| json!({"name": "run", "file": file, "line": line})).to_vec();
+    frames.push(json!({"name": "main", "file": "/x/mill.py"}));
+    let profile = json!({"type": "sampled", "samples": [[0], [1], [2], [3], [4]], "weights": [1, 2, 4, 8, 16]});
+    let text = json!({"shared": {"frames": frames}, "profiles": [profile]}).to_string();
+    assert_eq!(
+        fold("", text).text(),
+        "main 16\nrun (a/init.py) 4\nrun (b/init.py) 8\nrun (mill.py) 3\n"
+    );
+}

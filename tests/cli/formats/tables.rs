@@ -133,3 +133,37 @@ fn large_tables_give_the_same_on_any_number_of_threads() {
         }
     }
 }
+
+#[test]
+fn only_amounts_are_weights() {
+    for (name, value) in [("index", 0), ("Unnamed: 0", 1), ("ticket", 77), ("end_ns", 9), ("%", 5)]
+    {
+        let table = format!("{name},hits,stack\n{value},900,mill;grind\n");
+        assert_eq!(quietly("", table), "mill;grind 900\n", "{name}");
+        fold("", format!("{name},stack\n{value},mill;grind\n")).fails("no column holds weights");
+    }
+    let ours = "index,process,pid,thread,tid,cpu,sacks,leaf,stack\n0,,,,,,3,a,a\n";
+    assert_eq!(quietly("", ours), "a 3\n");
+}
+
+#[test]
+fn the_default_weight_does_not_depend_on_the_order_of_columns() {
+    for (default, other) in
+        [("allocated_bytes", "live_bytes"), ("samples", "cpu_ns"), ("wait_ns", "count")]
+    {
+        let table = format!("{default}\t{other}\tstack\n900\t1\ttemp\n");
+        for table in [resaved(&table, ",", |cells| cells.swap(0, 1)), table] {
+            assert_eq!(fold("", &table).text(), "temp 900\n", "{table}");
+        }
+    }
+}
+
+#[test]
+fn each_row_of_a_table_of_events_weighs_one() {
+    let demo = || crate::support::fixture("demo.etl");
+    let decode = crate::support::tool("etl-decode --stacks --to csv --event VirtualAlloc");
+    let table = decode.arg(demo()).run().text();
+    let events = table.lines().count() as i64 - 1;
+    assert!(events > 5);
+    assert_eq!(fold("", table).folded().values().sum::<i64>(), events);
+}

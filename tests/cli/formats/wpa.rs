@@ -74,3 +74,22 @@ fn doubtful_numbers_are_reported() {
     fold("", "Stack;Weight (ms)\n[Root]/m!a;1,234\n").says("thousands");
     fold("", TREE.replace("g, 600,", "g, 1600,")).says("less than their children");
 }
+
+#[test]
+fn a_row_for_a_function_itself_is_its_self_weight() {
+    let expected = "m!main 30\nm!main;m!grind 70\n";
+    let tree = "Line #, Stack, Count\n1, [Root], 100\n2, m!main, 100\n\
+                3, |- m!main<itself>, 30\n4, |- m!grind, 70\n";
+    assert_eq!(quietly("", tree), expected);
+    let flat = "Stack,Count\n[Root]/m!main/m!main<itself>,30\n[Root]/m!main/m!grind,70\n";
+    assert_eq!(quietly("", flat), expected);
+}
+
+#[test]
+fn the_columns_of_a_tree_may_have_been_moved() {
+    let reversed =
+        |line: &str| line.replace("a, b", "a,b").rsplit(", ").collect::<Vec<_>>().join("\t") + "\n";
+    let table: String = TREE.lines().map(reversed).collect();
+    assert_eq!(quietly("", table), quietly("", TREE).replace("a, b", "a,b"));
+    assert_eq!(quietly("", format!("{TREE},,,,,,\n")), quietly("", TREE));
+}

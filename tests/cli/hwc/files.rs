@@ -185,3 +185,60 @@ fn bad_files_name_the_place_and_the_cause() {
     tool("hwc-frames").arg(&path).run().fails("give it with --counters");
     tool("hwc-frames --counters").arg(&path).arg("-o").arg(&path).run().exits(2).says("replace");
 }
+
+/// Twenty rows of Harvester for two cores, of 100 cycles a core and 25 ms each.
+fn harvester_rows() -> Vec<String> {
+    let row = |at: usize| {
+        let (kind, block) = [("CACHE", ";2;100;1;3;2;7;0;0"), ("TLB", ";2;100;8;0")][at % 2];
+        format!("14:0:0:{};25000;{kind}{}\n", 25 * (at + 1), block.repeat(2))
+    };
+    (0..20).map(row).collect()
+}
+
+#[test]
+fn one_bad_row_of_harvester_costs_only_itself() {
+    let wider = (";2;100;", ";2;100;0;0;0;0;0;0;2;100;");
+    let changes = [
+        ("14:", "1:"),
+        ("14:0:0", "14:0:9"),
+        ("14:0", "13:59"),
+        (";25000;", ";250000;"),
+        (";25000;", ";25000;x"),
+        wider,
+    ];
+    for at in [0, 1, 10, 18, 19] {
+        for (good, bad) in changes {
+            let mut rows = harvester_rows();
+            rows[at] = rows[at].replacen(good, bad, 1);
+            let run = with_file("--to json", "", format!("BEGIN\n{}", rows.concat()));
+            let document = run.exits(3).says(&format!("line {} left out", at + 2)).json();
+            assert_eq!(document["totals"]["cycles"], 19 * 200, "{bad} in row {at}");
+            let lasts = if matches!(at, 0 | 19) { 475_000_000 } else { 500_000_000 };
+            assert_eq!(document["duration_ns"], lasts, "{bad} in row {at}");
+        }
+    }
+}
+
+#[test]
+fn a_row_of_pcm_does_not_stretch_over_a_lost_one() {
+    let row = |second| format!("2024-01-01,00:00:0{second}.000,1,0.5,0.75,1.00,2.00,\n");
+    let file = HEADER.to_owned() + &(1..=6).map(row).collect::<String>();
+    for bad in ["2024-01-01,07:00:03", "2023-01-01,00:00:03", "2024-01-01,00:", "2024\0\0\0"] {
+        let run = with_file("--to json --every 1s", "", file.replace("2024-01-01,00:00:03", bad));
+        let document = run.exits(3).says("line 5 left out").json();
+        let series = json!([1_000_000, 1_000_000, null, 1_000_000, 1_000_000, 1_000_000]);
+        assert_eq!(document["cores"][0]["series"]["instructions"], series, "{bad}");
+    }
+}
+
+#[test]
+fn an_idle_core_gets_none_of_a_row_in_which_a_thread_ran() {
+    let mut script = trace();
+    script.at(8_000_000).tid(44).switch(0, state::RUNNING, reason::EXECUTIVE);
+    script.at(9_000_000).tid(0).switch(44, state::WAITING, reason::USER_REQUEST);
+    let file = pcm(["2024-01-01,00:00:05.000", "2024-01-01,00:00:09.000"]);
+    let document = with_file("--to json --every 1s", script.to_etl(), file).json();
+    let series = json!([500_000, 500_000, null, null, null, null, null, 2_000_000]);
+    assert_eq!(thread(&document, 44)["series"]["instructions"], series);
+    assert_eq!(document["totals"]["instructions"], 3_000_000);
+}

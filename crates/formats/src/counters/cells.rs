@@ -100,23 +100,6 @@ pub(super) fn midnight(text: &str) -> Option<i64> {
     (1970..2200).contains(&year).then(|| seconds * SECOND)
 }
 
-/// Counts the midnights in a file that has only times of day.
-#[derive(Default)]
-pub(super) struct Days {
-    midnight: i64,
-    last: i64,
-}
-
-impl Days {
-    pub(super) fn time(&mut self, time_of_day: i64) -> i64 {
-        if time_of_day < self.last - DAY / 2 {
-            self.midnight = (self.midnight + DAY).min(stackpipe_model::limits::TIME_NS);
-        }
-        self.last = time_of_day;
-        self.midnight + time_of_day
-    }
-}
-
 pub(super) fn out_of_order(line: u64) -> Error {
     Place::Line(line).invalid(
         "its time is not after that of the row before. If the clock was set back or recordings \

@@ -5,22 +5,24 @@
 
 use stackpipe_model::{Place, Result, Window};
 
-use super::cells::{self, DAY, Days, NO_NUMBER, NO_TIME, Numbers, SECOND, WRONG_WIDTH, is};
+use super::cells::{self, DAY, NO_NUMBER, NO_TIME, Numbers, SECOND, WRONG_WIDTH, is};
+use super::sequence::{Judged, Sequence, Stamp};
 use super::{Core, Output, Row};
 use crate::number::Cause;
 
 const TLB_BLOCK: usize = 4;
 const CACHE_BLOCKS: [usize; 2] = [8, 11];
 /// Rows that are looked at to learn the number of cores and the size of a CACHE block.
-const FIRST_ROWS: usize = 8;
+const FIRST_ROWS: usize = 16;
 /// Stamps can be a sample late, so they may step back this far beyond the length of a row.
 const JITTER: i64 = SECOND;
 
 #[derive(Default)]
 pub(super) struct Harvester {
     numbers: Numbers,
-    days: Days,
+    /// Rows that wait for the shape to be known.
     held: Vec<Sample>,
+    sequence: Sequence<Sample>,
     /// The number of cores, and the size of a CACHE block.
     shape: Option<(usize, usize)>,
     last_cache: Option<Sample>,
@@ -35,6 +37,13 @@ struct Sample {
     length: i64,
     is_tlb: bool,
     fields: Vec<Option<f64>>,
+}
+
+impl Sample {
+    /// Whether it has the fields of so many `cores`, each with `cache_block` in a CACHE row.
+    fn fits(&self, cores: usize, cache_block: usize) -> bool {
+        self.fields.len() == cores * if self.is_tlb { TLB_BLOCK } else { cache_block }
+    }
 }
 
 impl Harvester {
@@ -55,7 +64,7 @@ impl Harvester {
             Err(cause) => out.faults.unread(line, cause),
         }
         if self.shape.is_some() || self.held.len() >= FIRST_ROWS {
-            self.release(out)
+            self.release(false, out)
         } else {
             Ok(())
         }
@@ -66,7 +75,7 @@ impl Harvester {
             return Err("it is neither a CACHE nor a TLB row");
         }
         self.numbers.learn(&cells[3..]);
-        let stamp = self.days.time(cells::time_of_day(cells[0]).ok_or(NO_TIME)?);
+        let stamp = cells::time_of_day(cells[0]).ok_or(NO_TIME)?;
         let length = self.numbers.read(cells[1])?.map(|micros| (micros * 1000.0) as i64);
         let length = length.filter(|length| (1000..DAY).contains(length)).ok_or(NO_NUMBER)?;
         let fields = cells[3..].iter().map(|cell| self.numbers.read(cell));
@@ -74,18 +83,27 @@ impl Harvester {
         Ok(Sample { line, stamp, length, is_tlb: is(cells[2], "TLB"), fields })
     }
 
-    /// Turns the held samples into rows.
-    pub(super) fn release(&mut self, out: &mut Output) -> Result<()> {
+    /// Turns the held samples into rows, as far as they can be judged before the file `has_ended`.
+    pub(super) fn release(&mut self, has_ended: bool, out: &mut Output) -> Result<()> {
         let held = std::mem::take(&mut self.held);
         let (cores, block) = match self.shape {
             Some(shape) => shape,
             None if held.is_empty() => return Ok(()),
             None => *self.shape.insert(shape(&held)?),
         };
-        let (whole, cut): (Vec<_>, Vec<_>) = held.into_iter().partition(|sample| {
-            sample.fields.len() == cores * if sample.is_tlb { TLB_BLOCK } else { block }
-        });
-        cut.iter().for_each(|sample| out.faults.unread(sample.line, WRONG_WIDTH));
+        for sample in held {
+            if sample.fits(cores, block) {
+                let Sample { line, stamp: time, length, .. } = sample;
+                let stamp = Stamp { line, time, length: Some(length), is_time_of_day: true };
+                self.sequence.push(stamp, sample);
+            } else {
+                out.faults.unread(sample.line, WRONG_WIDTH);
+            }
+        }
+        let mut whole = Vec::new();
+        while let Some(Judged { stamp, row, .. }) = self.sequence.next(has_ended, &mut out.faults) {
+            whole.push(Sample { stamp: stamp.time, ..row });
+        }
         // The first row has none before it, and borrows from the next.
         for sample in &whole {
             self.last_of_kind(sample).get_or_insert_with(|| sample.clone());
@@ -136,21 +154,22 @@ impl Harvester {
     }
 }
 
-/// Nothing declares the number of cores or the size of a CACHE block, but a TLB block has one size.
+/// Nothing declares the number of cores or the size of a CACHE block. They are those that the most
+/// rows fit, unless another number of cores fits as many.
 fn shape(samples: &[Sample]) -> Result<(usize, usize)> {
-    let widest = |is_tlb| {
-        samples.iter().filter(|it| it.is_tlb == is_tlb).map(|it| it.fields.len()).max().unwrap_or(0)
-    };
-    let (cache, tlb) = (widest(false), widest(true));
-    let fits = |&&block: &&usize| cache % block == 0;
-    let agrees = |&&block: &&usize| cache / block * TLB_BLOCK == tlb;
-    let blocks: Vec<_> = CACHE_BLOCKS.iter().filter(fits).collect();
-    let shape = match (blocks.iter().copied().find(agrees), &blocks[..]) {
-        _ if cache == 0 && tlb % TLB_BLOCK == 0 => Some((tlb / TLB_BLOCK, CACHE_BLOCKS[0])),
-        (Some(&block), _) | (None, &[&block]) => Some((cache / block, block)),
-        _ => None,
-    };
-    shape.filter(|(cores, _)| (1..=1 << u16::BITS).contains(cores)).ok_or_else(|| {
+    let mut shapes = Vec::new();
+    for sample in samples {
+        for block in CACHE_BLOCKS {
+            shapes
+                .push((sample.fields.len() / if sample.is_tlb { TLB_BLOCK } else { block }, block));
+        }
+    }
+    shapes.retain(|(cores, _)| (1..=1 << u16::BITS).contains(cores));
+    let votes = |&(cores, block): &_| samples.iter().filter(|it| it.fits(cores, block)).count();
+    let most = shapes.iter().map(votes).max().unwrap_or(0);
+    shapes.retain(|shape| most > 0 && votes(shape) == most);
+    let is_clear = shapes.iter().all(|shape| shape.0 == shapes[0].0);
+    shapes.first().copied().filter(|_| is_clear).ok_or_else(|| {
         Place::Line(samples[0].line).invalid(
             "the number of cores is unclear: a core has 8 or 11 fields in a CACHE row and 4 in a \
              TLB row, and the first rows must have both kinds",

@@ -6,6 +6,7 @@
 mod cells;
 mod harvester;
 mod pcm;
+mod sequence;
 
 use std::collections::VecDeque;
 use std::io::Read;
@@ -13,7 +14,7 @@ use std::io::Read;
 use stackpipe_model::{Error, Ledger, Place, Result, Window};
 
 use crate::Encoding;
-use crate::text::{self, Block, Blocks, Faults};
+use crate::text::{self, Block, Blocks, Faults, Line, LineState};
 use cells::with_cells;
 use harvester::Harvester;
 use pcm::Pcm;
@@ -50,6 +51,8 @@ pub struct CounterReader {
     is_finished: bool,
     /// The last line before the header that was not blank.
     title: String,
+    /// The lines before the header that are mostly numbers, and so no titles.
+    stray_rows: Vec<u64>,
     layout: Option<(u8, Layout)>,
     out: Output,
 }
@@ -108,6 +111,7 @@ impl CounterReader {
             block: Block::default(),
             is_finished: false,
             title: String::new(),
+            stray_rows: Vec::new(),
             layout: None,
             out: Output::default(),
         };
@@ -151,15 +155,22 @@ impl CounterReader {
             if !self.blocks.next(&mut block)? {
                 return self.finish();
             }
+            let mut faults = Faults::default();
+            block.each_line(&mut faults, |line| self.line(line))?;
             // No text of the file reaches the output, so its encoding deserves no warning.
-            block.each_line(&mut Faults::default(), |number, line| self.line(number, line))?;
+            self.out.faults.merge(faults.only_unread());
             self.block = block;
         }
         Ok(())
     }
 
-    fn line(&mut self, number: u64, line: &str) -> Result<()> {
-        if line.bytes().all(|byte| DELIMITERS.contains(&byte) || b" \"".contains(&byte)) {
+    fn line(&mut self, Line { number, text: line, state }: Line) -> Result<()> {
+        if let (LineState::Lost, Some((_, Layout::Pcm(pcm)))) = (state, &mut self.layout) {
+            pcm.lose_rows();
+        }
+        let is_blank =
+            line.bytes().all(|byte| DELIMITERS.contains(&byte) || b" \"".contains(&byte));
+        if is_blank || text::is_fence(line) {
             return Ok(());
         }
         if self.layout.is_none() {
@@ -167,6 +178,9 @@ impl CounterReader {
                 DELIMITERS.into_iter().find_map(|it| Some((it, self.recognise(line, it)?)));
         }
         let Some((delimiter, layout)) = &mut self.layout else {
+            if is_mostly_numbers(line) {
+                self.stray_rows.push(number);
+            }
             line.clone_into(&mut self.title);
             return if number < MOST_TITLE_LINES { Ok(()) } else { Err(not_recognised()) };
         };
@@ -189,13 +203,26 @@ impl CounterReader {
     fn finish(&mut self) -> Result<()> {
         self.is_finished = true;
         match &mut self.layout {
-            Some((_, Layout::Pcm(pcm))) => pcm.finish(&mut self.out),
-            Some((_, Layout::Harvester(harvester))) => harvester.release(&mut self.out)?,
+            Some((_, Layout::Pcm(pcm))) => pcm.finish(&mut self.out)?,
+            Some((_, Layout::Harvester(harvester))) => harvester.release(true, &mut self.out)?,
             None => {}
+        }
+        for &line in &self.stray_rows {
+            self.out.faults.unread(line, "it looks like a row, but is damaged or has no header");
         }
         std::mem::take(&mut self.out.faults).report(&mut self.out.ledger);
         Ok(())
     }
+}
+
+fn is_mostly_numbers(line: &str) -> bool {
+    const FEWEST: usize = 4;
+    let cells = || line.as_bytes().split(|byte| DELIMITERS.contains(byte));
+    let is_number = |cell: &&[u8]| {
+        cell.iter().any(u8::is_ascii_digit) && !cell.iter().any(u8::is_ascii_alphabetic)
+    };
+    let numbers = cells().filter(is_number).count();
+    numbers >= FEWEST && numbers * 2 > cells().filter(|cell| !cell.is_empty()).count()
 }
 
 fn not_recognised() -> Error {

@@ -5,8 +5,9 @@
 
 use stackpipe_model::{Place, Result, Window};
 
-use super::cells::{self, Days, NO_TIME, Numbers, SECOND, WRONG_WIDTH, is};
-use super::{Core, Output, Row};
+use super::cells::{self, NO_TIME, Numbers, SECOND, WRONG_WIDTH, is};
+use super::sequence::{Judged, Sequence, Stamp};
+use super::{COUNTERS, Core, Output, Row};
 use crate::number::Cause;
 
 const MILLION: f64 = 1e6;
@@ -16,6 +17,8 @@ const METRICS: [&str; 8] =
 const TICKS: usize = 4;
 
 type Columns = [Option<usize>; METRICS.len()];
+/// The counts of a row, or why they cannot be read.
+type Cores = std::result::Result<Vec<[Option<u64>; COUNTERS.len()]>, Cause>;
 
 pub(super) struct Pcm {
     names: Vec<String>,
@@ -28,13 +31,13 @@ pub(super) struct Pcm {
     is_harvesters: bool,
     /// Whether the first row had a date in a form that leaves no doubt.
     is_dated: Option<bool>,
-    days: Days,
+    sequence: Sequence<Cores>,
     numbers: Numbers,
     last_stamp: Option<i64>,
-    /// Whether a header has come since then.
-    is_new_run: bool,
-    /// The first row of a run waits for the next, whose length it takes. Its window holds the
-    /// earliest start that it can have.
+    /// The length of the last interval between two rows that followed each other.
+    last_length: Option<i64>,
+    /// A row with none just before it waits for the next, whose length it takes. Its window holds
+    /// the earliest start that it can have.
     first: Option<Row>,
 }
 
@@ -75,10 +78,10 @@ impl Pcm {
             cores,
             is_harvesters: position("TICKS").is_some(),
             is_dated: None,
-            days: Days::default(),
+            sequence: Sequence::default(),
             numbers: Numbers::default(),
             last_stamp: None,
-            is_new_run: true,
+            last_length: None,
             first: None,
         })
     }
@@ -92,18 +95,37 @@ impl Pcm {
     }
 
     pub(super) fn line(&mut self, line: u64, cells: &[&str], out: &mut Output) -> Result<()> {
-        let Some(stamp) = self.stamp(cells, out) else { return self.other_line(line, cells, out) };
-        let before = self.last_stamp.replace(stamp);
-        if before.is_some_and(|before| stamp <= before) {
-            return Err(cells::out_of_order(line));
-        }
-        let window = Window { start: before.unwrap_or(i64::MIN), end: stamp };
-        self.release_first(window.duration(), out);
-        let is_first = std::mem::take(&mut self.is_new_run);
-        match self.row(window, cells) {
-            Ok(row) if is_first => self.first = Some(row),
-            Ok(row) => out.rows.push_back(row),
-            Err(cause) => out.faults.unread(line, cause),
+        let Some(time) = self.stamp(cells, out) else { return self.other_line(line, cells, out) };
+        let stamp = Stamp { line, time, length: None, is_time_of_day: !self.is_dated() };
+        let cores = self.row(cells);
+        self.sequence.push(stamp, cores);
+        self.release(false, out)
+    }
+
+    /// Notes that rows are missing here, so that the next does not stretch over their time.
+    pub(super) fn lose_rows(&mut self) {
+        self.sequence.lose_rows();
+    }
+
+    /// Gives the rows their intervals, as far as they can be judged before the run `has_ended`.
+    fn release(&mut self, has_ended: bool, out: &mut Output) -> Result<()> {
+        while let Some(judged) = self.sequence.next(has_ended, &mut out.faults) {
+            let Judged { stamp, row, follows_loss } = judged;
+            let before = self.last_stamp.replace(stamp.time);
+            if before.is_some_and(|before| stamp.time <= before) {
+                return Err(cells::out_of_order(stamp.line));
+            }
+            let window = Window { start: before.unwrap_or(i64::MIN), end: stamp.time };
+            let is_first = follows_loss || before.is_none();
+            if !is_first {
+                self.last_length = Some(window.duration());
+            }
+            self.release_first(out);
+            match row {
+                Ok(cores) if is_first => self.first = Some(Row { window, cores }),
+                Ok(cores) => out.rows.push_back(Row { window, cores }),
+                Err(cause) => out.faults.unread(stamp.line, cause),
+            }
         }
         Ok(())
     }
@@ -115,24 +137,28 @@ impl Pcm {
                 let cause = "a second header has other columns; split the file here";
                 return Err(Place::Line(line).invalid(cause));
             }
-            self.finish(out);
-            self.is_new_run = true;
+            self.finish(out)?;
+            self.sequence.begin_run();
         } else if !cells.first().is_some_and(|cell| is(cell, &self.first_group)) {
             let is_whole = cells.len() == self.names.len();
             out.faults.unread(line, if is_whole { NO_TIME } else { WRONG_WIDTH });
+            self.lose_rows();
         }
         Ok(())
     }
 
-    pub(super) fn finish(&mut self, out: &mut Output) {
-        if self.first.is_some() {
-            out.ledger.warn("one row does not tell how long its interval was; 1 s is assumed");
-            self.release_first(SECOND, out);
-        }
+    pub(super) fn finish(&mut self, out: &mut Output) -> Result<()> {
+        self.release(true, out)?;
+        self.release_first(out);
+        Ok(())
     }
 
-    fn release_first(&mut self, length: i64, out: &mut Output) {
+    fn release_first(&mut self, out: &mut Output) {
         if let Some(mut row) = self.first.take() {
+            let length = self.last_length.unwrap_or_else(|| {
+                out.ledger.warn("one row does not tell how long its interval was; 1 s is assumed");
+                SECOND
+            });
             row.window.start = row.window.start.max(row.window.end - length);
             out.rows.push_back(row);
         }
@@ -148,17 +174,17 @@ impl Pcm {
         }
         match *self.is_dated.get_or_insert(midnight.is_some()) {
             true => Some(midnight? + time),
-            false => Some(self.days.time(time)),
+            false => Some(time),
         }
     }
 
-    fn row(&mut self, window: Window, cells: &[&str]) -> std::result::Result<Row, Cause> {
+    fn row(&mut self, cells: &[&str]) -> Cores {
         if cells.len() != self.names.len() {
             return Err(WRONG_WIDTH);
         }
         self.numbers.learn(&cells[self.time + 1..]);
         let cores = self.cores.iter().map(|core| self.core(&core.1, cells).map(Core::counts));
-        Ok(Row { window, cores: cores.collect::<std::result::Result<_, _>>()? })
+        cores.collect()
     }
 
     fn core(&self, columns: &Columns, cells: &[&str]) -> std::result::Result<Core, Cause> {

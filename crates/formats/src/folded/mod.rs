@@ -3,6 +3,7 @@
 mod read;
 mod write;
 
+pub(crate) use read::is_diff;
 pub use write::write_diff;
 
 use crate::{Format, Reader, Writer};

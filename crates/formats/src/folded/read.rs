@@ -7,65 +7,86 @@ use stackpipe_model::{Place, Profile, Result, Sample};
 use crate::collect::{Collector, frame, in_unit};
 use crate::number::{Cause, Decimal, Locale};
 use crate::prefixes::StackTexts;
-use crate::text::{Blocks, decode};
+use crate::text::{Blocks, Line, decode, is_fence};
 use crate::{Head, ReadOptions};
 
+const JUDGED_LINES: usize = 200;
+/// Lines that are no stacks, which even the shortest file may have.
+const MOST_TITLE_LINES: usize = 3;
+
+/// Much text has a line that ends in a number, so most of the lines must.
 pub(super) fn recognises(head: &Head) -> bool {
-    let (mut stacks, mut others) = (0, 0);
-    for line in head.lines().filter(|line| !is_comment(line)).take(200) {
+    let (mut nested, mut flat, mut others) = (0, 0, 0);
+    let mut lines = head.lines().filter(|line| !is_comment(line)).take(JUDGED_LINES).peekable();
+    while let Some(line) = lines.next() {
         match split(line) {
-            _ if line.contains('\0') => return false,
-            Ok((stack, _)) => stacks += if stack.contains(';') { 4 } else { 1 },
+            Ok(("", _)) => {}
+            Ok((stack, _)) if !is_names(stack) => others += 1,
+            Ok((stack, _)) if stack.contains(';') => nested += 1,
+            Ok(_) => flat += 1,
             // The head may end inside a long line.
-            Err(_) if line.len() > 64 << 10 && line.contains(';') => stacks += 1,
+            Err(_) if line.len() > 64 << 10 && line.contains(';') && lines.peek().is_none() => {
+                nested += 1
+            }
             Err(_) => others += 1,
         }
     }
-    stacks > others
+    match nested {
+        0 => flat > 0 && others * 2 <= flat,
+        _ => others <= (nested + flat).max(MOST_TITLE_LINES),
+    }
+}
+
+/// Whether `text` can be the names of frames, and not the other columns of a table.
+fn is_names(text: &str) -> bool {
+    let has_columns = text.ends_with(',') || text.contains('\t') && !text.contains(';');
+    !has_columns && text.contains(|c: char| !c.is_ascii_digit() && !" .,:;+-/".contains(c))
+}
+
+/// Whether every line has two weights, before and after. Where names end in numbers of their own,
+/// such as a line's, those of callers do too.
+pub(crate) fn is_diff(head: &Head) -> bool {
+    let has_two_weights = |line| {
+        split(line).is_ok_and(|(stack, _)| {
+            let mut ends = stack.rsplit(';').map(|name| super::ends_in_number(name.as_bytes()));
+            ends.next() == Some(true) && !ends.any(|in_number| in_number)
+        })
+    };
+    let lines: Vec<_> = head.lines().filter(|line| !is_comment(line)).take(JUDGED_LINES).collect();
+    lines.len() > 1
+        && lines.iter().any(|line| line.contains(';'))
+        && lines.into_iter().all(has_two_weights)
 }
 
 pub(super) fn read(input: &mut (dyn Read + Send), options: &ReadOptions) -> Result<Profile> {
     let blocks = Blocks::new(decode(input, options.encoding));
-    let part = || Part { texts: StackTexts::new(b';'), lines: 0, lines_with_two_numbers: 0 };
-    let (mut all, parts) =
-        blocks.collect(&Collector::of_samples(options.grain), false, part, read_line)?;
-    let lines: u64 = parts.iter().map(|part| part.lines).sum();
-    if lines > 1 && parts.iter().all(|part| part.lines_with_two_numbers == part.lines) {
-        all.profile.ledger.warn(
-            "every line ends in two numbers, as in a diff; the first is read as part of the name",
-        );
-    }
+    let empty = Collector::of_samples(options.grain);
+    let all = blocks.collect(&empty, false, || StackTexts::new(b';'), read_line)?;
     in_unit(all.finish("the input has no folded stacks"), options.unit.as_deref())
 }
 
-/// What one worker has read.
-struct Part {
-    texts: StackTexts,
-    lines: u64,
-    lines_with_two_numbers: u64,
-}
-
-fn read_line(collector: &mut Collector, part: &mut Part, number: u64, line: &str) -> Result<()> {
-    let line = line.trim();
-    if line.is_empty() || is_comment(line) {
+fn read_line(collector: &mut Collector, texts: &mut StackTexts, line: Line) -> Result<()> {
+    let text = line.text.trim();
+    if text.is_empty() || is_comment(text) {
         return Ok(());
     }
-    let (text, weight) = match split(line) {
+    let (names, weight) = match split(text) {
         Ok(parts) => parts,
         Err(cause) => {
-            collector.faults.unread(number, cause);
+            collector.faults.unread(line.number, cause);
             return Ok(());
         }
     };
-    part.lines += 1;
-    part.lines_with_two_numbers += u64::from(super::ends_in_number(text.as_bytes()));
-    let (tables, place) = (&mut collector.profile.tables, Place::Line(number));
-    let stack = part.texts.stack(tables, text, place, |tables, name| frame(tables, name.trim()))?;
+    let (tables, place) = (&mut collector.profile.tables, Place::Line(line.number));
+    let stack = texts.stack(tables, names, place, |tables, name| frame(tables, name.trim()))?;
     collector.add(Sample { stack, ..Sample::default() }, &[weight])
 }
 
 fn is_comment(line: &str) -> bool {
-    line.strip_prefix('#').is_some_and(|rest| !rest.starts_with(|c: char| c.is_alphanumeric()))
+    is_fence(line)
+        || line
+            .strip_prefix('#')
+            .is_some_and(|rest| !rest.starts_with(|c: char| c.is_alphanumeric()))
 }
 
 /// The stack and the weight of a trimmed line. A weight alone is that of the empty stack.

@@ -14,6 +14,7 @@ use super::tasks::{Task, Tasks};
 use super::{is_ellipsis, split_prompt};
 use crate::collect::{Collector, check_depth};
 use crate::prefixes::LastStack;
+use crate::text::LineState;
 use crate::{Head, ReadOptions, text};
 
 pub(super) fn recognises(head: &Head) -> bool {
@@ -30,8 +31,13 @@ pub(super) fn recognises(head: &Head) -> bool {
 
 pub(super) fn read(input: &mut (dyn Read + Send), options: &ReadOptions) -> Result<Profile> {
     let mut log = Log::new(options);
-    let faults =
-        text::each_line(input, options, |number, line| log.line(number, text::trim(line)))?;
+    let faults = text::each_line(input, options, |line| {
+        if line.state == LineState::Lost {
+            log.lose_lines();
+            return Ok(());
+        }
+        log.line(line.number, text::trim(line.text))
+    })?;
     log.collector.faults.merge(faults);
     log.finish()
 }
@@ -59,6 +65,8 @@ struct Log {
     frames: Vec<FrameId>,
     /// The last command prints stacks, or there has been none.
     expects_stacks: bool,
+    /// Frames that follow lost lines are the rest of a stack whose start is gone.
+    follows_loss: bool,
     sites: Sites,
     last_stack: LastStack,
     owners: Interner<u32, Task>,
@@ -74,6 +82,7 @@ impl Log {
             listing: None,
             frames: Vec::new(),
             expects_stacks: true,
+            follows_loss: false,
             sites: Sites::default(),
             last_stack: LastStack::default(),
             owners: Interner::default(),
@@ -108,17 +117,28 @@ impl Log {
         Ok(())
     }
 
+    /// A listing that was still going on lacks its callers, and what follows may be any thread's.
+    fn lose_lines(&mut self) {
+        if self.listing.as_ref().is_some_and(|it| !it.after_blank && !it.interrupted) {
+            self.frames.clear();
+        }
+        self.close();
+        self.tasks.current = Task::default();
+        self.follows_loss = true;
+    }
+
     /// Whether a line is a first frame although no header announced it.
     fn opens_listing(&self, columns: &Columns) -> bool {
         let is_site = is_evident(columns.site) && !columns.is_dump;
         match columns.number {
             Some(0) => is_site || self.expects_stacks && site::is_module(columns.site),
-            _ if self.listing.is_some() || !self.expects_stacks => false,
+            _ if self.listing.is_some() || !self.expects_stacks || self.follows_loss => false,
             _ => is_site && columns.addresses != 1 && site::has_module(columns.site),
         }
     }
 
     fn other_line(&mut self, number: u64, line: &str, columns: &Columns) {
+        self.follows_loss &= !line.is_empty();
         let owner = self.listing.is_some().then(|| self.tasks.current.clone());
         if self.tasks.observe(line) || line.ends_with(':') && site::has_module(line) {
             // The listing that ends here belongs to the thread before.
@@ -169,6 +189,7 @@ impl Log {
     }
 
     fn close(&mut self) {
+        self.follows_loss = false;
         let Some(listing) = self.listing.take().filter(|_| !self.frames.is_empty()) else { return };
         let tables = &mut self.collector.profile.tables;
         self.sites.mend_old_log(&mut self.frames);

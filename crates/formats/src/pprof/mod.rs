@@ -1,6 +1,7 @@
 //! The protobuf profiles of pprof.
 
 mod proto;
+mod prune;
 mod read;
 mod write;
 

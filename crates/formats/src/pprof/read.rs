@@ -12,6 +12,7 @@ use stackpipe_model::{
 };
 
 use super::proto;
+use super::prune::Pruner;
 use crate::collect::{Collector, check_depth, check_entries, read_whole};
 use crate::labels::{self, Value};
 use crate::number::{Decimal, base_unit};
@@ -48,11 +49,15 @@ pub(super) fn read(input: &mut (dyn Read + Send), options: &ReadOptions) -> Resu
     schema.duration_ns = message.duration_nanos.clamp(0, limits::TIME_NS);
 
     let mut stacks = StackReader::new(&message, &strings, tables)?;
+    let mut pruner =
+        Pruner::new(strings.get(message.drop_frames)?, strings.get(message.keep_frames)?)
+            .map_err(|_| invalid("drop_frames or keep_frames is no regular expression".into()))?;
     let mut origins = HashMap::<Vec<proto::Label>, Sample>::new();
     let (mut sample, mut weights) = (proto::Sample::default(), Vec::new());
     for (number, encoded) in (1..).zip(&message.sample) {
         let Profile { schema, tables, .. } = &mut collector.profile;
         let stack = stacks.decode(tables, encoded, &mut sample)?;
+        let stack = pruner.as_mut().map_or(stack, |pruner| pruner.prune(tables, stack));
         if sample.value.len() != factors.len() {
             let (values, types) = (sample.value.len(), factors.len());
             return Err(invalid(format!("sample {number} has {values} values for {types} types")));

@@ -52,6 +52,8 @@ impl Batch {
 
 pub(super) struct Row {
     pub(super) line: u64,
+    /// Rows are lost between the one before and this one.
+    pub(super) follows_loss: bool,
     pub(super) depth: Option<usize>,
     /// The exclusive time and the calls.
     pub(super) weights: Result<[Decimal; 2], Cause>,
@@ -71,6 +73,8 @@ impl Row {
 pub(super) struct Parser {
     pub(super) at: Positions,
     pub(super) locale: Locale,
+    /// Rows have been lost since the last one.
+    pub(super) follows_loss: bool,
 }
 
 impl Parser {
@@ -90,7 +94,16 @@ impl Parser {
         }
         let function = names.len();
         names.push_str(from_csv_cell(cells.get(self.at.function)));
-        rows.push(Row { line, depth, weights, inclusive, name: start..names.len(), function });
+        let follows_loss = std::mem::take(&mut self.follows_loss);
+        rows.push(Row {
+            line,
+            follows_loss,
+            depth,
+            weights,
+            inclusive,
+            name: start..names.len(),
+            function,
+        });
     }
 
     fn weights(&mut self, cells: Cells) -> Result<[Decimal; 2], Cause> {

@@ -47,7 +47,8 @@ pub(super) fn read(input: &mut (dyn Read + Send), options: &ReadOptions) -> Resu
     let shares = ["% Incl Time", "% Excl Time"].map(|name| table.header.position(&[name]));
     let numbers = shares.into_iter().chain([at.calls, at.inclusive, Some(at.exclusive)]).flatten();
     let columns = ["time", super::CALLS].map(|name| Column::new(name, Column::COUNT));
-    let parser = Parser { at, locale: table.locale(&numbers.collect::<Vec<_>>()) };
+    let parser =
+        Parser { at, follows_loss: false, locale: table.locale(&numbers.collect::<Vec<_>>()) };
     let tree = Tree {
         collector: Collector::new(columns.into(), options.grain),
         levels: Vec::new(),
@@ -74,7 +75,10 @@ fn grow(tree: Tree, table: Table, mut parser: Parser) -> Result<Tree> {
         let send = move |batch| sender.send(batch).or(Err(std::io::Error::other("cut short")));
         let mut batch = Batch::new();
         let faults = table.rows(|line, cells| {
-            parser.parse(line, cells, &mut batch);
+            match cells {
+                Some(cells) => parser.parse(line, cells, &mut batch),
+                None => parser.follows_loss = true,
+            }
             if batch.rows.len() == Batch::ROWS {
                 send(mem::replace(&mut batch, Batch::new()))?;
             }
@@ -131,6 +135,10 @@ struct Tree {
 impl Tree {
     fn add(&mut self, row: &Row, names: &str) -> Result<()> {
         let Row { line, depth, weights, inclusive, .. } = *row;
+        if row.follows_loss {
+            // The lost rows may have left any of the open ones.
+            self.levels.clear();
+        }
         // A row with no depth is the callee of the last row that still has time to explain.
         let open = || self.levels.iter().rposition(|it| !it.is_explained()).map_or(0, |at| at + 1);
         let depth = depth.unwrap_or_else(open);

@@ -10,6 +10,7 @@ use stackpipe_model::{
 };
 
 use super::list;
+use super::names::{Function, Text, qualified_names};
 use super::samples::Samples;
 use crate::collect::{Collector, check_depth, read_whole};
 use crate::labels::{self, Value};
@@ -33,9 +34,19 @@ struct Shared<'a> {
 #[derive(Deserialize)]
 struct SharedFrame<'a> {
     #[serde(borrow)]
-    name: Cow<'a, str>,
-    file: Option<String>,
+    name: Text<'a>,
+    #[serde(borrow)]
+    file: Option<Text<'a>>,
     line: Option<f64>,
+}
+
+impl SharedFrame<'_> {
+    fn function(&self) -> Function<'_> {
+        Function {
+            name: if self.name.0.is_empty() { "?" } else { &self.name.0 },
+            file: self.file.as_ref().map_or("", |file| &file.0),
+        }
+    }
 }
 
 /// One profile. Weights and times stay text, so that they are read exactly.
@@ -43,7 +54,8 @@ struct SharedFrame<'a> {
 struct Part<'a> {
     #[serde(rename = "type")]
     kind: Kind,
-    name: Option<String>,
+    #[serde(borrow)]
+    name: Option<Text<'a>>,
     unit: Option<String>,
     #[serde(default)]
     samples: Samples,
@@ -77,7 +89,7 @@ enum Action {
     Close,
 }
 
-pub(super) fn recognises(head: &Head) -> bool {
+pub(crate) fn recognises(head: &Head) -> bool {
     let has = |text| head.text().contains(text);
     head.text().trim_start().starts_with('{')
         && (has(super::SCHEMA)
@@ -99,7 +111,7 @@ pub(super) fn read(input: &mut (dyn Read + Send), options: &ReadOptions) -> Resu
         );
     }
     for part in &file.profiles {
-        let label = (labels::THREAD, Value::Text(part.name.as_deref().unwrap_or_default()));
+        let label = (labels::THREAD, Value::Text(part.name()));
         let origin = labels::sample(&mut reader.collector.profile.tables, [label]);
         match part.kind {
             Kind::Sampled => reader.sampled(part, origin)?,
@@ -113,6 +125,10 @@ pub(super) fn read(input: &mut (dyn Read + Send), options: &ReadOptions) -> Resu
 }
 
 impl Part<'_> {
+    fn name(&self) -> &str {
+        self.name.as_ref().map_or("", |name| &name.0)
+    }
+
     fn shift(&self) -> Option<u32> {
         nanosecond_shift(self.unit.as_deref()?)
     }
@@ -126,7 +142,7 @@ impl Part<'_> {
     }
 
     fn invalid(&self, item: &str, index: usize, cause: &str) -> Error {
-        let name = self.name.as_deref().unwrap_or_default();
+        let name = self.name();
         Place::Whole.invalid(format!("profile `{name}`, {item} {index} (counted from 0): {cause}"))
     }
 }
@@ -160,10 +176,12 @@ impl Reader {
         let Profile { schema, tables, .. } = &mut collector.profile;
         let on_clock = |part: &Part| part.kind == Kind::Evented && part.shift().is_some();
         schema.timed = file.profiles.iter().all(on_clock);
+        let qualified = qualified_names(file.shared.frames.iter().map(SharedFrame::function));
         let frames = file.shared.frames.iter().map(|frame| {
-            let name = tables.texts.intern(if frame.name.is_empty() { "?" } else { &frame.name });
+            let function = frame.function();
+            let name = tables.texts.intern(qualified.get(&function).map_or(function.name, |it| it));
             tables.frames.intern(Frame {
-                file: tables.texts.intern(frame.file.as_deref().unwrap_or_default()),
+                file: tables.texts.intern(function.file),
                 line: frame.line.unwrap_or_default() as u32,
                 ..Frame::named(FrameKind::Unknown, name)
             })

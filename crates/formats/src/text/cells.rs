@@ -6,6 +6,9 @@ use memchr::{memchr, memchr_iter};
 /// memory.
 const MOST_CELLS: usize = 1 << 20;
 
+/// Why a last row is left out that shows itself to be incomplete.
+pub(crate) const CUT_ROW: &str = "the file is cut in the middle of this row";
+
 /// What stands between cells.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Delimiter {
@@ -38,6 +41,8 @@ enum Span {
 pub(crate) struct Cells<'a> {
     line: &'a str,
     split: &'a Splitter,
+    /// It is the input's last line and has no line end, so it may be cut.
+    pub(crate) is_unended: bool,
 }
 
 impl Splitter {
@@ -50,7 +55,7 @@ impl Splitter {
             _ if line.starts_with('"') || line.contains(", \"") => self.split_at_byte(line, b','),
             Delimiter::CommaSpace { width, free_text } => self.split_copied(line, width, free_text),
         }
-        Cells { line, split: self }
+        Cells { line, split: self, is_unended: false }
     }
 
     fn split_at_byte(&mut self, line: &str, delimiter: u8) {
@@ -167,6 +172,9 @@ impl<'a> Cells<'a> {
 
     /// Checks that the row reaches column `needed`, and has no text beyond `width` columns.
     pub(crate) fn check(self, needed: usize, width: usize) -> Result<(), &'static str> {
+        if self.is_unended && self.count() < width {
+            return Err(CUT_ROW);
+        }
         let overflows = (width..self.count()).any(|column| !self.get(column).is_empty());
         if self.split.has_open_quote || self.count() <= needed || overflows {
             return Err("the row has other columns than the header, or a quote that is not closed");

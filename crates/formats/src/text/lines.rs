@@ -6,6 +6,7 @@ use memchr::{memchr, memchr_iter, memrchr};
 use stackpipe_model::{Place, Result, limits};
 
 use super::Faults;
+use super::damage::{CUT_PACKING, HOLE, has_hole, is_damaged_packing, why_no_text};
 use crate::ReadOptions;
 
 /// Small enough to stay in the cache of the core that read it.
@@ -18,6 +19,8 @@ pub(crate) struct Blocks<R> {
     rest: Vec<u8>,
     lines_read: u64,
     finished: bool,
+    /// The input ended because its compressed data is damaged.
+    is_cut: bool,
     /// Lines end in a lone CR. The first block with a line end decides.
     ends_in_cr: Option<bool>,
     /// Gets each line that is not ASCII, before it is decoded.
@@ -31,6 +34,27 @@ pub(crate) struct Block {
     bytes: Vec<u8>,
     length: usize,
     first_line: u64,
+    /// What follows its last line end is only the start of a line.
+    is_cut: bool,
+}
+
+/// One line, without its end.
+#[derive(Clone, Copy)]
+pub(crate) struct Line<'a> {
+    pub(crate) number: u64,
+    pub(crate) text: &'a str,
+    pub(crate) state: LineState,
+}
+
+/// How much of a line is known to be there.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum LineState {
+    Whole,
+    /// The input's last, with no line end. It may be cut.
+    Unended,
+    /// Damage has taken any number of lines here. That is booked, and the text is empty. A reader
+    /// whose lines depend on earlier ones must not carry those across it.
+    Lost,
 }
 
 impl<R: Read> Blocks<R> {
@@ -40,6 +64,7 @@ impl<R: Read> Blocks<R> {
             rest: Vec::new(),
             lines_read: 0,
             finished: false,
+            is_cut: false,
             ends_in_cr: None,
             mend: None,
         }
@@ -51,20 +76,24 @@ impl<R: Read> Blocks<R> {
             return Ok(false);
         }
         block.length = self.fill(&mut block.bytes).inspect_err(|_| self.finished = true)?;
+        block.is_cut = self.is_cut;
         block.first_line = self.lines_read + 1;
         self.lines_read += memchr_iter(b'\n', &block.bytes[..block.length]).count() as u64;
         let bytes = &mut block.bytes[..block.length];
+        if block.first_line == 1
+            && let Some(cause) = why_no_text(bytes)
+        {
+            self.finished = true;
+            return Err(Place::Whole.invalid(cause));
+        }
         if let Some(mend) = self.mend.filter(|_| !bytes.is_ascii()) {
             bytes.split_mut(|&byte| byte == b'\n').for_each(mend);
         }
-        Ok(block.length > 0)
+        Ok(block.length > 0 || block.is_cut)
     }
 
-    /// Calls `each` with the number and text of every line. Returns the undecodable lines.
-    pub(crate) fn each_line(
-        mut self,
-        mut each: impl FnMut(u64, &str) -> Result<()>,
-    ) -> Result<Faults> {
+    /// Calls `each` with every line. Returns those that are damaged or undecodable.
+    pub(crate) fn each_line(mut self, mut each: impl FnMut(Line) -> Result<()>) -> Result<Faults> {
         let (mut block, mut faults) = (Block::default(), Faults::default());
         while self.next(&mut block)? {
             block.each_line(&mut faults, &mut each)?;
@@ -80,7 +109,13 @@ impl<R: Read> Blocks<R> {
             let (start, goal) = (filled, filled + BLOCK_BYTES);
             bytes.resize(bytes.len().max(goal), 0);
             while filled < goal && !self.finished {
-                let count = self.input.read(&mut bytes[filled..goal])?;
+                let count = match self.input.read(&mut bytes[filled..goal]) {
+                    Err(error) if is_damaged_packing(&error) => {
+                        self.is_cut = true;
+                        0
+                    }
+                    count => count?,
+                };
                 self.finished = count == 0;
                 filled += count;
             }
@@ -92,6 +127,10 @@ impl<R: Read> Blocks<R> {
                 self.rest.clear();
                 self.rest.extend_from_slice(&bytes[start + last + 1..filled]);
                 return Ok(start + last + 1);
+            }
+            // A hole can be longer than any line, and is no less a hole for being shortened.
+            if bytes[start..filled].iter().all(|&byte| byte == 0) {
+                filled = start + 2;
             }
         }
         let limit = limits::LINE_BYTES >> 20;
@@ -112,25 +151,33 @@ impl<R: Read> Blocks<R> {
 }
 
 impl Block {
-    /// Calls `each` with every line's number and text, without the line's end.
+    /// Calls `each` with every line.
     pub(crate) fn each_line(
         &self,
         faults: &mut Faults,
-        mut each: impl FnMut(u64, &str) -> Result<()>,
+        mut each: impl FnMut(Line) -> Result<()>,
     ) -> Result<()> {
         let bytes = &self.bytes[..self.length];
         let whole = str::from_utf8(bytes);
-        let unended = (!bytes.ends_with(b"\n")).then_some(bytes.len());
-        let mut start = 0;
+        let has_holes = has_hole(bytes);
+        let unended = (self.is_cut || !bytes.ends_with(b"\n")).then_some(bytes.len());
+        let mut next = 0;
         for (number, end) in (self.first_line..).zip(memchr_iter(b'\n', bytes).chain(unended)) {
-            let line = match whole {
+            let start = std::mem::replace(&mut next, end + 1);
+            let state = if end < bytes.len() { LineState::Whole } else { LineState::Unended };
+            let is_cut = self.is_cut && state == LineState::Unended;
+            if is_cut || has_holes && has_hole(&bytes[start..end]) {
+                faults.unread(number, if is_cut { CUT_PACKING } else { HOLE });
+                each(Line { number, text: "", state: LineState::Lost })?;
+                continue;
+            }
+            let text = match whole {
                 Ok(text) => text[start..end].into(),
                 Err(_) => faults.text(number, &bytes[start..end]),
             };
-            let line = line.strip_suffix('\r').unwrap_or(&line);
+            let text = text.strip_suffix('\r').unwrap_or(&text);
             // Files that were joined each bring their byte-order mark.
-            each(number, line.strip_prefix('\u{FEFF}').unwrap_or(line))?;
-            start = end + 1;
+            each(Line { number, text: text.strip_prefix('\u{FEFF}').unwrap_or(text), state })?;
         }
         Ok(())
     }
@@ -140,7 +187,7 @@ impl Block {
 pub(crate) fn each_line(
     input: impl Read,
     options: &ReadOptions,
-    each: impl FnMut(u64, &str) -> Result<()>,
+    each: impl FnMut(Line) -> Result<()>,
 ) -> Result<Faults> {
     Blocks::new(super::decode(input, options.encoding)).each_line(each)
 }

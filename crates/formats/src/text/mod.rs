@@ -1,6 +1,7 @@
 //! Bytes to text, text to numbered lines, and the account of lines that could not be read.
 
 pub(crate) mod cells;
+mod damage;
 mod lines;
 mod parallel;
 pub(crate) mod table;
@@ -9,9 +10,11 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::io::Read;
 
+pub(crate) use damage::why_no_text;
+pub use damage::{HOLE, has_hole, is_damaged_packing};
 use encoding_rs::Encoding;
 use encoding_rs_io::DecodeReaderBytesBuilder;
-pub(crate) use lines::{Block, Blocks, each_line};
+pub(crate) use lines::{Block, Blocks, Line, LineState, each_line};
 use memchr::{memchr, memchr_iter};
 use stackpipe_model::{Ledger, units};
 
@@ -53,6 +56,12 @@ pub(crate) fn trim(mut text: &str) -> &str {
     }
 }
 
+/// Whether `line` opens or closes a block of Markdown, from which the text was copied.
+#[inline]
+pub(crate) fn is_fence(line: &str) -> bool {
+    line.starts_with("```")
+}
+
 /// The lines of the start of an input, as [`Blocks`] would cut them.
 pub(crate) fn lines_of(head: &str) -> impl Iterator<Item = &str> {
     let line_end = if memchr(b'\n', head.as_bytes()).is_some() { b'\n' } else { b'\r' };
@@ -85,6 +94,11 @@ impl Faults {
     /// Notes that line number `line` has a name that is no UTF-8.
     pub fn undecodable(&mut self, line: u64) {
         self.undecodable.add(line);
+    }
+
+    /// These faults without the lines that were only not UTF-8.
+    pub(crate) fn only_unread(self) -> Self {
+        Self { unread: self.unread, ..Self::default() }
     }
 
     /// Adds the faults of another part of the same input.

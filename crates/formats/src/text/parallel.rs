@@ -7,22 +7,22 @@ use std::sync::{Mutex, PoisonError};
 use rayon::prelude::*;
 use stackpipe_model::{Result, TimeGrain};
 
-use super::Blocks;
+use super::{Blocks, Line};
 use crate::collect::Collector;
 
 /// Each worker holds most of the stacks, so more would cost memory and gain little.
 const MOST_WORKERS: usize = 4;
 
 impl<R: Read + Send> Blocks<R> {
-    /// Calls `line` with a copy of `empty`, a worker's state, and each line's number and text.
+    /// Calls `each` with a copy of `empty`, a worker's state, and each line.
     /// Returns all that was collected. Lines stay in order if `in_order`, or if rows must.
-    pub(crate) fn collect<S: Send>(
+    pub(crate) fn collect<S>(
         self,
         empty: &Collector,
         in_order: bool,
         state: impl Fn() -> S + Sync,
-        line: impl Fn(&mut Collector, &mut S, u64, &str) -> Result<()> + Sync,
-    ) -> Result<(Collector, Vec<S>)> {
+        each: impl Fn(&mut Collector, &mut S, Line) -> Result<()> + Sync,
+    ) -> Result<Collector> {
         let workers = match in_order || empty.grain.time == TimeGrain::Exact {
             true => 1,
             false => rayon::current_num_threads().min(MOST_WORKERS),
@@ -32,18 +32,15 @@ impl<R: Read + Send> Blocks<R> {
             let (mut collector, mut state) = (empty.clone(), state());
             let (mut block, mut faults) = Default::default();
             while blocks.lock().unwrap_or_else(PoisonError::into_inner).next(&mut block)? {
-                block.each_line(&mut faults, |number, text| {
-                    line(&mut collector, &mut state, number, text)
-                })?;
+                block.each_line(&mut faults, |line| each(&mut collector, &mut state, line))?;
             }
             collector.faults.merge(faults);
-            Ok((collector, state))
+            Ok(collector)
         };
-        let (mut parts, states): (Vec<_>, _) =
-            (0..workers).into_par_iter().map(work).collect::<Result<_>>()?;
+        let mut parts: Vec<_> = (0..workers).into_par_iter().map(work).collect::<Result<_>>()?;
         parts.sort_by_key(|part| part.profile.tables.stacks.count());
         let mut all = parts.pop().unwrap_or_else(|| empty.clone());
         parts.into_iter().try_for_each(|part| all.merge(part))?;
-        Ok((all, states))
+        Ok(all)
     }
 }

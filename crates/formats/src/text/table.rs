@@ -1,12 +1,12 @@
 //! Tables as programs and spreadsheets save them: any usual delimiter, under any title.
 
-use std::io::{Cursor, Read};
+use std::io::{self, Cursor, Read};
 
 use stackpipe_model::{Place, Result};
 
 pub(crate) use super::cells::Cells;
 use super::cells::{Delimiter, Splitter};
-use super::{Blocks, Faults, decode};
+use super::{Blocks, Faults, Line, LineState, decode, has_hole, is_damaged_packing, is_fence};
 use crate::collect::Collector;
 use crate::number::Locale;
 use crate::{Head, ReadOptions};
@@ -67,14 +67,16 @@ impl Header {
         matches!(self.delimiter, Delimiter::CommaSpace { .. })
     }
 
-    /// The cells of line number `line`, unless it is a title, a header or blank.
+    /// The cells of `line`, unless it is a title, a header or blank.
     #[inline]
-    fn row<'a>(&self, splitter: &'a mut Splitter, line: u64, text: &'a str) -> Option<Cells<'a>> {
+    fn row<'a>(&self, splitter: &'a mut Splitter, line: Line<'a>) -> Option<Cells<'a>> {
         let width = splitter.needed.filter(|_| !self.is_copied()).unwrap_or(usize::MAX);
-        let cells = splitter.split(text, self.delimiter);
-        let is_blank = cells.all().all(str::is_empty) || text.starts_with("```");
+        let mut cells = splitter.split(line.text, self.delimiter);
+        cells.is_unended = line.state == LineState::Unended;
+        let is_blank =
+            cells.all().all(|cell| cell.bytes().all(|byte| byte == b',')) || is_fence(line.text);
         let is_header = cells.all().eq(self.names.iter().take(width));
-        (line > self.line && !is_blank && !is_header).then_some(cells)
+        (line.number > self.line && !is_blank && !is_header).then_some(cells)
     }
 }
 
@@ -87,6 +89,15 @@ fn plain_title(title: &str) -> String {
         c => c,
     };
     if title.is_ascii() { title.into() } else { title.chars().map(plain).collect() }
+}
+
+/// Gives the error that ended an earlier read, if there was one, in its place among the bytes.
+struct Failure(Option<io::Error>);
+
+impl Read for Failure {
+    fn read(&mut self, _: &mut [u8]) -> io::Result<usize> {
+        self.0.take().map_or(Ok(0), Err)
+    }
 }
 
 /// A table whose header has been found.
@@ -107,8 +118,11 @@ impl<'a> Table<'a> {
         expected: &str,
     ) -> Result<Self> {
         let (mut rest, mut bytes) = (decode(input, options.encoding), Vec::new());
-        rest.by_ref().take(HEAD_BYTES).read_to_end(&mut bytes)?;
-        let is_cut = bytes.len() as u64 == HEAD_BYTES;
+        let damage = match rest.by_ref().take(HEAD_BYTES).read_to_end(&mut bytes) {
+            Err(error) if !is_damaged_packing(&error) => return Err(error.into()),
+            read => read.err(),
+        };
+        let is_cut = damage.is_some() || bytes.len() as u64 == HEAD_BYTES;
         let end = memchr::memrchr2(b'\n', b'\r', &bytes).filter(|_| is_cut).unwrap_or(bytes.len());
         let head = super::spelled(&bytes[..end]).into_owned();
         let missing = || Place::Whole.invalid(format!("there is no header row with {expected}"));
@@ -117,7 +131,7 @@ impl<'a> Table<'a> {
             header,
             head,
             needed: None,
-            blocks: Blocks::new(Box::new(Cursor::new(bytes).chain(rest))),
+            blocks: Blocks::new(Box::new(Cursor::new(bytes).chain(Failure(damage)).chain(rest))),
         })
     }
 
@@ -138,11 +152,13 @@ impl<'a> Table<'a> {
     /// Shows `each` the first rows.
     pub(crate) fn peek(&self, mut each: impl FnMut(Cells)) {
         let mut splitter = Splitter::default();
-        for (line, text) in (1..).zip(super::lines_of(&self.head)).take(PEEKED_ROWS) {
-            self.header
-                .row(&mut splitter, line, text.trim_end_matches('\r'))
-                .into_iter()
-                .for_each(&mut each);
+        for (number, text) in (1..).zip(super::lines_of(&self.head)).take(PEEKED_ROWS) {
+            let line = Line { number, text: text.trim_end_matches('\r'), state: LineState::Whole };
+            if !has_hole(text.as_bytes())
+                && let Some(cells) = self.header.row(&mut splitter, line)
+            {
+                each(cells);
+            }
         }
     }
 
@@ -169,19 +185,24 @@ impl<'a> Table<'a> {
         row: impl Fn(&mut Collector, &mut S, u64, Cells) -> Result<()> + Sync,
     ) -> Result<Collector> {
         let state = || (Splitter::default(), state());
-        let line = |collector: &mut _, (splitter, state): &mut (_, S), line, text: &str| {
-            let cells = self.header.row(splitter, line, text);
-            cells.map_or(Ok(()), |cells| row(collector, state, line, cells))
+        let line = |collector: &mut _, (splitter, state): &mut (_, S), line: Line| {
+            let cells = self.header.row(splitter, line);
+            cells.map_or(Ok(()), |cells| row(collector, state, line.number, cells))
         };
-        Ok(self.blocks.collect(empty, !locale.is_settled(), state, line)?.0)
+        self.blocks.collect(empty, !locale.is_settled(), state, line)
     }
 
-    /// Calls `each` with every row and its line number. Returns the undecodable lines.
-    pub(crate) fn rows(self, mut each: impl FnMut(u64, Cells) -> Result<()>) -> Result<Faults> {
+    /// Calls `each` with every row and its line number, and with no cells where rows are lost.
+    /// Returns the lines that are damaged or undecodable.
+    pub(crate) fn rows(
+        self,
+        mut each: impl FnMut(u64, Option<Cells>) -> Result<()>,
+    ) -> Result<Faults> {
         let mut splitter = Splitter::default();
         splitter.needed = self.needed;
-        self.blocks.each_line(|line, text| {
-            self.header.row(&mut splitter, line, text).map_or(Ok(()), |cells| each(line, cells))
+        self.blocks.each_line(|line| match self.header.row(&mut splitter, line) {
+            None if line.state != LineState::Lost => Ok(()),
+            cells => each(line.number, cells),
         })
     }
 }

@@ -51,7 +51,8 @@ enum Weight {
 #[derive(Clone)]
 pub(super) struct Columns {
     pub(super) stack: usize,
-    pub(super) line: Option<usize>,
+    /// The columns that hold measures or the number of the line, and so group nothing.
+    pub(super) numeric: Vec<usize>,
     pub(super) module: Option<usize>,
     pub(super) function: Option<usize>,
     width: usize,
@@ -80,7 +81,11 @@ impl Columns {
         for (at, title) in header.names.iter().map(|title| title.to_lowercase()).enumerate() {
             let measure = measure(at, &title);
             numeric.extend(
-                (measure.is_some() || title.starts_with(['%']) || title == "count").then_some(at),
+                (measure.is_some()
+                    || title.starts_with(['%'])
+                    || title == "count"
+                    || title == "count sum")
+                    .then_some(at),
             );
             let Some((weight, unit)) = measure else { continue };
             let name = WEIGHTS.iter().find(|(start, _)| title.starts_with(start)).map(|it| it.1);
@@ -104,7 +109,6 @@ impl Columns {
             .unwrap_or(0);
         let columns = Self {
             stack: stack(header).unwrap_or_default(),
-            line: header.position(&[LINE]),
             module: header.position(&["Module"]),
             function: header.position(&["Function"]),
             width: header.names.len(),
@@ -121,6 +125,7 @@ impl Columns {
             cpu: header.position(&["CPU"]),
             context: header.position(&["DPC/ISR"]),
             locale: table.locale(&numeric),
+            numeric: numeric.into_iter().chain(header.position(&[LINE])).collect(),
             time,
             weights,
         };

@@ -4,7 +4,7 @@ use memchr::memchr_iter;
 use stackpipe_model::{Place, Result, Sample, StackId, Tables};
 
 use super::columns::Columns;
-use super::{NO_STACK, ROOT};
+use super::{ITSELF, NO_STACK, ROOT};
 use crate::collect::Collector;
 use crate::prefixes::StackTexts;
 use crate::text::table::{Cells, Table};
@@ -72,5 +72,10 @@ fn separate(cell: &str, path: &mut String) {
         }
         path.push_str(piece);
         (start, in_function) = (end + 1, has_module || !is_new);
+    }
+    if let Some(stack) = path.strip_suffix(ITSELF) {
+        let (callers, leaf) = stack.rsplit_once(SEPARATOR).unwrap_or(("", stack));
+        let is_repeat = leaf.is_empty() || callers.rsplit(SEPARATOR).next() == Some(leaf);
+        path.truncate(if is_repeat { callers.len() } else { stack.len() });
     }
 }

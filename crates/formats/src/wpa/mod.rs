@@ -24,6 +24,8 @@ pub(crate) const FORMAT: Format = Format {
 
 const ROOT: &str = "[Root]";
 const NO_STACK: &str = "n/a";
+/// Ends the name of a row that is no call, but the self weight of the row above it.
+const ITSELF: &str = "<itself>";
 
 fn recognises(head: &Head) -> bool {
     Header::is_in(head, is_header)
@@ -32,7 +34,9 @@ fn recognises(head: &Head) -> bool {
 fn is_header(header: &Header) -> bool {
     let is_table = header.names.iter().filter(|name| !name.is_empty()).count() > 1
         || header.names.first().is_some_and(|name| name == "Stack");
-    is_table && !header.ends_in_weight() && columns::stack(header).is_some()
+    // A row of any table can have the word `Stack` in a cell.
+    let has_number = header.names.iter().any(|name| name.parse::<u64>().is_ok());
+    is_table && !has_number && !header.ends_in_weight() && columns::stack(header).is_some()
 }
 
 fn read(input: &mut (dyn Read + Send), options: &ReadOptions) -> Result<Profile> {

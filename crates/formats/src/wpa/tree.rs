@@ -7,30 +7,49 @@
 use stackpipe_model::{Error, Place, Result, Sample, StackId};
 
 use super::columns::Columns;
-use super::{NO_STACK, ROOT};
-use crate::collect::{Collector, check_depth};
+use super::{ITSELF, NO_STACK, ROOT};
+use crate::collect::{Collector, call, check_depth};
 use crate::number::Decimal;
 use crate::text::table::{Cells, Table};
 
 pub(super) fn read(table: Table, columns: Columns, collector: Collector) -> Result<Collector> {
     let mut tree = Tree {
-        groups: vec![String::new(); columns.stack],
+        group_columns: group_columns(&table, &columns),
+        groups: vec![String::new(); table.header.names.len()],
         origin: Sample::default(),
         columns,
         collector,
         open: Vec::new(),
+        lost_callers: StackId::NONE,
         rests: Vec::new(),
         weights: Vec::new(),
     };
-    let faults = table.rows(|line, cells| tree.row(line, cells))?;
+    let faults = table.rows(|line, cells| match cells {
+        Some(cells) => tree.row(line, cells),
+        None => tree.lose_rows(),
+    })?;
     tree.close_from(0)?;
     tree.collector.faults.merge(faults);
     Ok(tree.collector)
 }
 
+/// The columns that group the rows, outermost first. WPA puts them left of the stack. One that has
+/// been moved shows in that it is filled in the first row, and never beside a frame.
+fn group_columns(table: &Table, columns: &Columns) -> Vec<usize> {
+    let mut moved = None::<Vec<usize>>;
+    table.peek(|cells| {
+        let is_filled = |at: usize| !cells.get(at).is_empty();
+        let right = columns.stack + 1..table.header.names.len();
+        let moved = moved.get_or_insert_with(|| right.filter(|&at| is_filled(at)).collect());
+        moved.retain(|&at| !is_filled(at) || !is_filled(columns.stack));
+    });
+    let all = (0..columns.stack).chain(moved.unwrap_or_default());
+    all.filter(|at| !columns.numeric.contains(at)).collect()
+}
+
 /// A row whose children may still follow.
 struct Open {
-    /// A group's column; for a frame, the stack's column plus its bars.
+    /// A group's place among the groups; for a frame, the number of groups plus its bars.
     rank: usize,
     sample: Sample,
     /// Its numbers could be read.
@@ -40,31 +59,46 @@ struct Open {
 struct Tree {
     columns: Columns,
     collector: Collector,
-    /// The cells left of the stack that apply to this row, each printed only where it changes.
+    group_columns: Vec<usize>,
+    /// By column, the groups that apply to this row. Each is printed only where it changes.
     groups: Vec<String>,
     origin: Sample,
     open: Vec<Open>,
+    /// What stands for the callers of a frame that has no open row above it.
+    lost_callers: StackId,
     /// For each open row, one weight per column: what its children so far leave over.
     rests: Vec<Decimal>,
     weights: Vec<Decimal>,
 }
 
 impl Tree {
+    /// The open rows may have had children among the lost ones, so their own weights are unknown.
+    /// So are the callers of the rows that follow, up to the next root.
+    fn lose_rows(&mut self) -> Result<()> {
+        self.rests.fill(Decimal::default());
+        self.close_from(0)?;
+        self.groups.fill(String::new());
+        self.origin = Sample::default();
+        self.lost_callers = call(&mut self.collector.profile.tables, StackId::NONE, "?");
+        Ok(())
+    }
+
     fn row(&mut self, line: u64, cells: Cells) -> Result<()> {
         let numbers = self.columns.numbers(cells, &mut self.weights);
         if let Err(cause) = numbers {
             self.collector.faults.unread(line, cause);
         }
         let cell = cells.get(self.columns.stack);
-        for at in 0..self.groups.len() {
+        for rank in 0..self.group_columns.len() {
+            let at = self.group_columns[rank];
             let group = cells.get(at);
-            if Some(at) != self.columns.line && !group.is_empty() && group != self.groups[at] {
-                self.close_from(at)?;
-                self.groups[at..].fill(String::new());
+            if !group.is_empty() && group != self.groups[at] {
+                self.close_from(rank)?;
+                self.group_columns[rank..].iter().for_each(|&inner| self.groups[inner].clear());
                 self.groups[at] = group.into();
                 let group = |at| self.groups.get(at).map_or("", String::as_str);
                 self.origin = self.columns.origin(&mut self.collector.profile.tables, group);
-                self.push(at, StackId::NONE, numbers.is_ok())?;
+                self.push(rank, StackId::NONE, numbers.is_ok())?;
             }
         }
         // A row with neither group nor frame is one of the samples that the row above adds up.
@@ -73,12 +107,14 @@ impl Tree {
         }
         let name = cell.trim_start_matches(['|', ' ', '\u{A0}']);
         let art = &cell[..cell.len() - name.len()];
-        let rank = self.columns.stack + art.bytes().filter(|&byte| byte == b'|').count();
+        let rank = self.group_columns.len() + art.bytes().filter(|&byte| byte == b'|').count();
         let branch = name.strip_prefix('-').filter(|_| art.ends_with('|')).map(str::trim_start);
         let is_top = matches!(name, ROOT | NO_STACK);
         self.close_from(if branch.is_some() || is_top { rank } else { rank + 1 })?;
-        let mut stack = self.open.last().map_or(StackId::NONE, |open| open.sample.stack);
-        if !is_top {
+        let mut stack = self.open.last().map_or(self.lost_callers, |open| open.sample.stack);
+        if is_top {
+            stack = StackId::NONE;
+        } else if !name.ends_with(ITSELF) {
             let tables = &mut self.collector.profile.tables;
             let frame = super::frame(tables, branch.unwrap_or(name));
             stack = tables.stacks.push(stack, frame);

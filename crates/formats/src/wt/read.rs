@@ -15,6 +15,7 @@ use stackpipe_model::{
 use crate::collect::{Collector, check_depth, frame};
 use crate::kc::{LITERAL, is_ellipsis, split_prompt};
 use crate::memo::FrameMemo;
+use crate::text::LineState;
 use crate::{Head, ReadOptions, text};
 
 const TOTAL: &str = " instructions were executed";
@@ -37,8 +38,10 @@ pub(super) fn read(input: &mut (dyn Read + Send), options: &ReadOptions) -> Resu
         functions: FrameMemo::default(),
         placeholders: HashMap::new(),
     };
-    let faults =
-        text::each_line(input, options, |number, line| log.line(number, line.trim_ascii()))?;
+    let faults = text::each_line(input, options, |line| match line.state {
+        LineState::Lost => log.lose_rows(line.number),
+        _ => log.line(line.number, line.text.trim_ascii()),
+    })?;
     log.collector.faults.merge(faults);
     Ok(log.finish())
 }
@@ -121,7 +124,7 @@ impl Log {
                 .profile
                 .ledger
                 .warn("rows were cut out of the trace, so its counts are incomplete");
-            self.doubt_levels(number, self.trace.levels.len().min(1), self.trace.levels.len())?;
+            self.lose_rows(number)?;
         } else if looks_like_row(line) {
             self.collector.faults.unread(number, "a row of wt is `own children [depth] name`");
         }
@@ -165,6 +168,12 @@ impl Log {
             return Ok(());
         }
         self.collector.add(Sample { stack, ..Sample::default() }, &[cost.into()])
+    }
+
+    /// Rows are missing here, so every caller but the outermost may have changed.
+    fn lose_rows(&mut self, number: u64) -> Result<()> {
+        let depth = self.trace.levels.len();
+        self.doubt_levels(number, depth.min(1), depth)
     }
 
     /// Puts placeholders at the depths from `start` up to `end`.
