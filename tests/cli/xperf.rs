@@ -318,3 +318,97 @@ fn real_fragments_give_their_right_answers() {
         "10.0.19043"
     );
 }
+
+/// The first rows of the demo as a dump.
+fn demo_dump() -> String {
+    tool("etl-decode --to xperf-csv --end 30ms").arg(fixture("demo.etl")).run().text()
+}
+
+#[test]
+fn a_dump_may_come_back_from_a_spreadsheet() {
+    let dump = demo_dump()
+        + "SampledProfile, 31000, \"Unknown\" (40), 44, 0x1, 0, a.exe!f<1,2>, a.exe!at<int,0,1>, 3, Unbatched\n";
+    let as_spreadsheet = |cell: &str| match cell.trim().parse::<i64>() {
+        Ok(number) => number.to_string(),
+        Err(_) if cell.contains(['"', ';']) => format!("\"{}\"", cell.replace('"', "\"\"")),
+        Err(_) => cell.to_owned(),
+    };
+    let quoted = |cell: &str| format!("\"{}\"", cell.replace('"', "\"\""));
+    let saved = |separator: &str, cell: &dyn Fn(&str) -> String, padding: &str| -> String {
+        let row = |line: &str| line.split(',').map(cell).collect::<Vec<_>>().join(separator);
+        dump.lines().map(|line| row(line) + padding + "\r\n").collect()
+    };
+    let profile = |text: &str| tool("stack-fold --group-by pid,thread").stdin(text).run().folded();
+    let expected = profile(&dump);
+    assert!(expected.len() > 10);
+    for text in [
+        saved(",", &as_spreadsheet, ",,,"),
+        saved(";", &as_spreadsheet, ";;"),
+        saved(",", &quoted, ""),
+        saved(",", &|cell| quoted(cell.trim()), ""),
+    ] {
+        assert_eq!(profile(&text), expected, "{}", &text[..60]);
+    }
+}
+
+#[test]
+fn a_cut_row_invents_no_frame() {
+    let start = "ntdll.dll!RtlUserThreadStart";
+    let stack = |time, leaf| {
+        sample_row(time, 44, leaf) + &stack_rows(time, 44, &[leaf, "oven.exe!open_shop", start])
+    };
+    let first = stack(10, "oven.exe!bake");
+    let names = ["BROKEN", "ntdll!RtlUserThreadStart", "oven!bake", "oven!open_shop", "oven!rest"];
+    for (before, last) in [(first.as_str(), stack(20, "oven.exe!rest")), ("", first.clone())] {
+        for end in (0..last.len()).step_by(3) {
+            let run = on("stack-fold --group-by none", &format!("{before}{}", &last[..end])).run();
+            let code = run.code;
+            for stack in run.exits(if code == 0 { 0 } else { 3 }).folded().keys() {
+                assert!(stack.split(';').all(|name| names.contains(&name)), "{stack} at {end}");
+            }
+        }
+    }
+    let cut = first.split_once("_shop").unwrap().0;
+    on("stack-fold", cut).run().exits(3).says("line 7 left out: the file is cut");
+    assert_eq!(fold(first.trim_end()), fold(&first));
+}
+
+#[test]
+fn a_hole_joins_neither_rows_nor_frames() {
+    let frames = ["oven.exe!bake", "oven.exe!lost", "oven.exe!gone", "ntdll.dll!start"];
+    let rows = sample_row(10, 44, frames[0])
+        + &stack_rows(10, 44, &frames)
+        + &whole_sample(20, 44, "oven.exe!rest");
+    let (before, after) = (rows.split_once("ost").unwrap().0, rows.split_once("gon").unwrap().1);
+    for zeros in [70, 600_000] {
+        let run =
+            on("stack-fold --group-by none", &format!("{before}{}{after}", "\0".repeat(zeros)))
+                .run();
+        let stacks = run.exits(3).says("line 7 left out: a run of zero bytes").folded();
+        assert_eq!(stacks, folded([("BROKEN;oven!bake", 1), ("ntdll!start;oven!rest", 1)]));
+    }
+}
+
+#[test]
+fn rows_that_contradict_the_header_are_left_out() {
+    let dump = demo_dump();
+    let run = |text: String| tool("stack-fold").stdin(text).run();
+    let clean = run(dump.clone()).folded();
+    for (row, cause) in [
+        (sample_row(440_000_000, 44, "a!b"), "outside the Trace Length"),
+        (sample_row(7, 44, "a!b").replace(", 7,", ", -9000000,"), "outside the Trace Length"),
+        (
+            sample_row(7, 44, "a!b").replace(", 0, ", ", 65, "),
+            "a CPU that the header does not have",
+        ),
+        ("DPC, 7, 429000000, 0, 0x1, a.sys!b\n".into(), "longer than the Trace Length"),
+    ] {
+        assert_eq!(run(dump.clone() + &row).exits(3).says(cause).folded(), clean);
+    }
+    let later: String = (5..15).map(|second| sample_row(second * 1_000_000, 44, "a!b")).collect();
+    assert_eq!(
+        run(dump + &later).folded()["Oven.exe;BROKEN;a!b"],
+        10,
+        "the length is what is wrong"
+    );
+}

@@ -8,6 +8,7 @@ use stackpipe_trace::{
     BlobId, Collector, DiskKind, FaultKind, Form, NO_ID, RawDetail, RawEvent, StackOwner,
 };
 
+use crate::cut::CUT_SHORT;
 use crate::file::Dump;
 use crate::header::{Kind, Role};
 use crate::row::{self, Pieces, Row, number, unquoted};
@@ -62,7 +63,7 @@ impl<'a> BlockReader<'a> {
         line: &'l [u8],
         fields: &mut Vec<&'l [u8]>,
     ) -> Result<(), &'static str> {
-        let mut pieces = Pieces::new(line, self.dump.separator);
+        let mut pieces = Pieces::new(line, b',');
         let (Some(name), time) = (pieces.next().map(unquoted), pieces.next().map(unquoted)) else {
             return Ok(());
         };
@@ -88,6 +89,9 @@ impl<'a> BlockReader<'a> {
         let time =
             (microseconds as i64).checked_mul(1000).filter(|time| time.abs() <= limits::TIME_NS);
         self.time = time.ok_or("its time stamp is out of range")?;
+        if !self.dump.bounds.times.contains(&self.time) {
+            return Err("its time stamp lies outside the Trace Length of the header");
+        }
         self.out.record(self.time);
         if layout.kind == Kind::Stack {
             return self.stack_row(pieces).ok_or(match self.stack.depth > limits::STACK_DEPTH {
@@ -99,8 +103,24 @@ impl<'a> BlockReader<'a> {
         if line.len() > limits::EVENT_ROW_BYTES {
             return Err("the row of an event is longer than 1 MiB");
         }
-        self.event(&Row::split(name, layout, pieces, fields))
-            .ok_or("the row is cut short, or a field is not valid")
+        let row = Row::split(name, layout, pieces, fields);
+        self.check_bounds(&row)?;
+        self.event(&row).ok_or(CUT_SHORT)
+    }
+
+    fn check_bounds(&self, row: &Row) -> Result<(), &'static str> {
+        let bounds = &self.dump.bounds;
+        let cpus = u64::from(bounds.cpus)..u64::from(limits::CPUS);
+        if row.number(Role::Cpu).is_some_and(|cpu| cpus.contains(&cpu)) {
+            return Err("it names a CPU that the header does not have");
+        }
+        // I/O can begin before the trace does, and so outlast it.
+        if row.layout.kind == Kind::Interrupt
+            && row.number(Role::Elapsed).is_some_and(|micros| micros > bounds.duration_ns() / 1000)
+        {
+            return Err("it lasts longer than the Trace Length of the header");
+        }
+        Ok(())
     }
 
     fn event(&mut self, row: &Row) -> Option<()> {

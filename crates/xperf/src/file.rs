@@ -4,18 +4,23 @@ use std::io;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use stackpipe_data::Data;
-use stackpipe_formats::text::{Faults, spelled};
+use stackpipe_formats::text::{Faults, HOLE, has_hole, spelled};
 use stackpipe_model::fields::{Count, Field, FieldType};
 use stackpipe_model::{EventType, Ledger, Place, Recording, Result, limits, units};
 use stackpipe_trace::{Block, Collector, Problem, Source};
 
+use crate::bounds::Bounds;
+use crate::cut;
 use crate::events::BlockReader;
-use crate::header::{Header, Kind};
-use crate::row::{Pieces, number, unquoted};
+use crate::header::{Header, Kind, Role};
+use crate::resaved::{Restorer, is_resaved};
+use crate::row::{Pieces, Row, lines, number, unquoted};
 
 const BLOCK_BYTES: u64 = 256 << 10;
 /// A file without `EndHeader` can have rows of column names anywhere in this much.
 const LOOSE_HEADER_BYTES: usize = 256 << 10;
+/// How much of the end of the file is looked at to judge its last rows.
+const TAIL_BYTES: usize = 1 << 20;
 /// xperf uses commas; a spreadsheet may save one of the others.
 const SEPARATORS: [u8; 3] = [b',', b';', b'\t'];
 
@@ -40,18 +45,14 @@ fn separator(head: &[u8]) -> Option<u8> {
     })
 }
 
-/// Each line and where it starts.
-fn lines(text: &[u8]) -> impl Iterator<Item = (usize, &[u8])> {
-    let mut start = 0;
-    let ends = memchr::memchr2_iter(b'\n', b'\r', text).chain([text.len()]);
-    ends.map(move |end| (start, &text[std::mem::replace(&mut start, end + 1)..end]))
-        .filter(|line| !line.1.is_empty())
-}
-
 /// The text of one dump, in UTF-8. Give it to [`stackpipe_trace::open`].
 pub struct Dump {
     data: Data,
-    pub(crate) separator: u8,
+    separator: u8,
+    is_resaved: bool,
+    pub(crate) bounds: Bounds,
+    /// The last row, if it is cut.
+    cut_row: Option<Problem>,
     pub(crate) header: Header,
     pub(crate) header_end: u64,
     /// The `name: value` pairs of the line that describes the trace.
@@ -82,6 +83,9 @@ impl Dump {
         let mut dump = Self {
             data,
             separator,
+            is_resaved: is_resaved(head, separator),
+            bounds: Bounds::default(),
+            cut_row: None,
             header,
             header_end: 0,
             facts: Vec::new(),
@@ -90,13 +94,38 @@ impl Dump {
         };
         dump.read_header(head);
         dump.pointer_size = dump.fact("PointerSize");
+        dump.check_ends(head)?;
         Ok(dump)
+    }
+
+    /// Sets the bounds of the times, and finds out whether the last row is cut.
+    fn check_ends(&mut self, head: &[u8]) -> io::Result<()> {
+        let (start, mut space) = (self.data.size().saturating_sub(TAIL_BYTES as u64), Vec::new());
+        let tail = self.data.read(start, TAIL_BYTES, &mut space)?;
+        if let Some(length) = self.fact::<String>("Trace Length") {
+            self.bounds.limit_times(&length, [head, tail], self.separator);
+        }
+        let unended = memchr::memrchr2(b'\n', b'\r', tail).map_or(0, |end| end + 1);
+        let (earlier, row) = tail.split_at(unended);
+        let mut restorer = self.restorer();
+        let row = restorer.as_mut().map_or(row, |restorer| restorer.restore(row));
+        let offset = start + unended as u64;
+        self.cut_row =
+            cut::cause(row, earlier, &self.header).map(|cause| Problem { file: 0, offset, cause });
+        Ok(())
+    }
+
+    fn restorer(&self) -> Option<Restorer> {
+        self.is_resaved.then(|| Restorer::new(self.separator))
     }
 
     fn read_header(&mut self, head: &[u8]) {
         let mut has_ended = false;
-        for (at, line) in lines(head) {
-            let mut pieces = Pieces::new(line, self.separator).map(unquoted);
+        let (mut restorer, mut cpus) = (self.restorer(), None);
+        for (at, line) in lines(head).filter(|(_, line)| !has_hole(line)) {
+            let line = restorer.as_mut().map_or(line, |restorer| restorer.restore(line));
+            cpus = cpus.max(self.stated_cpus(line));
+            let mut pieces = Pieces::new(line, b',').map(unquoted);
             let name = pieces.next().unwrap_or_default();
             if name.starts_with(b"OS Version:") && self.facts.is_empty() {
                 let pair = |piece| {
@@ -113,6 +142,17 @@ impl Dump {
                 (self.header_end, has_ended) = (at as u64, name == b"EndHeader");
             }
         }
+        self.bounds.cpus = cpus.unwrap_or(limits::CPUS);
+    }
+
+    /// The number of CPUs in `line`, if it is the row for the header of an ETL file.
+    fn stated_cpus(&self, line: &[u8]) -> Option<u16> {
+        let mut pieces = Pieces::new(line, b',');
+        let name = Some(unquoted(pieces.next()?)).filter(|name| name.starts_with(b"EventTrace"))?;
+        pieces.next()?;
+        let layout = self.header.layout(name, || pieces.count())?;
+        let cpus = Row::split(name, layout, pieces, &mut Vec::new()).number(Role::CpuCount)?;
+        u16::try_from(cpus).ok().filter(|cpus| (1..=limits::CPUS).contains(cpus))
     }
 
     fn fact<T: std::str::FromStr>(&self, name: &str) -> Option<T> {
@@ -140,7 +180,9 @@ impl Dump {
                     _ => Some(at),
                 }
             });
-            match end {
+            // A hole can be longer than any line. Each block gets a part of it.
+            let in_hole = || memchr::memmem::find(text, &[0; 4]).map(|start| start + 2);
+            match end.or_else(in_hole) {
                 Some(end) => return Ok(from + end as u64),
                 None if text.len() < size => return Ok(self.data.size()),
                 None if size >= limits::LINE_BYTES => {
@@ -188,9 +230,25 @@ impl Source for Dump {
         out: &mut Collector,
     ) -> io::Result<()> {
         let (mut reader, mut fields) = (BlockReader::new(self, out), Vec::new());
-        for (at, line) in lines(self.data.read(block.offset, block.size as usize, space)?) {
+        let text = self.data.read(block.offset, block.size as usize, space)?;
+        let (has_holes, mut restorer) = (has_hole(text), self.restorer());
+        for (at, line) in lines(text) {
             reader.offset = block.offset + at as u64;
-            if let Err(cause) = reader.line(line, &mut fields) {
+            let read = if has_holes && has_hole(line) {
+                reader.out.records_lost(None);
+                Err(HOLE)
+            } else if let Some(cut) = self.cut_row.as_ref().filter(|it| it.offset == reader.offset)
+            {
+                Err(cut.cause)
+            } else if let Some(restorer) = &mut restorer {
+                reader.line(restorer.restore(line), &mut Vec::new())
+            } else {
+                reader.line(line, &mut fields)
+            };
+            let Err(cause) = read else { continue };
+            reader.lose_row();
+            let continues_hole = at == 0 && block.offset > 0 && line.starts_with(&[0]);
+            if !continues_hole {
                 reader.out.problem(Problem { file: 0, offset: reader.offset, cause });
             }
         }

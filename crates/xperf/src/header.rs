@@ -104,6 +104,7 @@ pub(crate) enum Role {
     Size,
     Type,
     Elapsed,
+    CpuCount,
     Irp,
 }
 
@@ -139,6 +140,7 @@ impl Role {
             "size" | "newsize" | "iosize" => Self::Size,
             "type" => Self::Type,
             "elapsedtime" => Self::Elapsed,
+            "numberofprocessors" => Self::CpuCount,
             "irpptr" => Self::Irp,
             _ => return None,
         })
@@ -219,6 +221,12 @@ impl Header {
             }
             None => self.assumed.get(name),
         }
+    }
+
+    /// Whether the name of any known or declared row starts with `start`.
+    pub(crate) fn has_name_starting(&self, start: &[u8]) -> bool {
+        let declared = self.declared.keys().map(Vec::as_slice);
+        declared.chain(self.assumed.keys().copied()).any(|name| name.starts_with(start))
     }
 
     /// The layout of a row that nothing describes.

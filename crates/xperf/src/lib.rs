@@ -3,10 +3,13 @@
 //! It has a header with one row of column names per type of event, and then one row per event or
 //! stack frame. Column sets differ between versions, so columns are found by name.
 
+mod bounds;
+mod cut;
 mod definitions;
 mod events;
 mod file;
 mod header;
+mod resaved;
 mod row;
 mod stacks;
 mod write;

@@ -8,6 +8,14 @@ use crate::header::{Layout, Role};
 /// Brackets are counted again at each separator, so the search for their end must stop somewhere.
 const LONGEST_NAME: usize = 64 << 10;
 
+/// Each line and where it starts.
+pub(crate) fn lines(text: &[u8]) -> impl Iterator<Item = (usize, &[u8])> {
+    let mut start = 0;
+    let ends = memchr::memchr2_iter(b'\n', b'\r', text).chain([text.len()]);
+    ends.map(move |end| (start, &text[std::mem::replace(&mut start, end + 1)..end]))
+        .filter(|line| !line.1.is_empty())
+}
+
 /// Cuts a line at its separators.
 #[derive(Clone, Copy)]
 pub(crate) struct Pieces<'a> {
@@ -85,7 +93,7 @@ impl<'a> Iterator for Pieces<'a> {
 }
 
 /// The `<` of an operator opens nothing.
-fn has_open_bracket(name: &[u8]) -> bool {
+pub(crate) fn has_open_bracket(name: &[u8]) -> bool {
     let count = |brackets: &[u8]| name.iter().filter(|byte| brackets.contains(byte)).count();
     count(b"<([") > count(b">)]") && !name.ends_with(b"<") && !name.ends_with(b"<=")
 }

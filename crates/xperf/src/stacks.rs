@@ -15,6 +15,8 @@ pub(crate) struct OpenStack {
     /// How many frames were met, those past the limit too.
     pub(crate) depth: usize,
     symbol: Vec<u8>,
+    /// A row has been lost since the last first frame, so later frames have a gap before them.
+    follows_loss: bool,
 }
 
 impl BlockReader<'_> {
@@ -24,6 +26,10 @@ impl BlockReader<'_> {
         let owner = Some((self.time, number(pieces.next()?)? as u32));
         let all_frames = pieces;
         let frame_number = number(pieces.next()?);
+        self.stack.follows_loss &= frame_number.is_some_and(|number| number > 1);
+        if self.stack.follows_loss {
+            return Some(());
+        }
         if owner != self.stack.owner || frame_number.is_none_or(|number| number == 1) {
             self.close_stack();
             self.stack.owner = owner;
@@ -44,6 +50,19 @@ impl BlockReader<'_> {
         };
         self.stack.frames = frames;
         read
+    }
+
+    /// Ends the open stack at a row that cannot be read. A kernel half is dropped, since it may be
+    /// incomplete and would still be joined to the user half.
+    pub(crate) fn lose_row(&mut self) {
+        if Piece::of(Form::NamedFrames, &self.stack.frames) == Some(Piece::Kernel) {
+            self.stack.frames.clear();
+        }
+        if self.stack.frames.is_empty() {
+            self.stack = OpenStack::default();
+        }
+        self.close_stack();
+        self.stack.follows_loss = true;
     }
 
     /// Gives the open stack, if there is one.
