@@ -20,6 +20,7 @@ pub fn options(rng: &mut Rng) -> Options {
     Options {
         analysis: pick(rng, &[Locality, Locality, States, Coherency, Switches, Locks]),
         every: rng.bool().then_some(EVERY),
+        most_steps: None,
         between: None,
         clock_offset: None,
         lock_success: "*".into(),

@@ -133,7 +133,7 @@ fn duckdb_agrees_with_stack_top() {
         print(json.dumps({row[0]: row[1] for row in duckdb.sql(sys.argv[1]).fetchall()}))";
     let folder = fleet();
     shell(&folder, recipe("mkdir -p tables"));
-    let report = run(&folder, "stack-top --files-from traces.txt --to json").json();
+    let report = run(&folder, "stack-top --files-from traces.txt --value cpu --to json").json();
     for (cost, words) in [("self", "read_csv"), ("total", "read_json")] {
         let python = peer("python3").args(["-c", QUERY, recipe(words)]).in_folder(folder.path(""));
         let theirs: BTreeMap<String, Value> = serde_json::from_value(python.run().json()).unwrap();

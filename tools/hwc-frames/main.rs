@@ -150,6 +150,7 @@ impl Args {
                 AnalysisName::Locks => Analysis::Locks,
             },
             every: (format != Format::Text).then_some(self.every),
+            most_steps: (format == Format::Svg).then_some(CHART_STEPS),
             between: self.between.clone(),
             clock_offset: self.clock_offset,
             lock_success: self.lock_success.clone(),
@@ -193,7 +194,7 @@ impl Job {
         out: &mut dyn io::Write,
     ) -> stackpipe_model::Result<Summary> {
         let (analysis, costs) = (self.options.analysis, Costs(args.cost.clone()));
-        let mut series = Series::new(args.every, (format == Format::Svg).then_some(CHART_STEPS));
+        let mut series = Series::new(args.every, self.options.most_steps);
         let summary = match format {
             _ if self.has_series => {
                 let summary = self.read(args, &mut |_, row| series.add(row))?;

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::Parser;
 use stackpipe::{Outcome, OutputArgs, OutputFormat, ProfileArgs, usage};
-use stackpipe_analysis::diff::{Comparison, Gate, Options, Sides};
+use stackpipe_analysis::diff::{Comparison, Decision, Gate, Options, Sides, Verdict};
 use stackpipe_analysis::transform::Percent;
 use stackpipe_formats::{write_folded_diff, write_pprof_diff, write_svg_diff};
 use stackpipe_model::{Ledger, Profile};
@@ -50,7 +50,8 @@ struct Args {
     #[arg(long, help_heading = "Comparison")]
     normalize: bool,
 
-    /// Exit with 4 if the total or a function grew by more than this, such as 5%, beyond noise
+    /// Exit with 4 if the total or a function grew by more than this, such as 5%, beyond noise;
+    /// with 5 if the runs are too noisy to tell
     #[arg(long, value_name = "SHARE", help_heading = "Comparison")]
     fail_over: Option<Percent>,
 
@@ -157,13 +158,18 @@ fn diff(args: Args) -> Result<Outcome> {
         Format::Pprof => write_pprof_diff(&mut stacks, out),
     });
     // `stack-diff --fail-over 5% | head` must still fail.
-    let regressed = verdict.as_ref().is_some_and(|verdict| !verdict.regressions.is_empty());
+    let decision = verdict.as_ref().map_or(Decision::Pass, Verdict::decision);
     written.or_else(|error| {
-        if regressed && stackpipe::is_closed_pipe(&error) { Ok(()) } else { Err(error) }
+        if decision != Decision::Pass && stackpipe::is_closed_pipe(&error) {
+            Ok(())
+        } else {
+            Err(error)
+        }
     })?;
     stacks.ledger.merge(ledger);
     Ok(Outcome {
-        regressed,
+        regressed: decision == Decision::Regression,
+        cannot_tell: decision == Decision::CannotTell,
         verdict: report.verdict_lines(),
         ..Outcome::of(stacks, args.profile.read.verbose)
     })

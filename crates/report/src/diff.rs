@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use serde::Serialize;
-use stackpipe_analysis::diff::{Change, Changes, Measure, Noise, Regression, Sides, Verdict};
+use stackpipe_analysis::diff::{Change, Changes, Decision, Growth, Measure, Noise, Sides, Verdict};
 use stackpipe_model::{Result, escape, units};
 
 use crate::table::{Cell, JsonCell, Table, capitalized, unit_suffix, write_json, write_left_out};
@@ -38,11 +38,14 @@ struct Document<'a> {
 
 #[derive(Serialize)]
 struct GateDocument {
+    verdict: &'static str,
     passed: bool,
     noise: &'static str,
     tested: usize,
     within_noise: usize,
+    smallest_growth_shown: Option<f64>,
     regressions: Table,
+    undecided: Table,
 }
 
 impl Diff<'_> {
@@ -147,15 +150,13 @@ impl Diff<'_> {
     }
 
     fn gate_document(&self, verdict: &Verdict) -> GateDocument {
-        let keys = ["name", "cost", "before", "after", "allowed"];
-        let mut regressions = Table::new(keys.map(|key| (key, ""))).weighing(&self.changes.column);
-        for Regression { name, measure, cost, allowed } in &verdict.regressions {
-            let name = (*measure != Measure::Run).then(|| Cell::text(name)).into();
-            let weights = [cost.before, cost.after, *allowed].map(Cell::Weight);
-            regressions.push([name, Cell::text(measure_name(*measure))].into_iter().chain(weights));
-        }
         GateDocument {
-            passed: verdict.regressions.is_empty(),
+            verdict: match verdict.decision() {
+                Decision::Pass => "pass",
+                Decision::CannotTell => "cannot_tell",
+                Decision::Regression => "regression",
+            },
+            passed: verdict.decision() == Decision::Pass,
             noise: match verdict.noise {
                 Noise::Runs => "runs",
                 Noise::Samples => "samples",
@@ -163,41 +164,93 @@ impl Diff<'_> {
             },
             tested: verdict.tested,
             within_noise: verdict.within_noise,
-            regressions,
+            smallest_growth_shown: verdict.undecided.iter().find_map(|it| it.smallest_shown),
+            regressions: self.growth_table(&verdict.regressions),
+            undecided: self.growth_table(&verdict.undecided),
         }
     }
 
-    /// The verdict for people: a line that sums it up, then one for each of the worst regressions.
+    fn growth_table(&self, list: &[Growth]) -> Table {
+        let keys = ["name", "cost", "before", "after", "allowed", "smallest_growth_shown"];
+        let mut table = Table::new(keys.map(|key| (key, ""))).weighing(&self.changes.column);
+        for it in list {
+            table.push([
+                (it.measure != Measure::Run).then(|| Cell::text(&it.name)).into(),
+                Cell::text(measure_name(it.measure)),
+                Cell::Weight(it.cost.before),
+                Cell::Weight(it.cost.after),
+                Cell::Weight(it.allowed),
+                it.smallest_shown.map(Cell::Share).into(),
+            ]);
+        }
+        table
+    }
+
+    /// The verdict for people: a line that sums it up, then one for each of its largest causes.
     pub fn verdict_lines(&self) -> Vec<String> {
         const LISTED: usize = 20;
-        let Some(Verdict { gate, noise, tested, within_noise, regressions }) = self.verdict else {
-            return Vec::new();
-        };
-        let outcome = if regressions.is_empty() { "passed" } else { "regression" };
-        let noise = match noise {
-            Noise::Runs => " beyond the spread between runs",
-            Noise::Samples => " beyond sampling noise",
-            Noise::Unknown => "",
-        };
-        let (failed, budget) = (regressions.len(), gate.budget);
-        let mut summary =
-            format!("{outcome}: {failed} of {tested} costs grew by more than {budget}{noise}");
-        if *within_noise > 0 {
-            summary +=
-                &format!("; {within_noise} did within it, which more or longer runs would settle");
+        let Some(verdict) = self.verdict else { return Vec::new() };
+        let mut lines = vec![summary(verdict)];
+        let regressions = verdict.regressions.iter().map(|it| self.cause(it));
+        // Once a function is known to have grown, what is in doubt would only distract.
+        let has_culprit = verdict.regressions.iter().any(|it| it.measure != Measure::Run);
+        let in_doubt = if has_culprit { &[] } else { &verdict.undecided[..] };
+        let undecided = in_doubt.iter().map(|it| match it.smallest_shown {
+            Some(share) => format!(
+                "{}; the smallest growth that these runs can show is {}",
+                self.cause(it),
+                units::percent(share, 1.0)
+            ),
+            None if it.cost.before == 0 => self.cause(it),
+            None => format!(
+                "{}; the smallest growth that these runs can show is more than {}, if there is one",
+                self.cause(it),
+                growth(Sides { after: it.allowed, ..it.cost }).trim_start_matches('+')
+            ),
+        });
+        lines.extend(regressions.chain(undecided).take(LISTED));
+        let causes = verdict.regressions.len() + in_doubt.len();
+        if causes > LISTED {
+            lines.push(format!("  and {} more; --to json lists all", causes - LISTED));
         }
-        let line = |Regression { name, measure, cost, allowed }: &Regression| {
-            let what = match measure {
-                Measure::Run => "the whole run".into(),
-                _ => format!("{name} ({})", measure_name(*measure)),
-            };
-            let [before, after, allowed] =
-                [cost.before, cost.after, *allowed].map(|it| self.weight(it));
-            format!("  {what}: from {before} to {after} ({}), allowed {allowed}", growth(*cost))
+        lines
+    }
+
+    fn cause(&self, Growth { name, measure, cost, allowed, .. }: &Growth) -> String {
+        let what = match measure {
+            Measure::Run => "the whole run".into(),
+            _ => format!("{name} ({})", measure_name(*measure)),
         };
-        let more = (failed > LISTED)
-            .then(|| format!("  and {} more; --to json lists all", failed - LISTED));
-        [summary].into_iter().chain(regressions.iter().take(LISTED).map(line)).chain(more).collect()
+        let [before, after, allowed] =
+            [cost.before, cost.after, *allowed].map(|it| self.weight(it));
+        format!("  {what}: from {before} to {after} ({}), allowed {allowed}", growth(*cost))
+    }
+}
+
+fn summary(verdict: &Verdict) -> String {
+    let Verdict { gate, tested, within_noise, .. } = verdict;
+    let budget = gate.budget;
+    match (verdict.decision(), verdict.noise) {
+        (Decision::Pass, _) if *within_noise == 0 => {
+            format!("passed: none of {tested} costs grew by more than {budget}")
+        }
+        (Decision::Pass, _) => format!(
+            "passed: {within_noise} of {tested} costs grew by more than {budget}, all within noise \
+             and too small to matter"
+        ),
+        (Decision::CannotTell, _) => format!(
+            "cannot tell: growth of more than {budget}, which noise could explain; more or longer \
+             runs would settle it"
+        ),
+        (Decision::Regression, Noise::Runs) => {
+            format!("regression: growth of more than {budget}, beyond the spread between runs")
+        }
+        (Decision::Regression, Noise::Samples) => {
+            format!("regression: growth of more than {budget}, beyond sampling noise")
+        }
+        (Decision::Regression, Noise::Unknown) => {
+            format!("regression: growth of more than {budget}")
+        }
     }
 }
 

@@ -136,3 +136,26 @@ fn piped_and_direct_runs_give_the_same_bytes() {
         assert_eq!(pipe([decode, tool(&format!("hwc-frames {flags}"))]).text(), direct, "{flags}");
     }
 }
+
+#[test]
+fn a_picture_costs_its_steps_and_not_its_slices() {
+    let run = Simulation::new(3, 4, 6, 150);
+    let file = run.to_pcm(Pcm::Current, 3);
+    for (trace, counters) in [
+        (run.script.to_etl(), Some(&file)),
+        (Vec::new(), Some(&file)),
+        (run.with_counters().to_etl(), None),
+    ] {
+        let draw = |every: u64| {
+            let flags = format!("--to svg --every {every}ns");
+            match counters {
+                Some(file) => with_file(&flags, &trace, file).text(),
+                None => frames(&flags, &trace).text(),
+            }
+        };
+        // Billions of slices, which end in the same steps as a few thousand do.
+        let fine = draw(1);
+        assert!(fine.contains("in steps of"));
+        assert_eq!(fine, draw(1 << 20));
+    }
+}

@@ -45,7 +45,7 @@ pub fn read_file(
     let cores: Vec<_> = cores.collect();
     let mut rows = Rows::new(file, options.analysis, summary)?;
     rows.shift = rows.first_start().saturating_neg();
-    let mut frames = Frames::new(options.every, cores.len(), summary, &mut *sink);
+    let mut frames = Frames::new(options, cores.len(), summary, &mut *sink);
     frames.window = wanted.overlap(rows.range());
     while let Some(readings) = rows.next()? {
         for (&(cpu, task), reading) in cores.iter().zip(readings) {

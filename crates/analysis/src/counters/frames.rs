@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 
 use stackpipe_model::{Error, Result, Window, limits, units};
 
-use super::{Counts, Measure, Summary};
+use super::{Counts, Measure, Options, Summary};
 use crate::by_id::entry;
 
 const SORTED_ROWS: usize = 1 << 15;
@@ -41,6 +41,8 @@ pub(super) struct Frames<'a> {
     pub(super) window: Window,
     pub(super) summary: &'a mut Summary,
     every: i64,
+    /// Even, so that frames of each length begin at a multiple of that length.
+    most_steps: Option<usize>,
     sink: Sink<'a>,
     cpus: Vec<Lane>,
     tasks: Vec<Lane>,
@@ -50,20 +52,31 @@ pub(super) struct Frames<'a> {
 
 impl<'a> Frames<'a> {
     pub(super) fn new(
-        every: Option<i64>,
+        options: &Options,
         cpus: usize,
         summary: &'a mut Summary,
         sink: Sink<'a>,
     ) -> Self {
         let (window, tasks, closed, handed_out) = Default::default();
         let cpus = vec![Lane::new(); cpus];
-        let every = every.unwrap_or(i64::MAX).max(1);
-        Self { window, summary, every, sink, cpus, tasks, closed, handed_out }
+        let every = options.every.unwrap_or(i64::MAX).max(1);
+        let most_steps = options.most_steps.map(|most| most.max(1).next_multiple_of(2));
+        Self { window, summary, every, most_steps, sink, cpus, tasks, closed, handed_out }
     }
 
-    /// The slice that holds `time`, unless there would be too many.
+    /// How many slices the frame that holds `slice` covers: as many as one step would of a series
+    /// that ended there. The real series is no shorter, so no frame straddles two of its steps.
+    fn slices_in_frame(&self, slice: usize) -> usize {
+        self.most_steps.map_or(1, |most| (slice / most + 1).next_power_of_two())
+    }
+
+    /// The first slice of the frame that holds `time`, unless there would be too many.
     pub(super) fn slice(&self, time: i64) -> Result<usize> {
         let slice = time.saturating_sub(self.window.start).max(0) / self.every;
+        if self.most_steps.is_some() {
+            let slice = slice as usize;
+            return Ok(slice - slice % self.slices_in_frame(slice));
+        }
         if (slice as u64).saturating_mul(self.cpus.len().max(1) as u64) >= limits::TIME_SLICES {
             let most = units::count(limits::TIME_SLICES);
             return Err(Error::Refused(format!(
@@ -75,7 +88,8 @@ impl<'a> Frames<'a> {
     }
 
     fn slice_window(&self, slice: usize) -> Window {
-        slice_window(self.window, self.every, slice)
+        let slices = self.slices_in_frame(slice);
+        slice_window(self.window, self.every.saturating_mul(slices as i64), slice / slices)
     }
 
     /// Calls `fill` with each slice's part of `span`, the next of its lane, and the counts to add
@@ -90,9 +104,12 @@ impl<'a> Frames<'a> {
     ) -> Result<()> {
         let span = span.overlap(self.window);
         if span.duration() > 0 {
-            for slice in self.slice(span.start)?..=self.slice(span.end - 1)? {
+            let mut slice = self.slice(span.start)?;
+            let last = self.slice(span.end - 1)?;
+            while slice <= last {
                 self.close_before(cpu, task, slice)?;
                 fill(span.overlap(self.slice_window(slice)), self.counts(cpu, task, slice));
+                slice += self.slices_in_frame(slice);
             }
         }
         Ok(())

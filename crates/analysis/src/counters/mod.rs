@@ -81,6 +81,8 @@ pub struct Options {
     pub analysis: Analysis,
     /// Nanoseconds in a slice; none if only totals are wanted.
     pub every: Option<i64>,
+    /// The [`Series`] that gets the rows keeps this many steps, so finer rows need not be made.
+    pub most_steps: Option<usize>,
     /// The window runs from the first such start to the first stop after it.
     pub between: Option<EventPair>,
     /// Nanoseconds to add to the times of a counter file.

@@ -30,7 +30,7 @@ pub fn read_trace(
     sink: Sink,
 ) -> Result<()> {
     let file = file.map(|file| FileCounters::new(file, &events.recording, options, summary));
-    let frames = Frames::new(options.every, events.recording.cpus as usize, summary, &mut *sink);
+    let frames = Frames::new(options, events.recording.cpus as usize, summary, &mut *sink);
     let mut pass = Pass::new(&mut events, file.transpose()?, options, frames)?;
     let mut scheduler = Scheduler::new(&events.recording, &events.tables);
     let (mut batch, mut spans) = (EventBatch::default(), Vec::new());

@@ -1,13 +1,8 @@
-//! Removes what keeps runs from lining up: names of columns, and ids that differ in every run.
+//! Finds the weight that all runs can be compared by.
 
-use std::sync::LazyLock;
+use stackpipe_model::{Column, Error, Profile, Result, Schema};
 
-use regex::Regex;
-use stackpipe_model::{Column, Error, Frame, FrameId, FrameKind, Interner, Profile, Result};
-
-use crate::rewrite::rewrite;
-
-const UNNAMED: &str = "?!?";
+use crate::merge::Sampled;
 
 /// The name of the column to compare, which all `runs` then have in one unit. Without a `wanted`
 /// one it is a run's default; formats call one measure by different names, so if no name is common
@@ -43,58 +38,14 @@ pub(super) fn agree_on_column(
     Ok(Some(first.name.clone()))
 }
 
-/// `app.exe (40)`, `Thread (44)`, and PerfView's roots, which go on with arguments or CPU time.
-static ID: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r" \(\d+\)( Args:.*| CPU=.*)?").expect("the regex is valid"));
-
-/// Takes process ids, thread ids and absolute addresses out of the names of a presented `profile`.
-pub(super) fn remove_ids(profile: &mut Profile) {
-    let tables = &mut profile.tables;
-    let frames = tables.frames.values();
-    let mut rename = |frame: &Frame| match without_ids(&tables.texts[frame.function]) {
-        Some(name) => tables.texts.intern(&name),
-        None => frame.function,
-    };
-    let names: Vec<_> = frames.iter().map(&mut rename).collect();
-    if frames.iter().map(|frame| &frame.function).eq(&names) {
-        return;
+/// The column to compare in the merged runs, if their sampling intervals differ.
+pub(super) fn amount_of_samples(merged: &Schema) -> Result<usize> {
+    match Sampled::of(&merged.columns) {
+        Some(sampled) => Ok(sampled.amount),
+        None => Err(Error::Refused(
+            "sampling intervals differ, and some runs do not say what a sample stands for; give \
+             traces or streams of one view, or compare ticks with --value samples"
+                .into(),
+        )),
     }
-    // As in any presented profile, a name is one frame, and so is a run of unnamed frames.
-    let mut kinds = vec![FrameKind::Unknown; tables.texts.count()];
-    for (frame, name) in frames.iter().zip(&names) {
-        kinds[name.index()] = kinds[name.index()].max(frame.kind);
-    }
-    tables.frames = Interner::default();
-    let mut new = vec![FrameId::NONE];
-    new.extend(
-        names[1..]
-            .iter()
-            .map(|&name| tables.frames.intern(Frame::named(kinds[name.index()], name))),
-    );
-    let unnamed = tables.texts.find(UNNAMED);
-    let is_one_to_one = tables.frames.values().len() == names.len();
-    if is_one_to_one && unnamed.is_none() {
-        return;
-    }
-    rewrite(profile, |stacks, (caller, ()), _, old| {
-        let frame = new[old.index()];
-        let is_run = Some(names[old.index()]) == unnamed && stacks.frame(caller) == frame;
-        (if is_run { caller } else { stacks.push(caller, frame) }, ())
-    });
-}
-
-fn without_ids(name: &str) -> Option<String> {
-    if is_absolute_address(name) {
-        return Some(UNNAMED.into());
-    }
-    (name.contains(" (") && !is_code(name)).then(|| ID.replace_all(name, "").into_owned())
-}
-
-fn is_code(name: &str) -> bool {
-    name.split_once(" (").is_some_and(|(start, _)| start.contains('!'))
-}
-
-fn is_absolute_address(name: &str) -> bool {
-    let digits = name.strip_prefix("?!").unwrap_or(name).strip_prefix("0x");
-    digits.is_some_and(|digits| digits.bytes().all(|b| b.is_ascii_hexdigit() || b == b'`'))
 }

@@ -1,24 +1,30 @@
-//! Decides whether anything grew by more than a budget, beyond noise.
+//! Decides whether anything grew by more than a budget: yes, no, or the runs cannot tell.
 //!
-//! Each cost is tested for `after - (1 + budget) * before > 0`, one-sided. The chance of a false
-//! alarm is shared out among all the tests (Bonferroni).
+//! Whether growth matters is known from the means alone, so neither the number of runs nor their
+//! spread can make it a pass. They decide between a regression and "cannot tell".
 
-use stackpipe_model::{Column, Result};
+use std::cmp::Reverse;
 
-use super::statistics::{NORMAL, Prior, critical_t};
+use hashbrown::HashMap;
+use stackpipe_model::{FrameId, FrameKind, Result, TextId};
+
+use super::costs::Tested;
+use super::noise::{Standard, mean};
 use super::{Comparison, Sides};
-use crate::tally::WideCost;
+use crate::rewrite::descend;
 use crate::transform::Percent;
 
-/// The chance of any alarm, if every cost grew by exactly the budget.
-const FALSE_ALARMS: f64 = 0.01;
+/// In a short recording, chance moves a few percent of the samples between functions. Sampling that
+/// is known therefore excuses growth past the budget, up to this many times [`Gate::min_share`].
+const MOST_EXCUSED_BY_SAMPLING: f64 = 5.0;
 
 /// What counts as a regression.
 #[derive(Clone, Copy, Debug)]
 pub struct Gate {
     /// How much a cost may grow, as a share of what it was.
     pub budget: Percent,
-    /// A function's cost is tested if it is above this share of the total, on either side.
+    /// A function's cost is tested if it is above this share of the total, on either side. It
+    /// matters, whatever the spread of the runs, if it is over budget by this share of the total.
     pub min_share: Percent,
 }
 
@@ -29,12 +35,12 @@ pub enum Noise {
     Runs,
     /// The number of samples.
     Samples,
-    /// Nowhere: there is one run a side, and no count.
+    /// Nowhere: there is one run a side, and its weights are not known to be samples.
     Unknown,
 }
 
 /// Which cost was tested.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Measure {
     /// That of the whole run.
     Run,
@@ -44,7 +50,19 @@ pub enum Measure {
     Total,
 }
 
-/// The outcome of a [`Gate`].
+/// The three verdicts, from best to worst.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Decision {
+    /// Nothing that matters grew past the budget.
+    Pass,
+    /// Something that matters did, but noise could explain it.
+    CannotTell,
+    /// Something grew past the budget, beyond noise.
+    Regression,
+}
+
+/// The outcome of a [`Gate`]. Its lists hold the whole run first, then self, then total weights, and
+/// no caller whose growth its listed callees explain.
 #[derive(Clone, Debug)]
 pub struct Verdict {
     /// What was asked.
@@ -55,13 +73,28 @@ pub struct Verdict {
     pub tested: usize,
     /// How many of them are over budget, but by no more than noise.
     pub within_noise: usize,
-    /// The costs over budget beyond noise: the run's first, then self, then total weights.
-    pub regressions: Vec<Regression>,
+    /// The costs over budget beyond noise.
+    pub regressions: Vec<Growth>,
+    /// The costs over budget within noise that are too large to pass.
+    pub undecided: Vec<Growth>,
 }
 
-/// A cost that grew by more than the budget, beyond noise.
+impl Verdict {
+    /// The worst that was found.
+    pub fn decision(&self) -> Decision {
+        if !self.regressions.is_empty() {
+            Decision::Regression
+        } else if !self.undecided.is_empty() {
+            Decision::CannotTell
+        } else {
+            Decision::Pass
+        }
+    }
+}
+
+/// A cost that grew by more than the budget.
 #[derive(Clone, Debug)]
-pub struct Regression {
+pub struct Growth {
     /// The function; empty for the whole run.
     pub name: String,
     /// Which of its costs.
@@ -70,15 +103,31 @@ pub struct Regression {
     pub cost: Sides<i64>,
     /// The most that budget and noise together allow it to be.
     pub allowed: i64,
+    /// The smallest growth of it that runs this noisy can show, as a share of what it was. None for
+    /// a new function, and if they can show none.
+    pub smallest_shown: Option<f64>,
 }
 
-/// One cost in every run.
-struct Series<'a> {
-    name: &'a str,
+/// A cost that does not pass.
+struct Finding {
+    name: TextId,
     measure: Measure,
-    values: Vec<f64>,
-    /// The variance of each value that comes from sampling; empty unless that is the noise.
-    sampling: Vec<f64>,
+    decision: Decision,
+    cost: Sides<f64>,
+    allowed: f64,
+    lowest_regression: Option<f64>,
+    /// The level that it had to exceed for its decision.
+    exceeded: f64,
+}
+
+impl Finding {
+    fn smallest_shown(&self) -> Option<f64> {
+        let before = self.cost.before;
+        if before == 0.0 {
+            return None;
+        }
+        Some((self.lowest_regression? - before) / before.abs())
+    }
 }
 
 impl Comparison {
@@ -88,137 +137,115 @@ impl Comparison {
         if let Some(why) = self.empty_run() {
             return Err(self.refuse(&why, "so --fail-over has nothing to judge"));
         }
-        let freedom = self.totals.len() as u32 - 2;
-        let counts = self.count_column().filter(|_| freedom == 0);
-        let noise = match (freedom, counts) {
-            (1.., _) => Noise::Runs,
-            (0, Some(_)) => Noise::Samples,
-            (0, None) => Noise::Unknown,
+        let costs = self.costs(gate.min_share)?;
+        let all: Vec<_> = costs.iter().map(|cost| &cost.series).collect();
+        let is_sampled = self.counts().is_some_and(|counts| counts.is_known);
+        let standard = Standard::new(&all, self.runs, gate.budget, is_sampled);
+        let min_weight = gate.min_share.of(self.mean_totals().before.abs());
+
+        let mut findings = Vec::new();
+        let mut within_noise = 0;
+        for Tested { name, series } in &costs {
+            let (cost, levels, measure) = (series.means(), standard.levels(series), series.measure);
+            if cost.after > levels.budget && cost.after <= levels.allowed {
+                within_noise += 1;
+            }
+            let too_small_to_matter =
+                levels.sampling_margin.min(MOST_EXCUSED_BY_SAMPLING * min_weight).max(min_weight);
+            let passes_up_to = match measure {
+                Measure::Run => levels.budget,
+                _ => levels.allowed_to_one_run.min(levels.budget + too_small_to_matter),
+            };
+            let (decision, exceeded) = if cost.after > levels.allowed {
+                (Decision::Regression, levels.allowed)
+            } else if cost.after > passes_up_to {
+                (Decision::CannotTell, passes_up_to)
+            } else {
+                continue;
+            };
+            findings.push(Finding {
+                name: *name,
+                measure,
+                decision,
+                cost,
+                allowed: levels.allowed,
+                lowest_regression: standard.lowest_regression(series),
+                exceeded,
+            });
+        }
+
+        let verdict = Verdict {
+            gate,
+            noise: standard.noise(),
+            tested: costs.len(),
+            within_noise,
+            regressions: self.list(&findings, Decision::Regression),
+            undecided: self.list(&findings, Decision::CannotTell),
         };
-        if noise == Noise::Unknown {
+        if verdict.noise == Noise::Unknown && verdict.decision() != Decision::Pass {
             self.profile.ledger.warn(
-                "one run a side without sample counts shows no noise, so any growth over budget \
-                 fails; give several runs with --before and --after",
+                "one run a side of these weights does not show their noise; give several runs \
+                 with --before and --after",
             );
         }
-        let series = self.series(gate.min_share, counts)?;
-        // Sums of many functions are steadier than single ones, so each measure has its own prior.
-        let standards = [Measure::Run, Measure::Own, Measure::Total].map(|measure| {
-            let chance = FALSE_ALARMS / series.len().max(1) as f64;
-            if noise != Noise::Runs {
-                return (Prior::default(), critical_t(chance, NORMAL));
-            }
-            let alike = series.iter().filter(|series| series.measure == measure);
-            let prior = Prior::fit(alike.map(|series| self.spread(series)), freedom);
-            (prior, critical_t(chance, freedom + prior.freedom))
-        });
-
-        let (tested, factor) = (series.len(), self.mean_factor());
-        let mut verdict = Verdict { gate, noise, tested, within_noise: 0, regressions: Vec::new() };
-        for series in &series {
-            let (prior, critical) = standards[series.measure as usize];
-            let cost = self.sides(&series.values).map(mean);
-            let budget = cost.before + gate.budget.of(cost.before.abs());
-            let variance = match noise {
-                Noise::Runs => {
-                    let of_means = budget.powi(2) / self.runs.before as f64
-                        + cost.after.powi(2) / self.runs.after as f64;
-                    prior.moderate(self.spread(series), freedom) * of_means
-                }
-                Noise::Samples => {
-                    series.sampling[0] * (1.0 + gate.budget.of(1.0)).powi(2) + series.sampling[1]
-                }
-                Noise::Unknown => 0.0,
-            };
-            // Scaling leaves errors in the last digits, which must not count as growth.
-            let budget = budget + budget.abs() * 1e-12;
-            let allowed = budget + critical * variance.sqrt();
-            if cost.after > allowed {
-                let stored = |weight: f64| (weight * factor).round() as i64;
-                let (name, measure) = (series.name.into(), series.measure);
-                let (cost, allowed) = (cost.map(stored), stored(allowed));
-                verdict.regressions.push(Regression { name, measure, cost, allowed });
-            } else if cost.after > budget {
-                verdict.within_noise += 1;
-            }
-        }
-        verdict.regressions.sort_by_key(|it| (it.measure, std::cmp::Reverse(it.cost.change())));
         Ok(verdict)
     }
 
-    /// The column that says how many samples are behind a weight.
-    fn count_column(&self) -> Option<usize> {
-        let columns = &self.profile.schema.columns;
-        let samples = columns.iter().position(|column| column.name == "samples");
-        let mut candidates = samples.into_iter().chain([self.column]).chain(0..columns.len());
-        candidates.find(|&index| columns[index].unit == Column::COUNT)
-    }
-
-    /// The costs to test, in order of name.
-    fn series(&self, min_share: Percent, counts: Option<usize>) -> Result<Vec<Series<'_>>> {
-        let as_floats = |cost: WideCost| Ok([cost.own as f64, cost.total as f64]);
-        let costs = self.per_function(|values| values[self.column].into(), as_floats)?;
-        let variance = |values: &[i64]| counts.map_or(0, |it| self.sampling_variance(values, it));
-        let variances = match counts {
-            Some(_) => self.per_function(variance, as_floats)?,
-            None => Vec::new(),
-        };
-        let scales = self.scales();
-        let scaled = |per_run: &[[f64; 2]], index: usize, power: i32| -> Vec<f64> {
-            per_run.iter().zip(&scales).map(|(it, scale)| it[index] * scale.powi(power)).collect()
-        };
-        let totals: Vec<_> =
-            self.totals.iter().zip(&scales).map(|(&it, s)| it as f64 * s).collect();
-        let floor = self.sides(&totals).map(|totals| min_share.of(mean(totals).abs()));
-
-        let mut all = Vec::new();
-        for (at, (name, costs)) in costs.iter().enumerate() {
-            let is_leaf = costs.iter().all(|[own, total]| own == total);
-            let measures = &[Measure::Own, Measure::Total][..if is_leaf { 1 } else { 2 }];
-            for (index, &measure) in measures.iter().enumerate() {
-                let values = scaled(costs, index, 1);
-                let cost = self.sides(&values).map(mean);
-                if cost.before.abs() > floor.before || cost.after.abs() > floor.after {
-                    let sampling = variances.get(at).map(|(_, it)| scaled(it, index, 2));
-                    all.push(Series {
-                        name,
-                        measure,
-                        values,
-                        sampling: sampling.unwrap_or_default(),
-                    });
-                }
-            }
+    /// Whether each finding is a total that would not be one, had only the findings below it not
+    /// grown. Each sample counts for the deepest finding on its stack.
+    fn explained_by_callees(&self, findings: &[&Finding]) -> Vec<bool> {
+        if findings.iter().all(|finding| finding.measure != Measure::Total) {
+            return vec![false; findings.len()];
         }
-        if !self.normalize {
-            let mut sampling = vec![0i128; totals.len()];
-            for (sample, values) in self.profile.rows.iter() {
-                sampling[sample.time as usize] += variance(values);
-            }
-            let sampling = sampling.into_iter().map(|variance| variance as f64).collect();
-            all.push(Series { name: "", measure: Measure::Run, values: totals, sampling });
-        }
-        all.sort_by_key(|series| (series.name, series.measure));
-        Ok(all)
-    }
-
-    /// A row of n samples that weigh w together has the variance w² / n, as n is a Poisson count.
-    fn sampling_variance(&self, values: &[i64], counts: usize) -> i128 {
-        let one = 10f64.powi(self.profile.schema.columns[counts].decimals as i32);
-        let samples = (values[counts].unsigned_abs() as f64 / one).max(1.0);
-        ((values[self.column] as f64).powi(2) / samples).round() as i128
-    }
-
-    /// The variance of a run's cost as a share of its side's mean, pooled over both sides.
-    fn spread(&self, series: &Series) -> f64 {
-        let squares = self.sides(&series.values).map(|values| {
-            let mean = mean(values);
-            let squares: f64 = values.iter().map(|value| (value - mean).powi(2)).sum();
-            if squares == 0.0 { 0.0 } else { squares / mean.powi(2).max(f64::EPSILON) }
+        let tables = &self.profile.tables;
+        let positions: HashMap<_, _> =
+            findings.iter().enumerate().map(|(at, it)| ((it.name, it.measure), at)).collect();
+        let position = |frame: FrameId, measure| {
+            let frame = &tables.frames[frame];
+            // A leaf such as `BLOCKED TIME` says what grew, but not where.
+            let is_kind_of_weight = frame.kind == FrameKind::Marker && measure == Measure::Own;
+            positions.get(&(frame.function, measure)).copied().filter(|_| !is_kind_of_weight)
+        };
+        let deepest_total = descend(&self.profile, |of_caller: Option<usize>, _, frame| {
+            position(frame, Measure::Total).or(of_caller)
         });
-        (squares.before + squares.after) / (series.values.len() - 2) as f64
+        let mut weights = vec![vec![0.0; self.totals.len()]; findings.len()];
+        for (sample, values) in self.profile.rows.iter() {
+            let own = position(tables.stacks.frame(sample.stack), Measure::Own);
+            if let Some(at) = own.or(deepest_total[sample.stack.index()]) {
+                weights[at][sample.time as usize] += values[self.column] as f64;
+            }
+        }
+        let is_explained = |(finding, weights): (&&Finding, Vec<f64>)| {
+            let rest = self.scaled(weights.into_iter(), 1).map(|weights| mean(&weights));
+            let growth = finding.cost.after - finding.cost.before;
+            let needed = (finding.exceeded - finding.cost.before).min(growth / 2.0);
+            finding.measure == Measure::Total && rest.after - rest.before <= needed
+        };
+        findings.iter().zip(weights).map(is_explained).collect()
     }
-}
 
-fn mean(values: &[f64]) -> f64 {
-    values.iter().sum::<f64>() / values.len() as f64
+    /// The deepest findings with this `decision`. A milder finding explains no worse one.
+    fn list(&self, findings: &[Finding], decision: Decision) -> Vec<Growth> {
+        let findings: Vec<_> = findings.iter().filter(|it| it.decision >= decision).collect();
+        let is_explained = self.explained_by_callees(&findings);
+        let mut listed: Vec<_> = findings.into_iter().zip(is_explained).collect();
+        // Functions that call each other can all explain each other.
+        if listed.iter().any(|(_, is_explained)| !is_explained) {
+            listed.retain(|(_, is_explained)| !is_explained);
+        }
+        listed.retain(|(finding, _)| finding.decision == decision);
+        let factor = self.mean_factor();
+        let stored = |weight: f64| (weight * factor).round() as i64;
+        let growth = |(finding, _): (&Finding, _)| Growth {
+            name: if finding.measure == Measure::Run { "" } else { self.name(finding.name) }.into(),
+            measure: finding.measure,
+            cost: finding.cost.map(stored),
+            allowed: stored(finding.allowed),
+            smallest_shown: finding.smallest_shown(),
+        };
+        let mut list: Vec<_> = listed.into_iter().map(growth).collect();
+        list.sort_by_cached_key(|it| (it.measure, Reverse(it.cost.change()), it.name.clone()));
+        list
+    }
 }

@@ -4,7 +4,11 @@
 //! sides alike, and stacks that have the same names are one stack.
 
 mod align;
+mod costs;
 mod gate;
+mod names;
+mod noise;
+mod roots;
 mod statistics;
 
 use std::cmp::Reverse;
@@ -19,7 +23,7 @@ use crate::rewrite::add_up;
 use crate::tally::{Cost, Tally, WideCost, for_each_slice};
 use crate::transform::Transforms;
 
-pub use gate::{Gate, Measure, Noise, Regression, Verdict};
+pub use gate::{Decision, Gate, Growth, Measure, Noise, Verdict};
 
 /// How runs are compared.
 #[derive(Clone, Debug, Default)]
@@ -77,6 +81,8 @@ pub struct Comparison {
     runs: Sides<usize>,
     /// The total of each run.
     totals: Vec<i64>,
+    /// What each run's weights are multiplied by.
+    scales: Vec<f64>,
     normalize: bool,
 }
 
@@ -122,6 +128,7 @@ impl Comparison {
         runs.before.append(&mut runs.after);
         let mut runs = runs.before;
         let value = align::agree_on_column(&mut runs, options.value.as_deref())?;
+        let whole_modules = names::modules_named_in_some(&runs, options.presentation.style);
 
         let by_run = |grain| Grain { time: TimeGrain::Slices(1), ..grain };
         let mut merger = Merger::new(by_run(options.grain()));
@@ -129,20 +136,29 @@ impl Comparison {
             run.rows.samples.iter_mut().for_each(|sample| sample.time = number);
             merger.add(run)?;
         }
+        let intervals_differ = merger.intervals_differ();
         let mut profile = merger.finish().ok_or_else(lacks_a_side)?;
-        let column = profile.schema.column(value.as_deref())?;
+        let mut column = profile.schema.column(value.as_deref())?;
+        if options.value.is_none() && intervals_differ {
+            column = align::amount_of_samples(&profile.schema)?;
+        }
+        let roots = roots::RootNames::of(&profile, counts.before);
         let how = &options.presentation;
         options.transforms.apply(&mut profile, how, column, by_run(options.root_grain()))?;
         profile.ledger.warnings.extend(review(&profile, column));
         let mut profile = present(profile, how, by_run(Grain::COARSE))?;
-        align::remove_ids(&mut profile);
+        names::line_up(&mut profile, &roots, &whole_modules);
 
         let mut totals = vec![0i64; counts.before + counts.after];
         for (sample, values) in profile.rows.iter() {
             let total = &mut totals[sample.time as usize];
             *total = total.checked_add(values[column]).ok_or(Error::Overflow)?;
         }
-        let mut this = Self { profile, column, runs: counts, totals, normalize: options.normalize };
+        let after: f64 = totals[counts.before..].iter().map(|&total| total as f64).sum();
+        let (target, normalize) = (after / counts.after as f64, options.normalize);
+        let scale = |&total: &i64| if normalize { target / total as f64 } else { 1.0 };
+        let scales = totals.iter().map(scale).collect();
+        let mut this = Self { profile, column, runs: counts, totals, scales, normalize };
         if let Some(why) = this.empty_run() {
             if options.normalize {
                 return Err(this.refuse(&why, "so it has no shares to compare"));
@@ -172,12 +188,8 @@ impl Comparison {
         Sides { before, after }
     }
 
-    /// What each run's weights are multiplied by.
-    fn scales(&self) -> Vec<f64> {
-        let after = self.sides(&self.totals).after.iter().map(|&total| total as f64);
-        let target = after.sum::<f64>() / self.runs.after as f64;
-        let scale = |&total: &i64| if self.normalize { target / total as f64 } else { 1.0 };
-        self.totals.iter().map(scale).collect()
+    fn name(&self, name: TextId) -> &str {
+        if name.is_none() { Tables::NO_STACK } else { &self.profile.tables.texts[name] }
     }
 
     /// For each function that has any, its name and its sum of `weight` in each run.
@@ -185,7 +197,7 @@ impl Comparison {
         &self,
         weight: impl Fn(&[i64]) -> i128,
         convert: impl Fn(WideCost) -> Result<C>,
-    ) -> Result<Vec<(&str, Vec<C>)>> {
+    ) -> Result<Vec<(TextId, Vec<C>)>> {
         let tables = &self.profile.tables;
         let name_of = |stack| tables.frames[tables.stacks.frame(stack)].function;
         let mut tally = Tally::new(&tables.stacks, tables.texts.count(), name_of);
@@ -197,9 +209,8 @@ impl Comparison {
             }
             Ok(())
         })?;
-        let name = |id| if id == 0 { Tables::NO_STACK } else { &tables.texts[TextId(id)] };
         let found = (0..).zip(costs).filter(|(_, costs)| !costs.is_empty());
-        Ok(found.map(|(id, costs)| (name(id), costs)).collect())
+        Ok(found.map(|(id, costs)| (TextId(id), costs)).collect())
     }
 
     /// The column that means are given in.
@@ -220,9 +231,9 @@ impl Comparison {
 
     /// The mean totals of both sides and, if `with_rows`, each function's mean weights.
     pub fn changes(&self, with_rows: bool) -> Result<Changes> {
-        let (scales, factor) = (self.scales(), self.mean_factor());
+        let factor = self.mean_factor();
         let mean = |per_run: Vec<i64>| {
-            let scaled: Vec<_> = per_run.into_iter().zip(&scales).collect();
+            let scaled: Vec<_> = per_run.into_iter().zip(&self.scales).collect();
             self.sides(&scaled).map(|runs| match runs {
                 [(weight, scale)] if **scale * factor == 1.0 => *weight,
                 _ => {
@@ -235,8 +246,8 @@ impl Comparison {
             true => self.per_function(|values| values[self.column].into(), WideCost::narrow)?,
             false => Vec::new(),
         };
-        let change = |(name, costs): (&str, Vec<Cost>)| Change {
-            name: name.into(),
+        let change = |(name, costs): (TextId, Vec<Cost>)| Change {
+            name: self.name(name).into(),
             own: mean(costs.iter().map(|cost| cost.own).collect()),
             total: mean(costs.iter().map(|cost| cost.total).collect()),
         };
@@ -259,7 +270,7 @@ impl Comparison {
     /// Each side is the sum of its runs, with `before` scaled to as many runs as `after` has.
     pub fn into_stacks(self) -> Result<Profile> {
         let Self { runs, column, .. } = self;
-        let mut scales = self.scales();
+        let mut scales = self.scales;
         let more_runs = runs.after as f64 / runs.before as f64;
         scales[..runs.before].iter_mut().for_each(|scale| *scale *= more_runs);
         let is_exact = scales.iter().all(|&scale| scale == 1.0);

@@ -42,6 +42,44 @@ fn ids_and_absolute_addresses_do_not_keep_stacks_apart() {
 }
 
 #[test]
+fn ids_come_out_of_processes_and_threads_only() {
+    let stacks = |before, after| stacks(&[before], &[after], &Options::default());
+    assert_eq!(stacks("m;try (1) 2", "m;try (2) 3"), "m;try (1) 2 0 -2, m;try (2) 0 3 3");
+    let steps = stacks("a.exe (4);step (1) 2, a.exe (4);step (2) 1", "a.exe (8);step (2) 3");
+    assert_eq!(steps, "a.exe;step (1) 2 0 -2, a.exe;step (2) 1 3 2");
+    let threads = stacks("nginx (7);io (8);f 1, nginx (7);io (9);f 1", "nginx (31);io (32);f 2");
+    assert_eq!(threads, "nginx;io;f 2 2 0");
+}
+
+#[test]
+fn classes_that_a_jvm_generates_line_up() {
+    for (before, after, name) in [
+        (
+            "A$$Lambda$4.0x00007f0011223344.run",
+            "A$$Lambda$9.0x00007e5566778899.run",
+            "A$$Lambda.run",
+        ),
+        ("A$$Lambda/0x000000080012a000.get", "A$$Lambda/0x000000080012b400.get", "A$$Lambda.get"),
+        ("A$$Lambda$3/18319.get", "A$$Lambda$5/455.get", "A$$Lambda.get"),
+        ("LambdaForm$DMH/12.invoke", "LambdaForm$DMH/345.invoke", "LambdaForm$DMH.invoke"),
+        ("$Proxy12.save", "$Proxy7.save", "$Proxy.save"),
+    ] {
+        let [before, after] = [before, after].map(|name| format!("{name} 1"));
+        assert_eq!(stacks(&[&before], &[&after], &Options::default()), format!("{name} 1 1 0"));
+    }
+}
+
+#[test]
+fn a_module_that_has_names_on_one_side_only_is_compared_whole() {
+    let named = "os!start;app!main;app!mix 6, os!start;app!main;os!read 2, os!start;os!? 1";
+    let bare = "os!start;app!? 7, os!start;app!?;os!read 2, os!start;os!? 1";
+    let profile = compare(&[named], &[bare], &Options::default()).unwrap().into_stacks().unwrap();
+    let expected = "os!start;app!? 6 7 1, os!start;app!?;os!read 2 2 0, os!start;os!? 1 1 0";
+    assert_eq!(lines(&profile), expected);
+    assert!(profile.ledger.warnings.first().unwrap().ends_with("as a whole: app"));
+}
+
+#[test]
 fn sides_with_different_numbers_of_runs_compare_their_means() {
     let (before, after) = (["a 10", "a 11", "a 11"], ["a 12"]);
     let comparison = compare(&before, &after, &Options::default()).unwrap();

@@ -1,15 +1,33 @@
 use fastrand::Rng;
-use stackpipe_analysis::diff::{Comparison, Gate, Measure, Noise, Options, Sides, Verdict};
+use stackpipe_analysis::diff::{
+    Comparison, Decision, Gate, Measure, Noise, Options, Sides, Verdict,
+};
 use stackpipe_analysis::transform::Percent;
 use stackpipe_model::{Column, Profile};
 
-use crate::support::{compare, profile, profile_in};
+use crate::support::{compare, profile_in};
 
 const GATE: Gate = Gate { budget: Percent(5.0), min_share: Percent(1.0) };
 const TRIALS: u64 = 300;
 
 fn judge(before: &[&str], after: &[&str]) -> Verdict {
     compare(before, after, &Options::default()).unwrap().judge(GATE).unwrap()
+}
+
+fn judge_profiles(runs: Sides<Vec<Profile>>) -> Verdict {
+    Comparison::new(runs, &Options::default(), |_, _| None).unwrap().judge(GATE).unwrap()
+}
+
+/// A run of `main;f0`, `main;f1` and so on. If `is_sampled`, each unit is a sample of 1 ms.
+fn run_of(costs: &[f64], is_sampled: bool) -> Profile {
+    let columns = [Column::new("samples", Column::COUNT), Column::new("cpu", Column::NANOSECONDS)];
+    let line = |(function, cost): (usize, &f64)| {
+        let cost = cost.round().max(0.0);
+        let time = if is_sampled { format!(" {}", cost * 1e6) } else { String::new() };
+        format!("main;f{function} {cost}{time}")
+    };
+    let lines = costs.iter().enumerate().map(line).collect::<Vec<_>>().join(",");
+    profile_in(&columns[..if is_sampled { 2 } else { 1 }], &lines)
 }
 
 fn failed(verdict: &Verdict) -> Vec<(&str, Measure)> {
@@ -33,18 +51,18 @@ fn alarms(
         let means: Vec<_> = (0..30).map(|_| 2000.0 + 4000.0 * random.f64()).collect();
         let mut run = |[of_first, of_others]: [f64; 2]| {
             let machine = normal(random);
-            let line = |(function, mean): (usize, &f64)| {
+            let cost = |(function, mean): (usize, &f64)| {
                 let mean = mean * if function == 0 { of_first } else { of_others };
-                format!("main;f{function} {:.0}", cost(random, function, mean, machine))
+                cost(random, function, mean, machine)
             };
-            profile(&means.iter().enumerate().map(line).collect::<Vec<_>>().join(","))
+            run_of(&means.iter().enumerate().map(cost).collect::<Vec<_>>(), false)
         };
-        let runs = Sides { before: [1.0; 2], after: growth }
+        let sides = Sides { before: [1.0; 2], after: growth }
             .map(|growth| (0..runs).map(|_| run(growth)).collect::<Vec<Profile>>());
-        let verdict =
-            Comparison::new(runs, &Options::default(), |_, _| None).unwrap().judge(GATE).unwrap();
+        let verdict = judge_profiles(sides);
         named += u64::from(failed(&verdict).contains(&("f0", Measure::Own)));
-        any += u64::from(!verdict.regressions.is_empty());
+        // Single runs are simulated as independent counts, whose total no timer would give.
+        any += u64::from(failed(&verdict).iter().any(|it| runs > 1 || it.1 != Measure::Run));
     }
     (named, any)
 }
@@ -87,25 +105,141 @@ fn growth_of_exactly_the_budget_everywhere_seldom_fails() {
 }
 
 #[test]
-fn with_one_run_a_side_the_counts_are_the_noise() {
-    let few = judge(&["a 50, b 50"], &["a 60, b 50"]);
-    assert_eq!((few.noise, failed(&few), few.within_noise), (Noise::Samples, vec![], 2));
-    let many = judge(&["a 5000, b 95000"], &["a 6000, b 95000"]);
-    assert_eq!(failed(&many), [("a", Measure::Own)]);
+fn equal_pairs_of_five_runs_pass_99_times_in_a_hundred() {
+    const PAIRS: u64 = 500;
+    // Five large functions with 3% noise, and forty just above the least share with 25%.
+    for has_small_functions in [false, true] {
+        let passes = |seed: &u64| {
+            let random = &mut Rng::with_seed(*seed);
+            let mut run = || {
+                let mut costs = Vec::new();
+                costs.extend((0..5).map(|_| 10_000.0 * (1.0 + 0.03 * normal(random))));
+                let spread = if has_small_functions { 0.25 } else { 0.03 };
+                costs.extend((0..40).map(|_| 1_250.0 * (1.0 + spread * normal(random))));
+                run_of(&costs, false)
+            };
+            let runs = Sides::<()>::default().map(|()| (0..5).map(|_| run()).collect());
+            judge_profiles(runs).decision() == Decision::Pass
+        };
+        assert!((0..PAIRS).filter(passes).count() as u64 >= PAIRS * 99 / 100);
+    }
+}
+
+/// Seeded costs of a few functions on both sides, of which one grows, and the rest may make room.
+fn grown(random: &mut Rng) -> Sides<Vec<f64>> {
+    let scale = 10f64.powi(random.i32(1..5));
+    let before: Vec<_> =
+        (0..random.usize(1..25)).map(|_| (scale * (0.2 + random.f64())).round()).collect();
+    let rest = if random.bool() { 1.0 } else { 0.8 };
+    let mut after: Vec<_> = before.iter().map(|cost| (cost * rest).round()).collect();
+    after[0] = (before[0] * (1.0 + 2.0 * random.f64().powi(2))).round();
+    Sides { before, after }
 }
 
 #[test]
-fn time_is_as_noisy_as_the_samples_behind_it() {
-    let columns = [Column::new("cpu", Column::NANOSECONDS), Column::new("samples", Column::COUNT)];
-    let judge = |width, before, after| {
-        let runs = Sides { before, after }.map(|lines| vec![profile_in(&columns[..width], lines)]);
-        Comparison::new(runs, &Options::default(), |_, _| None).unwrap().judge(GATE).unwrap()
+fn more_runs_that_agree_never_give_a_milder_verdict() {
+    let mut seen = std::collections::BTreeSet::new();
+    for seed in 0..TRIALS {
+        let random = &mut Rng::with_seed(seed);
+        let (costs, is_sampled) = (grown(random), random.bool());
+        let mut runs = costs.clone().map(|costs| vec![run_of(&costs, is_sampled)]);
+        let mut worst = Decision::Pass;
+        for _ in 0..8 {
+            let decision = judge_profiles(runs.clone()).decision();
+            assert!(decision >= worst, "seed {seed}");
+            worst = decision;
+            seen.insert(decision);
+            let side = if random.bool() { &mut runs.before } else { &mut runs.after };
+            side.push(side[0].clone());
+        }
+    }
+    assert_eq!(seen.len(), 3);
+}
+
+#[test]
+fn no_number_of_runs_and_no_noise_turns_growth_that_matters_into_a_pass() {
+    let mut tried = 0;
+    for seed in 0..TRIALS {
+        let random = &mut Rng::with_seed(seed);
+        let (costs, is_sampled) = (grown(random), random.bool());
+        let totals = costs.clone().map(|costs| costs.iter().sum::<f64>());
+        let share = (costs.after[0] - 1.05 * costs.before[0]) / totals.before;
+        let least_share = if is_sampled { 0.0501 } else { 0.0101 };
+        if share < least_share && totals.after < 1.0501 * totals.before {
+            continue;
+        }
+        tried += 1;
+        let mut runs = costs.clone().map(|costs| vec![run_of(&costs, is_sampled)]);
+        for _ in 0..5 {
+            assert_ne!(judge_profiles(runs.clone()).decision(), Decision::Pass, "seed {seed}");
+            // Two more runs, as far above the means as below them.
+            let (side, costs) = match random.bool() {
+                true => (&mut runs.before, &costs.before),
+                false => (&mut runs.after, &costs.after),
+            };
+            let noise = random.f64().powi(2);
+            let errors: Vec<_> =
+                costs.iter().map(|it| (it * noise * random.f64()).floor()).collect();
+            for sign in [1.0, -1.0] {
+                let costs = costs.iter().zip(&errors).map(|(cost, error)| cost + sign * error);
+                side.push(run_of(&costs.collect::<Vec<_>>(), is_sampled));
+            }
+        }
+    }
+    assert!(tried > TRIALS / 3);
+}
+
+#[test]
+fn a_third_run_with_ordinary_noise_hides_nothing() {
+    assert_eq!(failed(&judge(&["a 2000", "a 2060"], &["a 3400"]))[0], ("", Measure::Run));
+    let small = judge(&["a 2000, b 98000", "a 2040, b 98000"], &["a 2600, b 98000"]);
+    assert_eq!(small.decision(), Decision::CannotTell);
+}
+
+#[test]
+fn known_samples_are_noisy_in_functions_but_not_in_the_total() {
+    let judge = |before: &[f64], after: &[f64]| {
+        judge_profiles(Sides { before, after }.map(|costs| vec![run_of(costs, true)]))
     };
-    assert!(judge(2, "a 50000000 50", "a 60000000 60").regressions.is_empty());
-    assert!(!judge(2, "a 50000000 5000", "a 60000000 6000").regressions.is_empty());
-    let uncounted = judge(1, "a 100", "a 106");
-    assert_eq!((uncounted.noise, uncounted.regressions.len()), (Noise::Unknown, 2));
-    assert!(judge(1, "a 100", "a 105").regressions.is_empty());
+    let moved = judge(&[100.0, 900.0], &[125.0, 875.0]);
+    assert_eq!((moved.noise, moved.decision()), (Noise::Samples, Decision::Pass));
+    assert_eq!(judge(&[400.0, 600.0], &[480.0, 520.0]).decision(), Decision::CannotTell);
+    assert_eq!(failed(&judge(&[4000.0, 6000.0], &[4800.0, 5200.0])), [("f0", Measure::Own)]);
+    assert_eq!(failed(&judge(&[500.0, 500.0], &[550.0, 550.0])), [("", Measure::Run)]);
+}
+
+#[test]
+fn other_weights_have_no_sampling_noise_to_hide_in() {
+    let judge = |columns: &[Column], before, after| {
+        judge_profiles(Sides { before, after }.map(|lines| vec![profile_in(columns, lines)]))
+    };
+    let fractions = Column { decimals: 1, ..Column::new("samples", Column::COUNT) };
+    let exact = [fractions, Column::new("count", Column::COUNT), Column::new("cpu", Column::BYTES)];
+    for column in exact {
+        let verdict = judge(&[column], "a 100, b 100", "a 106, b 94");
+        assert_eq!((verdict.noise, failed(&verdict)), (Noise::Unknown, vec![("a", Measure::Own)]));
+    }
+    let waits = [Column::new("wait", Column::NANOSECONDS), Column::new("samples", Column::COUNT)];
+    assert_eq!(failed(&judge(&waits, "a 10 1, b 90 1", "a 20 1, b 80 1")), [("a", Measure::Own)]);
+    // Whole numbers with no unit may be samples or not, so neither other verdict is safe.
+    let bare = judge(&[Column::new("samples", Column::COUNT)], "a 10, b 90", "a 13, b 87");
+    assert_eq!((bare.noise, bare.decision()), (Noise::Unknown, Decision::CannotTell));
+}
+
+#[test]
+fn the_deepest_frames_that_explain_a_growth_are_named() {
+    let named = |before, after| {
+        let verdict = judge(&[before, before], &[after, after]);
+        let functions = failed(&verdict).into_iter().filter(|it| it.1 != Measure::Run);
+        functions.map(|(name, measure)| format!("{name} {measure:?}")).collect::<Vec<_>>()
+    };
+    assert_eq!(named("m;p;q;x 100, m;p 50", "m;p;q;x 200, m;p 50"), ["x Own"]);
+    assert_eq!(named("m;p;x 100, m;p 50", "m;p;x 200, m;p 90"), ["x Own", "p Own"]);
+    // Most calls of `x` are as before, so its one caller that changed is the cause.
+    assert_eq!(named("m;p;q;x 30, m;x 1000", "m;p;q;x 60, m;x 1000"), ["q Total"]);
+    let both = named("m;p;y 100, m;p;x 30, m;x 1000", "m;p;y 200, m;p;x 60, m;x 1000");
+    assert_eq!(both, ["y Own", "p Total"]);
+    assert_eq!(named("r;r;r;x 100", "r;r;r;x 200"), ["x Own"]);
 }
 
 #[test]

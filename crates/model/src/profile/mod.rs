@@ -1,5 +1,7 @@
 //! A profile: samples in memory, with equal ones added up.
 
+mod slicer;
+
 use std::hash::BuildHasher;
 
 use foldhash::fast::RandomState;
@@ -7,8 +9,9 @@ use hashbrown::HashTable;
 
 use crate::{
     Column, Error, Importer, LabelsId, Ledger, Result, Rows, Sample, Samples, Schema, Tables,
-    ThreadId, Window, limits, units,
+    ThreadId, Window,
 };
+use slicer::Slicer;
 
 /// Samples in memory. The ids and the order of the rows depend on how the profile was made, so a
 /// writer takes its order from [`Profile::sorted_rows`] or a [`CallTree`](crate::CallTree).
@@ -69,8 +72,6 @@ pub struct ProfileBuilder {
     first_rows: Vec<u32>,
     lookup: HashTable<u32>,
     hasher: RandomState,
-    /// How often a sample was cut at the edge of a slice.
-    cuts: u64,
 }
 
 impl ProfileBuilder {
@@ -82,11 +83,11 @@ impl ProfileBuilder {
             first_rows: Vec::new(),
             lookup: HashTable::new(),
             hasher: RandomState::default(),
-            cuts: 0,
         }
     }
 
-    /// Adds a sample with one weight per column.
+    /// Adds a sample with one weight per column. All of it goes to the slice in which it begins;
+    /// [`Samples::into_profile`] cuts samples that last.
     #[inline]
     pub fn add(&mut self, mut sample: Sample, values: &[i64]) -> Result<()> {
         let Grain { threads, cpus, labels, time } = self.grain;
@@ -95,9 +96,6 @@ impl ProfileBuilder {
         sample.labels = if labels { sample.labels } else { LabelsId::NONE };
         match time {
             TimeGrain::Merged => self.merge(Sample { time: 0, duration: 0, ..sample }, values),
-            TimeGrain::Slices(every) if sample.duration > 0 => {
-                self.add_sliced(sample, values, every)
-            }
             TimeGrain::Slices(every) => self.merge(
                 Sample { time: slice_start(sample.time, every), duration: 0, ..sample },
                 values,
@@ -107,37 +105,6 @@ impl ProfileBuilder {
                 Ok(())
             }
         }
-    }
-
-    fn add_sliced(&mut self, sample: Sample, values: &[i64], every: i64) -> Result<()> {
-        let every = every.max(1);
-        self.allow_cuts((sample.duration / every) as u64)?;
-        let mut start = slice_start(sample.time, every);
-        let mut shares = Vec::new();
-        loop {
-            let slice = Window { start, end: start.saturating_add(every) };
-            shares.clear();
-            shares.extend(values.iter().map(|&value| sample.share(value, slice)));
-            self.merge(Sample { time: start, duration: 0, ..sample }, &shares)?;
-            if slice.end >= sample.window().end {
-                return Ok(());
-            }
-            start = slice.end;
-        }
-    }
-
-    fn allow_cuts(&mut self, cuts: u64) -> Result<()> {
-        self.cuts += cuts;
-        let limit = if self.cuts > limits::TIME_SLICES {
-            format!("{} slices", units::count(limits::TIME_SLICES))
-        } else if cuts > 0 && self.rows.samples.len() as u64 + cuts > limits::SLICED_ROWS {
-            format!("{} rows", units::count(limits::SLICED_ROWS))
-        } else {
-            return Ok(());
-        };
-        Err(Error::Refused(format!(
-            "--every cuts the samples into more than {limit}; give a longer one, or a --process"
-        )))
     }
 
     #[inline]
@@ -247,14 +214,27 @@ impl Samples<'_> {
                 "this input has no times, so --every cannot slice it".into(),
             ));
         }
-        let (mut builder, mut rows) = (ProfileBuilder::new(grain), Rows::default());
-        while self.read(&mut rows)? {
-            for (&sample, values) in rows.iter() {
-                builder.add(sample, values)?;
-            }
-        }
+        let rows = if let TimeGrain::Slices(every) = grain.time {
+            let mut slicer = Slicer::new(grain, every);
+            self.for_each(|sample, values| slicer.add(sample, values))?;
+            slicer.finish()?
+        } else {
+            let mut builder = ProfileBuilder::new(grain);
+            self.for_each(|sample, values| builder.add(sample, values))?;
+            builder.finish()
+        };
         let schema =
             Schema { timed: self.schema.timed && grain.time != TimeGrain::Merged, ..self.schema };
-        Ok(Profile { schema, tables: self.tables, rows: builder.finish(), ledger: self.ledger })
+        Ok(Profile { schema, tables: self.tables, rows, ledger: self.ledger })
+    }
+
+    fn for_each(&mut self, mut add: impl FnMut(Sample, &[i64]) -> Result<()>) -> Result<()> {
+        let mut rows = Rows::default();
+        while self.read(&mut rows)? {
+            for (&sample, values) in rows.iter() {
+                add(sample, values)?;
+            }
+        }
+        Ok(())
     }
 }

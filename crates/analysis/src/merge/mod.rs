@@ -3,12 +3,17 @@
 //! Weights are added as they come. What depends on all inputs at once (the order of the columns,
 //! the default one, the unit of the ledger) is settled at the end, from the distinct layouts seen.
 
+mod sampling;
+
 use std::collections::{BTreeMap, BTreeSet};
 
 use stackpipe_model::{
     Column, Error, Grain, Ledger, Process, Profile, ProfileBuilder, Result, Rows, Schema, Tables,
     TimeGrain,
 };
+
+use sampling::Interval;
+pub(crate) use sampling::Sampled;
 
 /// The sum of some profiles. Its memory grows with that sum, and not with their number: at a grain
 /// without threads, the processes of several profiles are told apart by name alone.
@@ -28,6 +33,7 @@ struct Layout {
     is_empty: bool,
     columns: Vec<Column>,
     default_column: usize,
+    interval: Interval,
 }
 
 impl Default for Merger {
@@ -45,11 +51,13 @@ impl Merger {
 
     /// Adds `profile`. After an error the merger is as it was.
     pub fn add(&mut self, profile: Profile) -> Result<()> {
+        let interval = Interval::of(&profile);
         let Profile { schema, tables, rows, ledger } = profile;
         let layout = Layout {
             is_empty: rows.is_empty(),
             columns: schema.columns.clone(),
             default_column: schema.default_column,
+            interval,
         };
         self.absorb(Self {
             grain: self.grain,
@@ -73,8 +81,15 @@ impl Merger {
         Ok(())
     }
 
+    /// Whether the samples so far are known not all to stand for the same amount.
+    pub(crate) fn intervals_differ(&self) -> bool {
+        let intervals: BTreeSet<_> = self.ledgers.keys().map(|layout| layout.interval).collect();
+        intervals.iter().any(|a| intervals.iter().any(|&b| a.differs_from(b)))
+    }
+
     /// The sum, unless nothing was added.
     pub fn finish(self) -> Option<Profile> {
+        let intervals_differ = self.intervals_differ();
         let first = self.ledgers.keys().next()?;
         let no_rows = || Sum::new(first.columns.clone(), Tables::default(), Rows::default());
         let mut sum = self.sum.unwrap_or_else(no_rows);
@@ -83,9 +98,24 @@ impl Merger {
         let Sum { columns, tables, rows, .. } = sum;
 
         let default_column = self.ledgers.keys().find_map(|layout| layout.default_in(&columns));
-        let default_column = default_column.unwrap_or(0);
-        let schema = Schema { columns, default_column, ..self.about? };
+        let mut default_column = default_column.unwrap_or(0);
         let mut ledger = Ledger::default();
+        match Sampled::of(&columns) {
+            Some(Sampled { count, amount }) if default_column == count => {
+                // A partial sum has the amount as its default, and may no longer show why.
+                let mut layouts = self.ledgers.keys().filter(|layout| !layout.is_empty);
+                let is_chosen = layouts.any(|it| it.default_in(&columns) == Some(amount));
+                if is_chosen || intervals_differ {
+                    default_column = amount;
+                }
+            }
+            None if intervals_differ => ledger.warn(
+                "sampling intervals differ, and some inputs do not say what a sample stands for; \
+                 leave those out, so that time can take the place of samples",
+            ),
+            _ => {}
+        }
+        let schema = Schema { columns, default_column, ..self.about? };
         for (layout, part) in self.ledgers {
             ledger.merge(layout.restate(part, &schema));
         }
@@ -94,6 +124,12 @@ impl Merger {
 }
 
 impl Layout {
+    /// Whether its default column counts the samples of what `merged` has as its default.
+    fn counts_samples_of(&self, merged: &Schema) -> bool {
+        Sampled::of(&self.columns).is_some_and(|own| own.count == self.default_column)
+            && Sampled::of(&merged.columns).is_some_and(|it| it.amount == merged.default_column)
+    }
+
     /// Where its default column is among `columns`.
     fn default_in(&self, columns: &[Column]) -> Option<usize> {
         let mut pairs = shared(&self.columns, columns).into_iter();
@@ -111,6 +147,15 @@ impl Layout {
         let Some(own) = self.columns.get(self.default_column) else { return ledger };
         let is_default = self.default_in(&merged.columns) == Some(merged.default_column);
         for (reason, weight) in std::mem::take(&mut ledger.dropped) {
+            if self.counts_samples_of(merged) {
+                match self.interval {
+                    Interval::Exactly(each) => {
+                        ledger.drop_weight(&reason, weight.saturating_mul(each))
+                    }
+                    _ => ledger.drop_weight(&format!("{reason}, in samples"), weight),
+                }
+                continue;
+            }
             let places = merged.columns[merged.default_column].decimals.checked_sub(own.decimals);
             match places.filter(|_| is_default) {
                 Some(places) => {
