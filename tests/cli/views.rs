@@ -107,6 +107,45 @@ fn requests_are_roots_in_any_view() {
     assert_eq!(unlabelled, fold(&script, "thread-time", ""));
 }
 
+/// The samples of threads 44 and 48 by request, given each edge's time, thread, name and text.
+fn samples_by_request(edges: &[(u64, u32, &str, &str)]) -> Folded {
+    let mut script = oven();
+    script.thread(40, 48);
+    for &(time, tid, name, text) in edges {
+        script.at(time).tid(tid).does(logged(name, text));
+    }
+    for time in (1500..8000).step_by(1000) {
+        script.at(time).tid(44).stack("ntdll!start;oven!bake").sample();
+        script.at(time).tid(48).cpu(1).stack("ntdll!start;oven!cool").sample();
+    }
+    let mut stacks = fold(&script, "cpu --request Begin,End", "--group-by request");
+    stacks.retain(|stack, _| stack.starts_with("Request"));
+    stacks
+}
+
+#[test]
+fn a_stop_on_another_thread_ends_the_request_with_its_text() {
+    let stacks = samples_by_request(&[
+        (1000, 44, "Begin", "/rye"),
+        (2000, 48, "Begin", "/bun"),
+        (3000, 48, "End", "/rye"),
+        (6000, 44, "End", "/bun"),
+    ]);
+    assert_eq!(stacks, folded([("Request Begin /rye;bake", 2), ("Request Begin /bun;cool", 4)]));
+}
+
+#[test]
+fn the_stop_of_a_request_from_before_the_trace_does_not_shift_later_ones() {
+    let stacks = samples_by_request(&[
+        (1900, 44, "Begin", "/rye"),
+        (2000, 48, "End", "/rye"),
+        (2100, 48, "Begin", "/rye"),
+        (2200, 44, "End", "/rye"),
+        (6000, 48, "End", "/rye"),
+    ]);
+    assert_eq!(stacks, folded([("Request Begin /rye;cool", 4)]));
+}
+
 #[test]
 fn a_request_that_began_before_the_window_is_known_in_a_pipe() {
     let (etl, fold) = (one_request().to_etl(), "stack-fold --request Begin,End --group-by request");

@@ -2,12 +2,14 @@
 //!
 //! A view can give a sample long after its time, so each thread's edges are kept to the end.
 
+use std::collections::VecDeque;
+
 use hashbrown::HashMap;
 use stackpipe_model::fields::FieldType::{CountedText, LongText, Text};
 use stackpipe_model::fields::{self, Value};
 use stackpipe_model::{
-    Class, Classes, Column, Event, EventBatch, Label, LabelValue, LabelsId, Ledger, Needs, Result,
-    Sample, Tables, ThreadId, Window, units,
+    Class, Classes, Column, Event, EventBatch, Label, LabelValue, LabelsId, Ledger, Needs,
+    ProcessId, Result, Sample, Tables, ThreadId, Window, units,
 };
 
 use super::Output;
@@ -18,6 +20,8 @@ pub(super) struct Requests {
     starts: EventTypes,
     stops: EventTypes,
     threads: HashMap<ThreadId, Thread>,
+    /// By process and text, the thread of each open request that has a text, oldest first.
+    open_by_text: HashMap<(ProcessId, String), VecDeque<ThreadId>>,
     /// The union of a sample's own labels and a request's.
     unions: HashMap<(LabelsId, LabelsId), LabelsId>,
     unlabelled: (Vec<Sample>, Vec<i64>),
@@ -26,9 +30,18 @@ pub(super) struct Requests {
 #[derive(Default)]
 struct Thread {
     /// The requests that have not stopped, innermost last.
-    open: Vec<LabelsId>,
+    open: Vec<Request>,
     /// From each time on, the labels of the innermost request.
     edges: Vec<(i64, LabelsId)>,
+    has_logged_a_stop: bool,
+    /// The text of a request of this thread that was ended by another thread's first stop. That
+    /// stop may belong to a request from before the trace, and then the real one is still to come.
+    doubtful_stop: Option<String>,
+}
+
+struct Request {
+    labels: LabelsId,
+    text: String,
 }
 
 impl Requests {
@@ -39,8 +52,14 @@ impl Requests {
 
     pub(super) fn new(names: &EventPair, tables: &Tables) -> Result<Self> {
         let [starts, stops] = names.pick(tables)?;
-        let (threads, unions, unlabelled) = Default::default();
-        Ok(Self { starts, stops, threads, unions, unlabelled })
+        Ok(Self {
+            starts,
+            stops,
+            threads: HashMap::new(),
+            open_by_text: HashMap::new(),
+            unions: HashMap::new(),
+            unlabelled: Default::default(),
+        })
     }
 
     /// Notes whether `event` is an edge, and labels the samples that `view` makes of it. Both edges
@@ -55,17 +74,72 @@ impl Requests {
         let [starts, stops] =
             [&self.starts, &self.stops].map(|types| has_thread && types.contains(event.event_type));
         if starts {
-            let labels = labels_of(event, batch, out.tables);
-            let thread = self.threads.entry(event.thread).or_default();
-            thread.open.pop_if(|_| stops);
-            thread.open.push(labels);
-            thread.edges.push((event.time, labels));
+            if stops {
+                self.close_innermost(event, out.tables);
+            }
+            self.start(event, first_text(event, batch, out.tables), out.tables);
         }
         // I/O belongs to the request that asked for it, even if it ends later.
         self.label(out, event.time - began(event), view);
-        if let Some(thread) = self.threads.get_mut(&event.thread).filter(|_| stops && !starts) {
-            thread.open.pop();
-            thread.edges.push((event.time, thread.open.last().copied().unwrap_or_default()));
+        if stops && !starts {
+            self.stop(event, first_text(event, batch, out.tables), out.tables);
+        }
+    }
+
+    fn start(&mut self, event: &Event, text: String, tables: &mut Tables) {
+        let labels = labels_of(event, &text, tables);
+        if !text.is_empty() {
+            let key = (tables.threads[event.thread].process, text.clone());
+            self.open_by_text.entry(key).or_default().push_back(event.thread);
+        }
+        let thread = self.threads.entry(event.thread).or_default();
+        thread.open.push(Request { labels, text });
+        thread.edges.push((event.time, labels));
+    }
+
+    /// A stop ends the request with its text, on its own thread or else on another of its process.
+    /// If there is none, it ends the innermost request of its own thread.
+    fn stop(&mut self, event: &Event, text: String, tables: &Tables) {
+        let own = self.threads.entry(event.thread).or_default();
+        let is_first_edge = own.edges.is_empty() && !own.has_logged_a_stop;
+        own.has_logged_a_stop = true;
+        let key = (tables.threads[event.thread].process, text);
+        let holders = self.open_by_text.get(&key);
+        let holder = if holders.is_some_and(|holders| holders.contains(&event.thread)) {
+            Some(event.thread)
+        } else if own.doubtful_stop.take_if(|doubtful| *doubtful == key.1).is_some() {
+            return;
+        } else {
+            holders.and_then(|holders| holders.front().copied())
+        };
+        let Some(holder) = holder else { return self.close_innermost(event, tables) };
+        let thread = self.threads.entry(holder).or_default();
+        let index = thread.open.iter().rposition(|request| request.text == key.1);
+        if is_first_edge {
+            thread.doubtful_stop = Some(key.1);
+        }
+        if let Some(index) = index {
+            self.close(holder, index, event.time, tables);
+        }
+    }
+
+    fn close_innermost(&mut self, event: &Event, tables: &Tables) {
+        let open = self.threads.get(&event.thread).map_or(0, |thread| thread.open.len());
+        if open > 0 {
+            self.close(event.thread, open - 1, event.time, tables);
+        }
+    }
+
+    fn close(&mut self, id: ThreadId, index: usize, time: i64, tables: &Tables) {
+        let thread = self.threads.entry(id).or_default();
+        let key = (tables.threads[id].process, thread.open.remove(index).text);
+        thread.edges.push((time, thread.open.last().map_or(LabelsId::NONE, |inner| inner.labels)));
+        let Some(holders) = self.open_by_text.get_mut(&key) else { return };
+        if let Some(place) = holders.iter().position(|&holder| holder == id) {
+            holders.remove(place);
+        }
+        if holders.is_empty() {
+            self.open_by_text.remove(&key);
         }
     }
 
@@ -134,25 +208,31 @@ impl Requests {
         let piled_up: usize = selected.map(|(_, thread)| thread.open.len().saturating_sub(1)).sum();
         if piled_up > 0 {
             ledger.warn(format!(
-                "{} requests had no stop on their own thread, so they run to the end of the trace",
+                "{} requests had no stop on their own thread, and none with their text on \
+                 another, so they run to the end of the trace",
                 units::count(piled_up as u64)
             ));
         }
     }
 }
 
-/// `request` is the event's name and its first text, such as a URL. `request_start` tells
-/// requests of one name apart.
-fn labels_of(start: &Event, batch: &EventBatch, tables: &mut Tables) -> LabelsId {
-    let event_type = &tables.event_types[start.event_type];
+/// The first text among the fields of `event`, such as a URL; empty if it has none.
+fn first_text(event: &Event, batch: &EventBatch, tables: &Tables) -> String {
+    let event_type = &tables.event_types[event.event_type];
     let mut values = Vec::new();
-    fields::decode(&event_type.fields, batch.payload(start), &mut values);
+    fields::decode(&event_type.fields, batch.payload(event), &mut values);
     let types = event_type.fields.iter().map(|field| field.field_type);
     let text = types.zip(&values).find_map(|pair| match pair {
         (Text(_) | CountedText(_) | LongText, Value::Text(text)) if !text.is_empty() => Some(text),
         _ => None,
     });
-    let name = format!("Request {} {}", event_type.name, text.map_or("", |text| text));
+    text.map(ToString::to_string).unwrap_or_default()
+}
+
+/// `request` is the event's name and its first text. `request_start` tells requests of one name
+/// apart.
+fn labels_of(start: &Event, text: &str, tables: &mut Tables) -> LabelsId {
+    let name = format!("Request {} {text}", tables.event_types[start.event_type].name);
     let [request, name, request_start, unit] =
         ["request", name.trim_end(), "request_start", Column::NANOSECONDS]
             .map(|text| tables.texts.intern(text));
