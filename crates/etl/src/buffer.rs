@@ -6,7 +6,11 @@ use stackpipe_data::Data;
 use stackpipe_model::fields::Cursor;
 use stackpipe_model::{Place, limits};
 
+use crate::xpress;
+
 pub(crate) const HEADER_BYTES: usize = 72;
+/// Windows lost events, or whole buffers, before this one.
+const FOLLOWS_LOSS: u16 = 0x02 | 0x04;
 const WIDE_CPU: u16 = 0x20;
 const COMPRESSED: u16 = 0x40;
 /// How much is searched at a time for a buffer after a damaged one.
@@ -15,11 +19,18 @@ const SEARCH_BYTES: usize = 256 << 10;
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct BufferHeader {
     /// Bytes in the file, this header included.
-    size: usize,
+    pub(crate) size: usize,
     /// Bytes after decompression, this header included.
     pub(crate) used: usize,
     pub(crate) cpu: u16,
     pub(crate) compressed: bool,
+    /// It is one of the buffers that its CPU fills in turn, and not set aside for some records.
+    pub(crate) is_ordinary: bool,
+    /// When it was written: ticks, the time of day in a merged log, or 0.
+    pub(crate) flush_ticks: u64,
+    /// About how many buffers were written before it.
+    pub(crate) sequence: u64,
+    pub(crate) follows_loss: bool,
 }
 
 impl BufferHeader {
@@ -32,7 +43,17 @@ impl BufferHeader {
         let is_sound =
             possible.contains(&size) && possible.contains(&used) && (compressed || used <= size);
         let cpu = if flags & WIDE_CPU == 0 { cpu & 0xFF } else { cpu };
-        (is_sound && cpu < limits::CPUS).then_some(Self { size, used, cpu, compressed })
+        // The used size is there twice. If one is too small, records would go missing unnoticed.
+        let used_again = Cursor(&header[4..]).u32()? as usize;
+        let most = if compressed { limits::ETL_BUFFER_BYTES } else { size };
+        let used = if used_again <= most { used.max(used_again) } else { used };
+        let is_ordinary = header[54..56] == [0, 0];
+        let flush_ticks = Cursor(&header[16..]).u64()?;
+        let sequence = Cursor(&header[24..]).u64()?;
+        let follows_loss = flags & FOLLOWS_LOSS != 0;
+        let header =
+            Self { size, used, cpu, compressed, is_ordinary, flush_ticks, sequence, follows_loss };
+        (is_sound && cpu < limits::CPUS).then_some(header)
     }
 
     /// The stricter test that tells a buffer from other bytes at any offset.
@@ -47,6 +68,17 @@ impl BufferHeader {
             };
             has_known_flags_and_type && has_records && fits && header.size > HEADER_BYTES
         })
+    }
+}
+
+/// The bytes of the records in `buffer`: fewer than it says if it is cut or damaged.
+pub(crate) fn records_of<'a>(buffer: &'a [u8], space: &'a mut Vec<u8>) -> &'a [u8] {
+    match BufferHeader::parse(buffer) {
+        Some(header) if header.compressed => {
+            xpress::expand(&buffer[HEADER_BYTES..], header.used - HEADER_BYTES, space)
+        }
+        Some(_) => &buffer[HEADER_BYTES..],
+        None => &[],
     }
 }
 
@@ -77,8 +109,8 @@ impl<'a> Walk<'a> {
             BufferHeader::parse(self.data.read(offset, HEADER_BYTES, &mut self.space)?)
         {
             self.count(offset, header)?;
-            (self.last_body, self.next) =
-                (offset + HEADER_BYTES as u64, offset + header.size as u64);
+            self.last_body = offset + HEADER_BYTES as u64;
+            self.next = offset + self.true_size(offset, header)? as u64;
             return Ok(Some((
                 offset,
                 if header.compressed { header.size } else { header.used } as u64,
@@ -95,6 +127,17 @@ impl<'a> Walk<'a> {
             return Ok(None);
         }
         Ok(Some((offset, HEADER_BYTES as u64)))
+    }
+
+    /// A size that is too large would step over whole buffers.
+    fn true_size(&mut self, offset: u64, header: BufferHeader) -> io::Result<usize> {
+        if header.compressed || !(header.used..header.size).contains(&self.nominal_size) {
+            return Ok(header.size);
+        }
+        let next = offset + self.nominal_size as u64;
+        let next = self.data.read(next, HEADER_BYTES, &mut self.space)?;
+        let hides_buffer = BufferHeader::is_surely_at(next, self.nominal_size);
+        Ok(if hides_buffer { self.nominal_size } else { header.size })
     }
 
     /// A compressed buffer of a hundred bytes can stand for 64 MiB of records.

@@ -5,6 +5,7 @@
 
 mod buffer;
 mod compact;
+mod damage;
 mod dispatch;
 mod file;
 mod kernel;
@@ -14,8 +15,10 @@ mod managed;
 mod merged;
 mod providers;
 mod record;
+mod recording;
 mod schemas;
 mod types;
 mod xpress;
 
-pub use file::{EtlFiles, is_etl};
+pub use file::is_etl;
+pub use recording::EtlFiles;

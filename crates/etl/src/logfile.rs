@@ -8,13 +8,28 @@ use crate::record::Record;
 const NANOSECONDS_PER_SECOND: u128 = 1_000_000_000;
 /// Circular, appended and multi-file logs count buffers that this file need not hold.
 const MODES_WITHOUT_BUFFER_COUNT: u32 = 0x2 | 0x4 | 0x8;
+const MODE_CIRCULAR: u32 = 0x2;
+const MODE_IN_MEMORY: u32 = 0x400;
+const MODE_MERGED: u32 = 0x1_0000;
 
 #[derive(Clone, Debug)]
 pub(crate) struct LogfileHeader {
     pub(crate) buffer_size: usize,
     pub(crate) os_version: String,
+    pub(crate) build: u32,
+    /// 0 if the header gives none.
     pub(crate) cpus: u32,
-    /// How many buffers the file must have, if it was closed and says so.
+    pub(crate) is_closed: bool,
+    pub(crate) is_circular: bool,
+    /// It was rewritten, perhaps from the logs of several sessions.
+    pub(crate) is_merged: bool,
+    /// It was held in memory and saved later, so it can have records from before its start.
+    pub(crate) is_in_memory: bool,
+    /// From the start to the end, if it has an end.
+    length_ns: Option<i64>,
+    /// From the boot to the start, by the time of day.
+    pub(crate) uptime_ns: u64,
+    /// How many buffers the file must have at least, if it says so.
     pub(crate) buffers: Option<u64>,
     pub(crate) is_64_bit_windows: bool,
     pub(crate) lost_events: u32,
@@ -44,7 +59,7 @@ impl LogfileHeader {
         ] = [(); 8].map(|()| fields.u32());
         fields.bytes(if record.is_wide { 16 } else { 8 })?;
         let zone = fields.bytes(176)?;
-        let (_boot_time, frequency, start_time) = (fields.u64()?, fields.u64()?, fields.u64()?);
+        let (boot_time, frequency, start_time) = (fields.u64()?, fields.u64()?, fields.u64()?);
         let (clock_type, lost_buffers) = (fields.u32()?, fields.u32()?);
         let start_unix_ns = units::filetime_to_unix_ns(start_time);
         Some(Self {
@@ -52,8 +67,15 @@ impl LogfileHeader {
             os_version: format!("{major}.{minor}.{build}"),
             // The buffers name their CPUs too.
             cpus: if cpus <= limits::CPUS.into() { cpus } else { 0 },
-            buffers: (end_time != 0 && mode? & MODES_WITHOUT_BUFFER_COUNT == 0)
-                .then_some(buffers?.into()),
+            build,
+            is_closed: end_time != 0,
+            is_circular: mode? & MODE_CIRCULAR != 0,
+            is_merged: mode? & MODE_MERGED != 0,
+            is_in_memory: mode? & MODE_IN_MEMORY != 0,
+            length_ns: (end_time > start_time)
+                .then(|| (end_time - start_time).min(limits::TIME_NS as u64 / 100) as i64 * 100),
+            uptime_ns: start_time.saturating_sub(boot_time).saturating_mul(100),
+            buffers: (mode? & MODES_WITHOUT_BUFFER_COUNT == 0).then_some(buffers?.into()),
             is_64_bit_windows: record.is_wide || pointer_size? == 8,
             lost_events: lost_events?,
             lost_buffers,
@@ -66,6 +88,27 @@ impl LogfileHeader {
                 _ => frequency,
             },
         })
+    }
+
+    /// The time at which the log was closed.
+    pub(crate) fn end(&self, clock: Clock) -> Option<i64> {
+        self.length_ns.map(|length| (clock.time(self.start_ticks) + length).min(limits::TIME_NS))
+    }
+
+    /// How far the records of one CPU may be out of order. Merging sorts them, but a writer can be
+    /// interrupted between reading the clock and taking its place in the buffer.
+    pub(crate) fn jitter_ns(&self) -> i64 {
+        if self.is_merged { 10_000 } else { 1_000_000 }
+    }
+
+    /// Ticks count from the boot, so files of one boot agree on when they started, within drift.
+    pub(crate) fn shares_clock_with(&self, other: &Self, clock: Clock) -> bool {
+        const DRIFT_NS: u64 = 60_000_000_000;
+        let starts = self.start_unix_ns.zip(other.start_unix_ns);
+        self.ticks_per_second == other.ticks_per_second
+            && starts.is_none_or(|(ours, theirs)| {
+                theirs.saturating_sub(ours).abs_diff(clock.time(other.start_ticks)) < DRIFT_NS
+            })
     }
 }
 

@@ -16,6 +16,8 @@ pub(crate) const CLASSES: Classes =
 const STACK_WALK: u16 = 82;
 /// The flag of a method record that describes one of the runtime's own stubs.
 const HELPER_FLAG: u32 = 0x10;
+/// What the runtime logs as the type of such a stub, in UTF-16.
+const NO_TYPE: &[u8] = b"N\0U\0L\0L\0\0\0";
 
 impl Dispatch<'_> {
     #[inline]
@@ -84,13 +86,13 @@ impl Dispatch<'_> {
     fn allocation_tick(&mut self, record: &Record) -> Option<()> {
         let (pointer, mut fields) = (self.width(record).bytes(), record.payload());
         let (short_amount, large) = (fields.u32()? as i32, fields.u32()? == 1);
+        let (_instance, amount) = (fields.u16(), fields.u64().map(|amount| amount as i64));
+        if amount.is_some_and(|amount| amounts_disagree(short_amount, amount)) {
+            return self.leave_out();
+        }
         self.event(record, Class::GcAlloc, record.tid, |out| {
-            let mut later_fields = || {
-                let (_instance, amount, _type_id) =
-                    (fields.u16()?, fields.u64()?, fields.unsigned(pointer)?);
-                Some((amount as i64, fields.wide()?))
-            };
-            let (bytes, name) = later_fields().unwrap_or((short_amount.into(), &[]));
+            let name = fields.unsigned(pointer).and_then(|_type_id| fields.wide());
+            let (bytes, name) = amount.zip(name).unwrap_or((short_amount.into(), &[]));
             RawDetail::GcAlloc { bytes, large, type_name: out.blob(Form::Utf16, name) }
         })
     }
@@ -122,6 +124,7 @@ impl Dispatch<'_> {
         let (_token, flags, names) = (fields.u32()?, fields.u32()?, fields.0);
         let tag = if flags & HELPER_FLAG == 0 { tag } else { SpanRecord::RUNTIME_HELPER };
         let names = names.get(..fields.wide()?.len() + 2 + fields.wide()?.len())?;
+        let names = names.strip_prefix(NO_TYPE).unwrap_or(names);
         let method = SpanRecord {
             start,
             time: self.time,
@@ -161,4 +164,12 @@ impl Dispatch<'_> {
         self.out.definitions()?.code(record.pid).assemblies.push(assembly);
         None
     }
+}
+
+/// An allocation tick gives its amount in 32 and in 64 bits. The first overflows on a huge object,
+/// and old runtimes log negative amounts; neither is damage.
+fn amounts_disagree(short: i32, long: i64) -> bool {
+    const LARGEST_OBJECT: i64 = 1 << 40;
+    let both_fit = short > 0 && i32::try_from(long).is_ok_and(|long| long >= 0);
+    (both_fit && long != i64::from(short)) || long >= LARGEST_OBJECT
 }

@@ -10,6 +10,8 @@ pub(crate) mod group {
     pub(crate) const PROCESS: u8 = 3;
     pub(crate) const FILE: u8 = 4;
     pub(crate) const THREAD: u8 = 5;
+    pub(crate) const TCP: u8 = 6;
+    pub(crate) const UDP: u8 = 8;
     pub(crate) const CONFIG: u8 = 11;
     pub(crate) const PERF_INFO: u8 = 15;
     pub(crate) const HEAP: u8 = 16;
@@ -52,8 +54,8 @@ pub(crate) fn group_of(guid: Guid) -> Option<u8> {
         0x3d6fa8d0_fe05_11d0_9dda_00c04fd7ba7c => group::PROCESS,
         0x90cbdc39_4a3e_11d1_84f4_0000f80464e3 => group::FILE,
         0x3d6fa8d1_fe05_11d0_9dda_00c04fd7ba7c => group::THREAD,
-        0x9a280ac0_c8e0_11d1_84e2_00c04fb998a2 => 6,
-        0xbf3a50c5_a9c9_4988_a005_2df0b7c80f80 => 8,
+        0x9a280ac0_c8e0_11d1_84e2_00c04fb998a2 => group::TCP,
+        0xbf3a50c5_a9c9_4988_a005_2df0b7c80f80 => group::UDP,
         0x01853a65_418f_4f36_aefc_dc0f1d2fd235 => group::CONFIG,
         0xce1dbfb4_137e_4da6_87b0_3f59aa102cbc => group::PERF_INFO,
         0x222962ab_6180_4b88_a825_346b75f2a24a => group::HEAP,

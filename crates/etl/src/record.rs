@@ -38,6 +38,43 @@ pub(crate) struct Record<'a> {
     payload_at: usize,
 }
 
+/// Gives the records at the start of these bytes, and keeps what is left.
+pub(crate) struct Records<'a>(pub(crate) &'a [u8]);
+
+impl<'a> Iterator for Records<'a> {
+    type Item = Record<'a>;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Record<'a>> {
+        let record = Record::parse(self.0)?;
+        let size = record.padded_size();
+        if size > LEAST_HIDDEN_BYTES
+            && hides_records(&self.0[..size.min(self.0.len())], record.ticks)
+        {
+            return None;
+        }
+        self.0 = self.0.get(size..).unwrap_or_default();
+        Some(record)
+    }
+}
+
+/// Few records are larger than this, so looking inside those costs little.
+const LEAST_HIDDEN_BYTES: usize = 256;
+
+/// Whether a wrong bit in the size of `record` makes it take in the records after it. Its last 2^n
+/// bytes are then whole records, which are no older than it.
+#[inline(never)]
+fn hides_records(record: &[u8], ticks: Option<u64>) -> bool {
+    let powers = std::iter::successors(Some(LEAST_HIDDEN_BYTES), |size| Some(2 * size));
+    powers.take_while(|&size| size < record.len()).any(|size| {
+        let mut tail = &record[record.len() - size..];
+        while let Some(hidden) = Record::parse(tail).filter(|hidden| hidden.ticks >= ticks) {
+            tail = tail.get(hidden.padded_size()..).unwrap_or_default();
+        }
+        tail.is_empty()
+    })
+}
+
 /// Types of extended items.
 pub(crate) mod item {
     pub(crate) const STACK_32: u16 = 5;
@@ -169,7 +206,7 @@ impl<'a> Record<'a> {
 
     /// The distance to the next record.
     #[inline]
-    pub(crate) fn padded_size(&self) -> usize {
+    fn padded_size(&self) -> usize {
         self.bytes.len().next_multiple_of(8)
     }
 

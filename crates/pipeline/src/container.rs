@@ -15,6 +15,8 @@ use crate::bytes::Bytes;
 /// How many containers may lie inside each other.
 const MOST_LAYERS: usize = 3;
 const BUFFER_BYTES: usize = 64 << 10;
+/// What is said of each of [`Unpacked::damaged`].
+pub(crate) const NO_HEADER: &str = "is damaged: it does not start with the header of an ETL file";
 
 /// What an input holds once its containers are opened.
 pub(crate) struct Unpacked {
@@ -22,10 +24,13 @@ pub(crate) struct Unpacked {
     pub(crate) files: Vec<(String, Bytes)>,
     /// The zip, which may hold symbols too.
     pub(crate) zip: Option<Data>,
+    /// The names of the files in it that were ETL files, but have lost their start.
+    pub(crate) damaged: Vec<String>,
 }
 
 pub(crate) fn unpack(mut bytes: Bytes) -> Result<Unpacked> {
     let (mut zip, mut allowance) = (None, None);
+    let mut damaged = Vec::new();
     for _ in 0..=MOST_LAYERS {
         if bytes.magic().starts_with(&[0x1F, 0x8B]) {
             let data = bytes.into_data(drop)?;
@@ -35,12 +40,12 @@ pub(crate) fn unpack(mut bytes: Bytes) -> Result<Unpacked> {
         } else if matches!(bytes.magic(), [b'P', b'K', 3, 4, ..] | [b'P', b'K', 5, 6, ..]) {
             let data = zip.insert(bytes.into_data(drop)?);
             let allowance = allowance.get_or_insert_with(|| Allowance::new(data));
-            match <[_; 1]>::try_from(members(data, allowance)?) {
+            match <[_; 1]>::try_from(members(data, allowance, &mut damaged)?) {
                 Ok([(_, only)]) => bytes = only,
-                Err(files) => return Ok(Unpacked { files, zip }),
+                Err(files) => return Ok(Unpacked { files, zip, damaged }),
             }
         } else {
-            return Ok(Unpacked { files: vec![(String::new(), bytes)], zip });
+            return Ok(Unpacked { files: vec![(String::new(), bytes)], zip, damaged });
         }
     }
     Err(Error::Refused(format!("it is packed more than {MOST_LAYERS} times over; unpack it first")))
@@ -57,8 +62,12 @@ fn csvz_index(data: &Data) -> io::Result<Option<u64>> {
     Ok(count.filter(|&count| offset + 12 + 8 * u64::from(count) == data.size()).map(|_| offset))
 }
 
-/// The ETL files in a zip, or else its only file.
-fn members(data: &Data, allowance: &Allowance) -> Result<Vec<(String, Bytes)>> {
+/// The ETL files in a zip, or else its only file. Those that cannot be read go in `headless`.
+fn members(
+    data: &Data,
+    allowance: &Allowance,
+    headless: &mut Vec<String>,
+) -> Result<Vec<(String, Bytes)>> {
     let mut archive = match ZipArchive::new(BufReader::new(data.reader())) {
         Ok(archive) => archive,
         Err(error) => return first_member(data, allowance).ok_or_else(|| damaged(&error))?,
@@ -82,15 +91,25 @@ fn members(data: &Data, allowance: &Allowance) -> Result<Vec<(String, Bytes)>> {
         let bytes = open_member(data, entry, allowance).map_err(|error| error.of_input(&name))?;
         if stackpipe_etl::is_etl(bytes.magic()) {
             traces.push((name, bytes));
-        } else if others.len() < 10 {
+            continue;
+        }
+        if name.to_ascii_lowercase().ends_with(".etl") {
+            headless.push(name.clone());
+        }
+        if others.len() < 10 {
             others.push((name, bytes));
         }
     }
     if !traces.is_empty() {
         return Ok(traces);
     }
+    // The only file may be packed once more, or be of another format than its name says.
     if others.len() == 1 {
+        headless.clear();
         return Ok(others);
+    }
+    if let Some(name) = headless.first() {
+        return Err(Error::Refused(format!("{name} in the zip {NO_HEADER}")));
     }
     let names: Vec<_> = others.iter().map(|other| other.0.as_str()).collect();
     Err(Error::Refused(format!(

@@ -9,7 +9,7 @@ use stackpipe_trace::{Progress, Source};
 use stackpipe_xperf::Dump;
 
 use crate::bytes::Bytes;
-use crate::container::{Unpacked, unpack};
+use crate::container::{NO_HEADER, Unpacked, unpack};
 use crate::detect::decoded_start;
 use crate::{Input, Namer, input};
 
@@ -38,7 +38,12 @@ pub(crate) fn open_etl(
     progress: &Progress,
 ) -> Result<Events<'static>> {
     let (mut files, mut ledger) = (Vec::new(), Ledger::default());
-    let mut add = |path: &Path, Unpacked { files: members, zip }| {
+    let mut damaged_files = 0;
+    let mut add = |path: &Path, Unpacked { files: members, zip, damaged }| {
+        for name in damaged {
+            ledger.unread(format!("{name} in the zip {NO_HEADER}, and was left out"));
+            damaged_files += 1;
+        }
         namer.add_trace(path, zip);
         members.into_iter().try_for_each(|(name, bytes): (String, Bytes)| {
             let name = if name.is_empty() { input::name(path) } else { name };
@@ -50,7 +55,10 @@ pub(crate) fn open_etl(
         let added = Bytes::open(path).and_then(unpack).and_then(|unpacked| add(path, unpacked));
         added.map_err(|error| error.of_input(input::name(path)))?;
     }
-    open(EtlFiles::new(files)?, ledger, needs, progress)
+    let mut events = open(EtlFiles::new(files)?, ledger, needs, progress)?;
+    // Of each such file, at least the first buffer is damaged.
+    events.recording.damaged_buffers += damaged_files;
+    Ok(events)
 }
 
 fn open(

@@ -24,6 +24,7 @@ pub fn write_text(inventory: &Inventory, out: &mut dyn Write, width: Option<usiz
         ("Records", units::count(recording.records)),
         ("Lost", format!("{events} events, {buffers} buffers")),
         ("Damaged", format!("{damaged} buffers")),
+        ("Log", if recording.never_closed { "never closed" } else { "" }.into()),
     ];
     for (name, value) in facts.iter().filter(|fact| !fact.1.is_empty()) {
         writeln!(out, "{name:10}{}", escape::printable(value))?;
@@ -49,9 +50,11 @@ pub fn write_text(inventory: &Inventory, out: &mut dyn Write, width: Option<usiz
     if !without.is_empty() {
         writeln!(out, "Views without, and how to record them:")?;
     }
-    Ok(without
-        .iter()
-        .try_for_each(|view| writeln!(out, "  {:18} {}", view.usage(), view.record_with))?)
+    for view in without {
+        let advice = view.obstacle(recording).unwrap_or_else(|| view.record_with.into());
+        writeln!(out, "  {:18} {advice}", view.usage())?;
+    }
+    Ok(())
 }
 
 /// Writes the summary for programs.
@@ -70,6 +73,7 @@ pub fn write_json(inventory: &Inventory, out: &mut dyn Write) -> Result<()> {
         "lost_events": recording.lost_events,
         "lost_buffers": recording.lost_buffers,
         "damaged_buffers": recording.damaged_buffers,
+        "never_closed": recording.never_closed,
         "processes": processes(inventory),
         "events": events_table(inventory),
         "stacks": stacks(inventory),

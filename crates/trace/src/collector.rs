@@ -182,7 +182,19 @@ impl Collector {
     /// Counts a record. Every record is counted, before anything else is said of it.
     #[inline]
     pub fn record(&mut self, time: i64) {
+        self.count_record();
+        self.extend_span(time);
+    }
+
+    /// Counts a record whose time says nothing of how long the trace is.
+    #[inline]
+    pub fn count_record(&mut self) {
         self.tally.records += 1;
+    }
+
+    /// Notes that the trace covers `time`.
+    #[inline]
+    pub fn extend_span(&mut self, time: i64) {
         self.block.span.include(time);
     }
 
@@ -267,7 +279,7 @@ impl Collector {
         let is_kernel_half = matches!(record.piece, Piece::Kernel | Piece::KernelKey);
         self.block.last_kernel_half = is_kernel_half.then_some((record.owner_time, tid));
         if is_kernel_half || !follows_kernel_half {
-            self.adopt_threadless(tid, record.owner_time);
+            self.adopt_threadless(tid, pid, record.owner_time);
         }
         if !self.first_pass {
             return;
@@ -300,14 +312,18 @@ impl Collector {
         }
     }
 
-    /// Some events name no thread, but their stack does.
+    /// Some events name no thread, but their stack does. A thread of another process than the
+    /// event names is only a bystander.
     #[inline]
-    fn adopt_threadless(&mut self, tid: u32, time: i64) {
+    fn adopt_threadless(&mut self, tid: u32, pid: u32, time: i64) {
         let (threadless, events) = (&mut self.block.threadless, &mut self.kept.events);
         if !threadless.is_empty() {
             let at = threadless.partition_point(|&index| events[index].time < time);
             if threadless.get(at).is_some_and(|&index| events[index].time == time) {
-                events[threadless.remove(at)].tid = tid;
+                let event = &mut events[threadless.remove(at)];
+                if event.pid == pid || event.pid == NO_ID || pid == NO_ID {
+                    event.tid = tid;
+                }
             }
         }
     }

@@ -12,6 +12,8 @@ use crate::{BlobId, Definitions, DiskKind, FaultKind, Interval, NO_ID, RawDetail
 
 /// The timer's interval where the trace does not record it, in units of 100 ns.
 const DEFAULT_TIMER_INTERVAL: u32 = 10_000;
+/// A disk operation may state twice the time between its two records, and this much more.
+const DISK_SLACK_NS: u64 = 10_000_000;
 #[rustfmt::skip]
 const GC_REASONS: [&str; 14] = [
     "AllocSmall", "Induced", "LowMemory", "Empty", "AllocLarge", "OutOfSpaceSOH", "OutOfSpaceLOH",
@@ -35,6 +37,7 @@ pub(crate) struct Details {
     has_hard_faults: bool,
     texts: HashMap<BlobId, TextId>,
     disk_operations: HashMap<u64, Begun>,
+    has_overlong_disk_operations: bool,
     contentions: HashMap<ThreadId, Begun>,
     last_collections: HashMap<ProcessId, u32>,
     /// Processes whose runtime has logged a negative allocation amount.
@@ -55,6 +58,7 @@ impl Details {
             counter_names: definitions.counter_names,
             files: SpanMap::new(&mut definitions.files),
             has_hard_faults: definitions.has_hard_faults,
+            has_overlong_disk_operations: false,
             texts: HashMap::new(),
             disk_operations: HashMap::new(),
             contentions: HashMap::new(),
@@ -67,6 +71,9 @@ impl Details {
 
     /// Books the values that were assumed and not read.
     pub(crate) fn book_assumptions(&self, ledger: &mut Ledger) {
+        if self.has_overlong_disk_operations {
+            ledger.unread("damaged disk operations, far longer than from their start to their end, were left out");
+        }
         if self.assumed_interval {
             ledger.warn(
                 "the trace does not record its sampling interval, so each sample counts as 1 ms",
@@ -236,7 +243,11 @@ impl Details {
                 return None;
             }
             RawDetail::Disk { kind, irp, file, bytes, duration_ns } => {
-                self.disk_operations.remove(&irp).map(|start| start.hand_to(event));
+                let elapsed = self.disk_operations.remove(&irp).map(|start| start.hand_to(event));
+                if elapsed.is_some_and(|elapsed| duration_ns > 2 * elapsed + DISK_SLACK_NS) {
+                    self.has_overlong_disk_operations = true;
+                    return None;
+                }
                 (
                     Class::Disk,
                     self.file(known, tables, file, raw.time),

@@ -35,5 +35,5 @@ pub use definitions::{
 pub use progress::Progress;
 pub use raw::{DiskKind, FaultKind, NO_ID, RawDetail, RawEvent, StackOwner};
 pub use reader::open;
-pub use source::{Block, Problem, Source};
+pub use source::{Block, Problem, Review, Source};
 pub use stack_log::{Piece, StackRecord};

@@ -24,9 +24,9 @@ const BATCH_EVENTS: usize = 2048;
 const BATCH_PAYLOAD_BYTES: usize = 128 << 10;
 
 /// Reads the definitions of `source`, and returns its events.
-pub fn open(source: impl Source, needs: Needs, progress: &Progress) -> Result<Events<'static>> {
+pub fn open(mut source: impl Source, needs: Needs, progress: &Progress) -> Result<Events<'static>> {
     let (blobs, raw_needs) = (Arc::new(Blobs::new()), raw_needs(needs));
-    let mut scan = scan(&source, raw_needs, &blobs, progress)?;
+    let mut scan = scan(&mut source, raw_needs, &blobs, progress)?;
     let (mut tables, mut ledger) = (Tables::default(), Ledger::default());
     let mut recording = recording(&scan.tally, blobs.text(scan.definitions.machine));
     recording.timer_was_on = scan.definitions.intervals.iter().any(|interval| interval.source == 0);

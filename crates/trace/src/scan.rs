@@ -12,7 +12,7 @@ use crate::blobs::Blobs;
 use crate::collector::{PROBLEMS_LISTED, Tally};
 use crate::kept::Kept;
 use crate::stack_log::StackLog;
-use crate::{BlobId, Block, Collector, Definitions, Progress, Source};
+use crate::{BlobId, Block, Collector, Definitions, Progress, Review, Source};
 
 /// Events up to this size are kept for the second pass, which then need not read their blocks
 /// again.
@@ -38,6 +38,24 @@ pub(crate) struct Scan {
 }
 
 pub(crate) fn scan(
+    source: &mut dyn Source,
+    needs: Needs,
+    blobs: &Arc<Blobs>,
+    progress: &Progress,
+) -> io::Result<Scan> {
+    let mut scan = read_blocks(source, needs, blobs, progress)?;
+    match source.review()? {
+        Review::Stands => {}
+        Review::EventsChanged => scan.blocks.iter_mut().for_each(|block| block.kept = None),
+        Review::Repeat => {
+            drop(scan);
+            scan = read_blocks(source, needs, blobs, progress)?;
+        }
+    }
+    Ok(scan)
+}
+
+fn read_blocks(
     source: &dyn Source,
     needs: Needs,
     blobs: &Arc<Blobs>,

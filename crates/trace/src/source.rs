@@ -28,6 +28,17 @@ pub struct Problem {
     pub cause: &'static str,
 }
 
+/// What a source makes of the first pass, once it has seen all of its blocks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Review {
+    /// Nothing changes.
+    Stands,
+    /// The same events will have other details, so those that were kept are stale.
+    EventsChanged,
+    /// It will leave out some of what it gave, so the pass must be repeated.
+    Repeat,
+}
+
 /// One recording in some format.
 pub trait Source: Send + Sync + 'static {
     /// The bytes of all files.
@@ -36,9 +47,14 @@ pub trait Source: Send + Sync + 'static {
     /// All blocks, in file order.
     fn blocks(&self) -> Box<dyn Iterator<Item = io::Result<Block>> + Send + '_>;
 
-    /// Gives the records of `block` to `out`, the same ones each time. `space` is the calling
-    /// thread's scratch memory.
+    /// Gives the records of `block` to `out`, the same ones each time unless [`Self::review`] says
+    /// otherwise. `space` is the calling thread's scratch memory.
     fn read(&self, block: Block, space: &mut [Vec<u8>; 2], out: &mut Collector) -> io::Result<()>;
+
+    /// Compares the blocks with each other. It is called once, after all of them were read.
+    fn review(&mut self) -> io::Result<Review> {
+        Ok(Review::Stands)
+    }
 
     /// The event type of each of `keys`, as given to [`Collector::push`]. `schemas` are those of
     /// [`Definitions::schemas`](crate::Definitions::schemas).

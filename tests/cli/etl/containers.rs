@@ -89,6 +89,35 @@ fn files_of_one_recording_are_read_together_in_any_order() {
 }
 
 #[test]
+fn a_file_whose_records_are_in_another_counts_once() {
+    let mut script = busy_oven(200);
+    let kernel = script.to_etl();
+    // Merging packs the same records anew, among those of other sessions.
+    script.options.log.buffer_size = 4096;
+    script.options.log.compressed = true;
+    script.at(1500).tid(TID).does(Action::ContentionStart);
+    for other in [kernel.clone(), script.to_etl()] {
+        let archive = zip(&[("kernel.etl", &kernel), ("merged.etl", &other)]);
+        let outcome = tool("stack-fold").stdin(archive).run().says("duplicate");
+        assert_eq!(outcome.folded(), folded([(BAKE_FOLDED, 200)]));
+    }
+}
+
+#[test]
+fn a_trace_in_a_zip_that_has_lost_its_start_is_reported() {
+    let [kernel, mut user] = two_files(Clock::Counter(10_000_000));
+    user[..512].fill(0);
+    let archive = zip(&[("kernel.etl", &kernel), ("user.ETL", &user)]);
+    let outcome = tool("etl-decode --info --to json").stdin(archive).run();
+    assert_eq!(
+        outcome.exits(3).says("user.ETL in the zip is damaged").json()["damaged_buffers"],
+        1
+    );
+    let archive = zip(&[("log.txt", b"collected"), ("user.etl", &user)]);
+    tool("stack-fold").stdin(archive).run().fails("user.etl in the zip is damaged");
+}
+
+#[test]
 fn files_with_different_clocks_are_not_one_recording() {
     let ([kernel, user], folder) = (two_files(Clock::Counter(2_000_000)), scratch());
     let [kernel, user] = [folder.file("kernel.etl", kernel), folder.file("user.etl", user)];

@@ -13,11 +13,6 @@ fn trace(compressed: bool) -> Vec<u8> {
     script.to_etl()
 }
 
-fn buffer_offsets(etl: &[u8]) -> Vec<usize> {
-    let next = |&at: &usize| Some(at + u32::from_le_bytes(*etl[at..].first_chunk()?) as usize);
-    std::iter::successors(Some(0), next).take_while(|&at| at < etl.len()).collect()
-}
-
 /// Checks that the direct and the piped run agree, status included.
 #[track_caller]
 fn fold_damaged(etl: &[u8]) -> Outcome {

@@ -68,6 +68,16 @@ fn it_says_how_to_record_the_views_that_have_no_data() {
 }
 
 #[test]
+fn it_says_when_the_log_was_never_closed() {
+    let mut script = busy_oven(20);
+    assert_eq!(info(&script.to_etl())["never_closed"], false);
+    script.options.log.closed = false;
+    let stream = tool("etl-decode").stdin(script.to_etl()).run().says("never closed").bytes();
+    assert_eq!(info(&stream)["never_closed"], true);
+    assert!(tool("etl-decode --info").stdin(stream).run().text().contains("never closed"));
+}
+
+#[test]
 fn threads_and_their_start_routines_are_listed_on_request() {
     let text = |line| tool(line).stdin(trace()).run().text();
     let is_listed = |text: String| {

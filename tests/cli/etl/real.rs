@@ -48,6 +48,10 @@ fn oracle(trace: &Path) -> Value {
 /// The oracle's word for a leaf, without any extension: its image, `(jit)` or `?`.
 fn leaf_module(stack: &str) -> &str {
     let (module, function) = stack.rsplit(';').next().unwrap().split_once('!').unwrap();
+    // The oracle does not know the hypercall page.
+    if module == "hypercall" {
+        return "?";
+    }
     if function.starts_with("0x") || module.ends_with(".ni") { module } else { "(jit)" }
 }
 

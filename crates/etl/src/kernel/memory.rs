@@ -6,12 +6,22 @@ use stackpipe_trace::{DiskKind, FaultKind, Form, NO_ID, Presence, RawDetail, Spa
 use crate::dispatch::Dispatch;
 use crate::record::Record;
 
+const VIRTUAL_ALLOC: u16 = 98;
+/// In an allocation, this is what the bit of `MEM_DECOMMIT` means.
+const REPLACE_PLACEHOLDER: u32 = 0x4000;
+/// How long before the start of the log a disk operation can have begun. Windows gives up on one
+/// after a minute.
+const EARLIEST_DISK_NS: i64 = 60_000_000_000;
+
 impl Dispatch<'_> {
     #[inline]
     pub(super) fn virtual_memory(&mut self, record: &Record) -> Option<()> {
         let (pointer, mut fields) = (self.width(record).bytes(), record.payload());
         let (base, size) = (fields.unsigned(pointer)?, fields.unsigned(pointer)?);
-        let (owner, flags) = (fields.u32()?, MemoryFlags(fields.u32()?));
+        let (owner, mut flags) = (fields.u32()?, MemoryFlags(fields.u32()?));
+        if record.id == VIRTUAL_ALLOC {
+            flags.0 &= !REPLACE_PLACEHOLDER;
+        }
         self.event(record, Class::Virtual, record.tid, |_| RawDetail::Virtual {
             owner,
             flags,
@@ -53,7 +63,15 @@ impl Dispatch<'_> {
 
     pub(super) fn hard_fault(&mut self, record: &Record) -> Option<()> {
         let (pointer, mut fields) = (self.width(record).bytes(), record.payload());
-        let duration_ns = (self.time - self.clock.time(fields.u64()?)).max(0) as u64;
+        let start = match fields.u64()? {
+            // Real records have this where the start was not noted.
+            0 => self.time,
+            ticks => self.clock.time(ticks),
+        };
+        if !self.is_possible_start(start, EARLIEST_DISK_NS) {
+            return self.leave_out();
+        }
+        let duration_ns = (self.time - start).max(0) as u64;
         fields.bytes(8 + usize::from(pointer))?;
         let (file, tid, bytes) = (fields.unsigned(pointer)?, fields.u32()?, fields.u32()?);
         if let Some(definitions) = self.out.definitions() {
@@ -83,6 +101,9 @@ impl Dispatch<'_> {
         // The header's thread, if any, is only the one that the completion interrupted.
         let tid = fields.u32().filter(|_| record.version >= 3).unwrap_or(NO_ID);
         let duration_ns = self.clock.duration(ticks);
+        if !self.is_possible_start(self.time - duration_ns as i64, EARLIEST_DISK_NS) {
+            return self.leave_out();
+        }
         self.event(record, Class::Disk, tid, |_| RawDetail::Disk {
             kind,
             irp,

@@ -6,6 +6,7 @@ mod tasks;
 
 use stackpipe_trace::Presence;
 
+pub(crate) use self::profiling::ThreadLevel;
 use crate::dispatch::Dispatch;
 use crate::providers::group;
 use crate::record::Record;
@@ -40,7 +41,9 @@ impl Dispatch<'_> {
             (group::DISK, 10 | 11 | 14) => self.disk(record),
             (group::DISK, 12 | 13 | 15) => self.disk_start(record),
             (group::FILE, 0 | 32 | 35 | 36) => self.file_name(record),
-            (group::CONFIG, 10) => self.machine_name(record),
+            (group::IMAGE, 34) => self.hypercall_page(record),
+            (group::TCP | group::UDP, 10..=16 | 18..=22 | 26..=32 | 34) => self.network(record),
+            (group::CONFIG, 10) => self.machine(record),
             _ => None,
         }
     }

@@ -8,6 +8,27 @@ use crate::record::Record;
 
 const SET_INTERVAL: u16 = 72;
 const KEY_CREATED: u16 = 34;
+const THREADED_DPC: u16 = 66;
+const DPC: u16 = 68;
+/// How long before the start of the log a DPC or ISR can have begun.
+const EARLIEST_INTERRUPT_NS: i64 = 10_000_000;
+/// From this build on, a sample says whether it was taken in a DPC or ISR.
+const WINDOWS_7: u32 = 7600;
+
+/// When the buffer's CPU was last seen outside any DPC or ISR. None can have begun before that.
+#[derive(Debug)]
+pub(crate) struct ThreadLevel {
+    last_seen: i64,
+    /// The last sample of a thread. It counts only once another follows, because the profiling
+    /// timer's own ISR encloses it.
+    last_sample: i64,
+}
+
+impl Default for ThreadLevel {
+    fn default() -> Self {
+        Self { last_seen: i64::MIN, last_sample: i64::MIN }
+    }
+}
 
 impl Dispatch<'_> {
     #[inline(always)]
@@ -20,6 +41,11 @@ impl Dispatch<'_> {
                 1 => Context::Dpc,
                 _ => Context::Isr,
             };
+        if context == Context::Thread && self.file.header.build >= WINDOWS_7 {
+            let level = &mut self.thread_level;
+            level.last_seen = level.last_seen.max(level.last_sample);
+            level.last_sample = self.time;
+        }
         let class =
             if tid == 0 && context == Context::Thread { Class::IdleSample } else { Class::Sample };
         self.event(record, class, tid, |_| RawDetail::Sample {
@@ -69,9 +95,18 @@ impl Dispatch<'_> {
         let mut fields = record.payload();
         let (entered, routine) = (fields.u64()?, self.width(record).address(&mut fields)?);
         let context = if matches!(record.id, 50 | 67) { Context::Isr } else { Context::Dpc };
-        let (clock, now) = (self.clock, self.time);
+        let (entered, now) = (self.clock.time(entered), self.time);
+        // A threaded DPC can be preempted like any thread.
+        let is_interrupted =
+            record.id != THREADED_DPC && entered + self.jitter < self.thread_level.last_seen;
+        if is_interrupted || !self.is_possible_start(entered, EARLIEST_INTERRUPT_NS) {
+            return self.leave_out();
+        }
+        if record.id == DPC {
+            self.thread_level.last_seen = now;
+        }
         self.event(record, Class::Interrupt, NO_ID, |_| {
-            let duration_ns = (now - clock.time(entered)).max(0) as u64;
+            let duration_ns = (now - entered).max(0) as u64;
             RawDetail::Interrupt { routine, leaf: BlobId::NONE, context, duration_ns }
         })
     }
@@ -81,6 +116,7 @@ impl Dispatch<'_> {
         let mut fields = record.payload();
         let (incoming, outgoing, [_, _, _, _, reason, _, state]) =
             (fields.u32()?, fields.u32()?, fields.array()?);
+        self.thread_level.last_seen = self.time;
         for (index, total) in (0..).zip(record.counters()) {
             self.implied(Class::Counter, record, RawDetail::Counter { index, total });
         }

@@ -31,7 +31,8 @@ pub(super) const LAYOUTS: &[Layout] = &[
 
     layout(Kernel(THREAD), &[(1, "Start"), (2, "Stop"), (3, "DCStart"), (4, "DCStop")], &[
         (0, "ThreadID:u32 ProcessID:u32"),
-        (1, "ProcessID:u32 ThreadID:u32"),
+        (1, "ProcessID:u32 ThreadID:u32 StackBase:pointer StackLimit:pointer UserStackBase:pointer
+             UserStackLimit:pointer StartAddr:pointer Win32StartAddr:pointer WaitMode:i8"),
         (2, "ProcessID:u32 ThreadID:u32 StackBase:pointer StackLimit:pointer UserStackBase:pointer
              UserStackLimit:pointer StartAddr:pointer Win32StartAddr:pointer TebBase:pointer SubProcessTag:u32"),
         (3, "ProcessID:u32 ThreadID:u32 StackBase:pointer StackLimit:pointer UserStackBase:pointer
@@ -57,8 +58,10 @@ pub(super) const LAYOUTS: &[Layout] = &[
     layout(Kernel(IMAGE), &[(10, "Load"), (2, "Unload"), (3, "DCStart"), (4, "DCStop")], &[
         (0, "ImageBase:pointer ImageSize:u32 FileName:utf16"),
         (1, "ImageBase:pointer ImageSize:size ProcessID:u32 FileName:utf16"),
-        (2, "ImageBase:pointer ImageSize:size ProcessID:u32 ImageChecksum:u32 TimeDateStamp:u32 Signature:x32
-             DefaultBase:pointer Reserved:x8[16] FileName:utf16")]),
+        (2, "ImageBase:pointer ImageSize:size ProcessID:u32 ImageChecksum:u32 TimeDateStamp:u32 Reserved0:u32
+             DefaultBase:pointer Reserved:x8[16] FileName:utf16"),
+        (3, "ImageBase:pointer ImageSize:size ProcessID:u32 ImageChecksum:u32 TimeDateStamp:u32 SignatureLevel:u8
+             SignatureType:u8 Reserved0:u16 DefaultBase:pointer Reserved:x8[16] FileName:utf16")]),
     layout(Kernel(IMAGE), &[(33, "KernelBase"), (34, "HypercallPage")], &[(0, "ImageBase:pointer")]),
 
     layout(Kernel(PERF_INFO), &[(46, "Sample")], &[(0, "InstructionPointer:pointer ThreadID:u32 Count:u16 Flags:x8 Rank:u8")]),
@@ -99,9 +102,11 @@ pub(super) const LAYOUTS: &[Layout] = &[
         "FileKey:pointer FileName:utf16")]),
     layout(Kernel(FILE), &[(64, "Create"), (65, "Cleanup"), (66, "Close"), (67, "Read"), (68, "Write"), (76, "OperationEnd")], &[]),
 
-    layout(Kernel(6), &[(10, "Send"), (11, "Recv"), (12, "Connect"), (13, "Disconnect"), (26, "SendIPV6"), (27, "RecvIPV6")],
-        &[(2, "ProcessID:u32 size:u32")]),
-    layout(Kernel(8), &[(10, "Send"), (11, "Recv"), (26, "SendIPV6"), (27, "RecvIPV6")], &[(2, "ProcessID:u32 size:u32")]),
+    layout(Kernel(TCP), &[(10, "Send"), (11, "Recv"), (12, "Connect"), (13, "Disconnect"), (14, "Retransmit"), (15, "Accept"),
+        (16, "Reconnect"), (18, "TCPCopy"), (26, "SendIPV6"), (27, "RecvIPV6"), (28, "ConnectIPV6"), (29, "DisconnectIPV6"),
+        (30, "RetransmitIPV6"), (31, "AcceptIPV6"), (32, "ReconnectIPV6"), (34, "TCPCopyIPV6")],
+        &[(1, "ProcessID:u32 size:u32")]),
+    layout(Kernel(UDP), &[(10, "Send"), (11, "Recv"), (26, "SendIPV6"), (27, "RecvIPV6")], &[(1, "ProcessID:u32 size:u32")]),
 
     layout(Kernel(CONFIG), &[(10, "CPU")], &[(0,
         "MHz:u32 NumberOfProcessors:u32 MemSize:u32 PageSize:u32 AllocationGranularity:u32 ComputerName:char16[256]

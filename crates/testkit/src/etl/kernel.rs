@@ -279,8 +279,10 @@ pub struct CompactSwitches {
 
 impl CompactSwitches {
     const THREADS: usize = 16;
-    /// State codes below this are wait reasons.
-    const WAIT_REASONS: u64 = 39;
+    /// The build of Windows whose state codes are written.
+    pub const BUILD: u32 = 26_100;
+    /// In that build, state codes below this are wait reasons.
+    const WAIT_REASONS: u64 = 43;
 
     /// Whether a switch at `ticks` has to begin a new record.
     pub fn is_full(&self, ticks: u64) -> bool {

@@ -20,6 +20,8 @@ pub enum Clock {
 pub struct Log {
     /// The kernel's pointer size.
     pub width: Width,
+    /// The build of Windows.
+    pub build: u32,
     /// The clock.
     pub clock: Clock,
     /// The number of CPUs.
@@ -45,6 +47,7 @@ impl Default for Log {
     fn default() -> Self {
         Self {
             width: Width::Bits64,
+            build: Self::OS_BUILD,
             clock: Clock::Counter(FILETIME_HZ),
             cpus: 1,
             buffer_size: 64 << 10,
@@ -72,7 +75,7 @@ const PADDING: u8 = 0xA5;
 impl Log {
     /// Time 0 as a FILETIME: 2024-01-01 00:00 UTC.
     pub const START_FILETIME: u64 = 133_485_408_000_000_000;
-    /// The build of Windows that files claim to come from.
+    /// The build of Windows that files claim to come from, unless told otherwise.
     pub const OS_BUILD: u32 = 22_631;
 
     /// The ticks that pass in some microseconds.
@@ -107,7 +110,7 @@ impl Log {
         let order = if self.circular.is_some() { 0x2 } else { 0x1 };
         let (mode, format) = if self.compressed { (0x0401_0000, [2, 0]) } else { (0, [1, 5]) };
         let record = Record::new(self.width, Header::System(0, 0), 2).u32(self.buffer_size as u32);
-        let record = record.bytes(&[10, 0]).bytes(&format).u32(Self::OS_BUILD);
+        let record = record.bytes(&[10, 0]).bytes(&format).u32(self.build);
         let record = record.u32(self.cpus.into()).u64(end_time).u32(156_250).u32(0);
         let record = record.u32(order | mode).u32(buffers).u32(1).u32(self.width as u32);
         let record = record.u32(self.events_lost).u32(mhz).pointers(&[0, 0]).zeros(176);

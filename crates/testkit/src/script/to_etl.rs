@@ -15,9 +15,12 @@ pub fn write_etl<W: Write + Seek>(
     options: &Options,
     events: impl IntoIterator<Item = impl Borrow<Event>>,
 ) -> io::Result<W> {
-    let log = &options.log;
+    let mut log = options.log.clone();
+    if options.compact_switches {
+        log.build = CompactSwitches::BUILD;
+    }
     let mut logger = Logger {
-        writer: Writer::new(out, log)?,
+        writer: Writer::new(out, &log)?,
         options,
         machine: Machine::new(log.width),
         cpu: 0,
