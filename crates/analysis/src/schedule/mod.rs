@@ -6,6 +6,7 @@
 mod cores;
 mod gaps;
 mod latency;
+mod life;
 mod scheduler;
 mod slices;
 mod span;

@@ -16,6 +16,7 @@ use stackpipe_model::{
 };
 
 use super::gaps::Gaps;
+use super::life::{AbsenceEnd, Life, Phase, Wake};
 use super::{Span, State, Waker, threads_in_order};
 
 /// The most switches of one instant that wait for the records which explain them.
@@ -61,48 +62,6 @@ struct Cpu {
     since: i64,
     /// Who came in then: nothing before the first switch, and none if the switch did not say.
     thread: Option<ThreadId>,
-}
-
-#[derive(Clone, Copy, Debug)]
-struct Life {
-    /// Time before this has been handed out.
-    since: i64,
-    phase: Phase,
-    wake: Option<Wake>,
-    /// It was cut out of the trace, so it can have come and gone between any two records.
-    is_cut_out: bool,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Phase {
-    /// The idle thread, which is on many CPUs at once, or no thread at all.
-    Untracked,
-    /// No switch has named it yet.
-    Unseen,
-    On(u16),
-    Off(State, Option<u8>),
-    /// On no CPU, after a gap in which it may have run. A wake-up shows that it was waiting.
-    AfterGap {
-        was_waiting: bool,
-    },
-    Exited,
-}
-
-#[derive(Clone, Copy, Debug)]
-struct Wake {
-    time: i64,
-    waker: Waker,
-}
-
-impl Life {
-    /// When it became ready, if by its records it now lacks only a CPU.
-    fn ready_since(&self) -> Option<i64> {
-        match self.phase {
-            Phase::Untracked | Phase::On(_) | Phase::Exited => None,
-            Phase::Off(state, _) if state.is_ready() => Some(self.since),
-            _ => self.wake.map(|wake| wake.time.max(self.since)),
-        }
-    }
 }
 
 impl Scheduler {
@@ -154,11 +113,13 @@ impl Scheduler {
             }
             Detail::Ready { readied, from_dpc } if event.time <= self.window.end => {
                 self.advance(event.time, tables, emit);
-                self.skip_gaps(readied, self.now, emit);
+                let waker = self.waker(event, from_dpc, tables);
+                let life = &mut self.threads[readied.index()];
+                life.skip_gaps(&self.gaps, self.now, emit);
                 if self.has_losses {
-                    self.skip_lost_run(readied, emit);
+                    life.skip_lost_run(self.now, emit);
                 }
-                self.wake(readied, self.waker(event, from_dpc, tables));
+                life.wake(Wake { time: self.now, waker });
             }
             _ => {}
         }
@@ -222,6 +183,7 @@ impl Scheduler {
             let is_tracked = tid.is_some_and(|tid| tid != 0);
             let is_kept = tid.is_some_and(|tid| self.kept_tids.contains(&tid));
             self.threads.push(Life {
+                thread: ThreadId(thread),
                 since: self.lifetime(ThreadId(thread), tables).start,
                 phase: if is_tracked { Phase::Unseen } else { Phase::Untracked },
                 wake: None,
@@ -254,16 +216,6 @@ impl Scheduler {
         let from_dpc = from_dpc || tables.threads[thread].is_idle();
         let thread = if from_dpc { ThreadId::NONE } else { thread };
         Waker { thread, stack: event.stack, from_dpc }
-    }
-
-    /// The first wake-up of a wait counts: a second comes from the thread that swaps a stack in.
-    /// One that finds its thread still on the way off a CPU counts unless another follows.
-    fn wake(&mut self, thread: ThreadId, waker: Waker) {
-        let life = &mut self.threads[thread.index()];
-        let is_woken = life.wake.is_some_and(|wake| wake.time >= life.since);
-        if !is_woken || matches!(life.phase, Phase::On(_)) {
-            life.wake = Some(Wake { time: self.now, waker });
-        }
     }
 
     /// Applies a switch, or holds it until the end of this instant if its thread cannot come in
@@ -320,7 +272,8 @@ impl Scheduler {
                 Some(state) => Phase::Off(state, None),
             };
         }
-        self.end_absence(incoming, self.now, Some(cpu), switch.stack, emit);
+        let arrival = AbsenceEnd { time: self.now, cpu: Some(cpu), stack: switch.stack };
+        self.end_absence(incoming, arrival, emit);
         self.cpus[usize::from(cpu)] = Cpu { since: self.now, thread: Some(incoming) };
     }
 
@@ -341,7 +294,8 @@ impl Scheduler {
             (Some(ThreadId::NONE), Phase::Unseen | Phase::Off(..) | Phase::AfterGap { .. })
                 if life.since <= since =>
             {
-                self.end_absence(outgoing, since, Some(cpu), StackId::NONE, emit);
+                let arrival = AbsenceEnd { cpu: Some(cpu), ..AbsenceEnd::at(since) };
+                self.end_absence(outgoing, arrival, emit);
                 Some(since)
             }
             _ => None,
@@ -382,103 +336,12 @@ impl Scheduler {
         }
     }
 
-    /// If `thread` may have run unrecorded before `end`, hands out its time until the last such
-    /// moment.
+    /// Hands out the time of `thread` up to `end`.
     #[inline]
-    fn skip_gaps(&mut self, thread: ThreadId, end: i64, emit: &mut impl FnMut(Span)) {
-        let life = &self.threads[thread.index()];
-        if self.gaps.is_empty() && !life.is_cut_out {
-            return;
-        }
-        let absence = Window { start: life.since, end };
-        let unknown = match life.phase {
-            Phase::Untracked | Phase::On(_) | Phase::Exited => None,
-            _ if life.is_cut_out => Some(absence).filter(|absence| absence.duration() > 0),
-            _ => self.gaps.within(absence),
-        };
-        if let Some(unknown) = unknown {
-            self.skip(thread, unknown, emit);
-        }
-    }
-
-    /// A thread that is woken while it seems ready has run and begun to wait in lost records.
-    fn skip_lost_run(&mut self, thread: ThreadId, emit: &mut impl FnMut(Span)) {
-        let life = &self.threads[thread.index()];
-        // A wake-up from before it left its CPU can have ended an earlier wait.
-        let is_stale = life.wake.is_some_and(|wake| wake.time < life.since);
-        if let Some(start) = life.ready_since().filter(|&start| start < self.now && !is_stale) {
-            self.skip(thread, Window { start, end: self.now }, emit);
-        }
-    }
-
-    #[cold]
-    fn skip(&mut self, thread: ThreadId, unknown: Window, emit: &mut impl FnMut(Span)) {
-        let life = self.threads[thread.index()];
-        let left_to_wait = matches!(
-            life.phase,
-            Phase::Unseen | Phase::Off(State::Waiting, _) | Phase::AfterGap { was_waiting: true }
-        );
-        if life.since < unknown.start {
-            // The stack of its next switch can be that of a later wait.
-            self.end_recorded_absence(thread, unknown.start, None, StackId::NONE, emit);
-        }
-        emit(Span::new(thread, State::Unknown, unknown.start, unknown.end));
-        let phase = Phase::AfterGap { was_waiting: left_to_wait && life.wake.is_none() };
-        self.threads[thread.index()] = Life { since: unknown.end, phase, wake: None, ..life };
-    }
-
-    /// Hands out the time of `thread` up to `end`, when it gets `cpu` or its life or the window
-    /// ends.
-    #[inline]
-    fn end_absence(
-        &mut self,
-        thread: ThreadId,
-        end: i64,
-        cpu: Option<u16>,
-        stack: StackId,
-        emit: &mut impl FnMut(Span),
-    ) {
-        self.skip_gaps(thread, end, emit);
-        self.end_recorded_absence(thread, end, cpu, stack, emit);
-    }
-
-    #[inline]
-    fn end_recorded_absence(
-        &mut self,
-        thread: ThreadId,
-        end: i64,
-        cpu: Option<u16>,
-        stack: StackId,
-        emit: &mut impl FnMut(Span),
-    ) {
+    fn end_absence(&mut self, thread: ThreadId, end: AbsenceEnd, emit: &mut impl FnMut(Span)) {
         let life = &mut self.threads[thread.index()];
-        let (state, reason) = match life.phase {
-            Phase::Untracked => return,
-            Phase::Unseen => (State::Waiting, None),
-            Phase::Off(state, reason) => (state, reason),
-            Phase::AfterGap { was_waiting } => {
-                let is_woken = life.wake.is_some_and(|wake| wake.time <= end);
-                // If it comes in unwoken, it was ready from some time in the gap.
-                let lacks_wakeup = self.has_wakeups && cpu.is_some();
-                let waits = !life.is_cut_out && (is_woken || was_waiting && !lacks_wakeup);
-                (if waits { State::Waiting } else { State::Unknown }, None)
-            }
-            Phase::On(_) | Phase::Exited => (State::Unknown, None),
-        };
-        let start = life.since.min(end);
-        let span = Span { stack, reason, ..Span::new(thread, state, start, end) };
-        match (state, life.wake.take_if(|wake| wake.time <= end)) {
-            (State::Waiting, Some(Wake { time, waker })) => {
-                let (woken, waker) = (time.max(start), Some(waker));
-                emit(Span { window: Window { start, end: woken }, waker, ..span });
-                emit(Span { cpu, stack, waker, ..Span::new(thread, State::Ready, woken, end) });
-            }
-            (State::Waiting, None) => emit(span),
-            (State::Unknown, _) => emit(Span::new(thread, state, start, end)),
-            _ => emit(Span { cpu, ..span }),
-        }
-        life.since = end;
-        life.phase = cpu.map_or(Phase::Exited, Phase::On);
+        life.skip_gaps(&self.gaps, end.time, emit);
+        life.end_absence(end, self.has_wakeups && end.cpu.is_some(), emit);
     }
 
     /// A CPU's last compact switch does not say who came in, so any thread that was ready may have.
@@ -493,7 +356,7 @@ impl Scheduler {
         let arrival =
             unnamed_arrivals.get(unnamed_arrivals.partition_point(|&at| at < ready_since));
         let known_until = arrival.map_or(end, |&at| at.min(end));
-        self.end_absence(thread, known_until, None, StackId::NONE, emit);
+        self.end_absence(thread, AbsenceEnd::at(known_until), emit);
         if known_until < end {
             emit(Span::new(thread, State::Unknown, known_until, end));
         }

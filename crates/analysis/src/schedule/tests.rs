@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use fastrand::Rng;
 use stackpipe_model::{
     Class, Context, Detail, Event, EventBatch, Events, Grain, Ledger, NameStyle, Process,
-    Recording, Tables, Thread, ThreadId, Window, thread_state,
+    Recording, SwitchGap, Tables, Thread, ThreadId, Window, thread_state,
 };
 
 use super::stats::{Options, Stats, Tally};
@@ -61,7 +61,17 @@ fn disorder(seed: u64) -> Events<'static> {
         };
         Event { time, cpu: Some(cpu), thread, detail, ..Event::default() }
     });
-    recording(events.collect())
+    let mut events = recording(events.collect());
+    if let Some(span) = events.recording.switch_span.filter(|_| rng.bool()) {
+        let missing = &mut events.recording.missing_switches;
+        for _ in 0..rng.usize(..4) {
+            let [start, end] = [(); 2].map(|()| rng.i64(span.start..=span.end));
+            missing.gaps.push(SwitchGap { cpu: rng.u16(..CPUS), window: Window { start, end } });
+        }
+        missing.kept_tids = (1..=rng.u32(..3)).collect();
+        events.recording.lost_events = rng.u64(..2);
+    }
+    events
 }
 
 fn spans(mut events: Events) -> Vec<Span> {
