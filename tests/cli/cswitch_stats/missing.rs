@@ -119,3 +119,33 @@ fn no_state_grows_when_a_stretch_of_one_cpu_is_lost() {
     }
     assert!(with_gap >= 8, "{with_gap}");
 }
+
+#[test]
+fn no_state_grows_when_a_buffer_is_damaged_or_the_file_is_cut() {
+    const BUFFER: usize = 2048;
+    // Thread 44 runs a tenth of each millisecond, so a loss can begin and end with an idle CPU.
+    let mut script = shop();
+    script.options.log.buffer_size = BUFFER;
+    for time in (1..=300).map(|ms| 1000 * ms) {
+        enter(&mut script, time, 1, 44, "");
+        wait(&mut script, time + 100, 1, 44);
+    }
+    enter(&mut script, 1000, 0, 84, "");
+    wait(&mut script, 300_100, 0, 84);
+    let whole = script.to_etl();
+    let [_, _, waiting, _] = states(&whole, 44);
+
+    let mut damaged: Vec<_> = (3..8).map(|_| whole.clone()).collect();
+    for (buffer, trace) in (3..).zip(&mut damaged) {
+        trace[buffer * BUFFER + 72..][..128].fill(0xEE);
+    }
+    // The cut takes the last switches of CPU 1, but not those of CPU 0.
+    let of_cpu = |cpu| whole.chunks(BUFFER).skip(1).filter(move |buffer| buffer[40] == cpu);
+    let kept = [&whole[..BUFFER]].into_iter().chain(of_cpu(0)).chain(of_cpu(1).take(5));
+    damaged.push(kept.flatten().copied().collect());
+    for trace in damaged {
+        let stats = tool("cswitch-stats --to json").stdin(trace).run().exits(3).json();
+        let after = microseconds(thread(&stats, 44), STATES);
+        assert!(after[2] < waiting && after[3] > 20_000, "{after:?}");
+    }
+}

@@ -1,6 +1,6 @@
 //! What code an address stood for.
 
-use stackpipe_testkit::etl::{Record, dotnet, jscript};
+use stackpipe_testkit::etl::{Header, Record, dotnet, jscript};
 use stackpipe_testkit::{Action, Image, Life, Width};
 
 use super::*;
@@ -147,4 +147,17 @@ fn a_new_process_has_its_executable_and_ntdll_before_they_are_logged() {
     }
     script.at(1990).tid(TID).stack("0x20010;0x10010;0x30010").sample();
     assert_eq!(fold(&script, ""), folded([("oven.exe;ntdll!?;oven!?;?!?", 1)]));
+}
+
+#[test]
+fn the_hypercall_page_has_a_name() {
+    const PAGE: u64 = 0xFFFF_FFFF_FFD0_3000;
+    let mut script = oven();
+    log(&mut script, 5000, Record::new(W, Header::PerfInfo(20, 34), 2).pointer(PAGE));
+    for (time, address) in [(1000, PAGE + 3), (2000, PAGE + 0x1000)] {
+        script.at(time).tid(TID).stack(&format!("{BAKE};{address:#x}")).sample();
+    }
+    let expected =
+        ["hypercall!HypercallPage", "?!?"].map(|leaf| (format!("{BAKE_FOLDED};{leaf}"), 1));
+    assert_eq!(fold(&script, ""), folded(expected));
 }

@@ -1,7 +1,7 @@
 //! Which process and thread a sample belongs to.
 
 use stackpipe_testkit::etl::{Header, Record, kernel};
-use stackpipe_testkit::{Action, Life, Width};
+use stackpipe_testkit::{Action, Image, Life, Width};
 
 use super::*;
 use crate::support::folded;
@@ -97,5 +97,39 @@ fn each_version_of_the_process_record_gives_the_name() {
             expected.insert(name, 1);
         }
         assert_eq!(roots(&script, ""), expected, "{w:?}");
+    }
+}
+
+#[test]
+fn a_name_in_a_code_page_is_spelled_as_in_the_path_of_its_executable() {
+    let cases: [(&[u8], &str); 4] = [
+        (b"\xF5\xEB\xE5\xE1.exe", "хлеб.exe"),
+        // The second byte of a character can be ASCII.
+        (b"my\x83p\x83\x93.exe", "myパン.exe"),
+        (b"?? oven.exe", "烤箱 oven.exe"),
+        (b"cr\xE8me.exe", "crème.exe"),
+    ];
+    for (recorded, name) in cases {
+        for has_image in [true, false] {
+            let path = format!(r"C:\shop\{name}");
+            let command = if has_image { "bake".into() } else { format!("\"{path}\" --hot") };
+            let placeholder = "#".repeat(recorded.len());
+            let mut process =
+                kernel::process(Width::Bits64, Life::DcStart, PID, 4, &placeholder, &command);
+            let at = process.payload.iter().position(|&byte| byte == b'#').unwrap();
+            process.payload[at..at + recorded.len()].copy_from_slice(recorded);
+
+            let mut script = Script::default();
+            script.at(0).does(Action::Raw(process)).thread(PID, TID);
+            if has_image {
+                let image = Image { path, base: 0x40_0000, size: 0x1000, ..Image::default() };
+                script.at(0).does(Action::Image { life: Life::DcStart, pid: PID, image });
+            }
+            script.at(1000).tid(TID).stack(BAKE).sample();
+            let selected = tool("stack-fold --process").arg(name).stdin(script.to_etl()).run();
+            assert_eq!(selected.folded(), folded([(format!("{name};ntdll!?;oven!bake"), 1)]));
+            let without_stacks = tool("etl-decode --to jsonl").stdin(script.to_etl()).run();
+            assert!(without_stacks.json_lines().iter().any(|event| event["process"] == name));
+        }
     }
 }
