@@ -50,12 +50,11 @@ impl Interval {
         if samples <= 0 || total <= 0 || has_fractions {
             return Self::Unknown;
         }
-        let mean = i64::try_from((total + samples / 2) / samples).unwrap_or(i64::MAX);
-        let error = |it: &[i64]| {
-            (i128::from(it[amount]) - i128::from(it[count]) * i128::from(mean)).abs() as f64
-        };
+        let exact_mean = total as f64 / samples as f64;
+        let mean = exact_mean.round() as i64;
+        let error = |it: &[i64]| (it[amount] as f64 - it[count] as f64 * exact_mean).abs();
         let misplaced: f64 = rows.iter().map(|(_, values)| error(values)).sum();
-        if misplaced == 0.0 {
+        if rows.iter().all(|(_, it)| it[count].checked_mul(mean) == Some(it[amount])) {
             Self::Exactly(mean)
         } else if misplaced <= JITTER * total as f64 && !is_from_a_trace(schema) {
             Self::About(mean)
