@@ -54,6 +54,20 @@ fn a_wake_up_after_a_gap_shows_that_the_thread_was_waiting() {
 }
 
 #[test]
+fn a_thread_can_move_to_another_cpu_in_the_instant_that_a_gap_ends() {
+    for (from, to) in [(0, 1), (1, 0)] {
+        let mut script = shop();
+        enter(&mut script, 1000, from, 84, "");
+        enter(&mut script, 3000, to, 44, "");
+        script.at(3000).cpu(from).switch(44, state::READY, reason::PREEMPTED);
+        wait(&mut script, 8000, to, 44);
+        for trace in both(&script) {
+            assert_eq!(states(&trace, 44), [5000, 0, 0, 2000]);
+        }
+    }
+}
+
+#[test]
 fn a_trace_that_was_cut_down_keeps_the_figures_of_its_own_threads_only() {
     let mut script = Script::default();
     script.process(40, "oven.exe").thread(40, 44);

@@ -264,7 +264,10 @@ impl Scheduler {
         self.switches += 1;
         self.end_run(cpu, outgoing, emit);
         let life = &mut self.threads[outgoing.index()];
-        if life.phase != Phase::Untracked {
+        // After a gap, nothing has held back its arrival on another CPU in the same instant.
+        let has_moved_on =
+            life.since == self.now && matches!(life.phase, Phase::On(on) if on != cpu);
+        if life.phase != Phase::Untracked && !has_moved_on {
             life.since = self.now;
             life.phase = match State::after_leaving(switch.state) {
                 None => Phase::Exited,
