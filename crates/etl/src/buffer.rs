@@ -19,7 +19,7 @@ const SEARCH_BYTES: usize = 256 << 10;
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct BufferHeader {
     /// Bytes in the file, this header included.
-    pub(crate) size: usize,
+    size: usize,
     /// Bytes after decompression, this header included.
     pub(crate) used: usize,
     pub(crate) cpu: u16,
@@ -54,6 +54,22 @@ impl BufferHeader {
         let header =
             Self { size, used, cpu, compressed, is_ordinary, flush_ticks, sequence, follows_loss };
         (is_sound && cpu < limits::CPUS).then_some(header)
+    }
+
+    /// The bytes in the file of the buffer at `offset`. A size that is too large would step over
+    /// whole buffers.
+    pub(crate) fn true_size(
+        &self,
+        data: &Data,
+        offset: u64,
+        nominal_size: usize,
+    ) -> io::Result<usize> {
+        if self.compressed || !(self.used..self.size).contains(&nominal_size) {
+            return Ok(self.size);
+        }
+        let mut space = Vec::new();
+        let next = data.read(offset + nominal_size as u64, HEADER_BYTES, &mut space)?;
+        Ok(if Self::is_surely_at(next, nominal_size) { nominal_size } else { self.size })
     }
 
     /// The stricter test that tells a buffer from other bytes at any offset.
@@ -110,7 +126,7 @@ impl<'a> Walk<'a> {
         {
             self.count(offset, header)?;
             self.last_body = offset + HEADER_BYTES as u64;
-            self.next = offset + self.true_size(offset, header)? as u64;
+            self.next = offset + header.true_size(self.data, offset, self.nominal_size)? as u64;
             return Ok(Some((
                 offset,
                 if header.compressed { header.size } else { header.used } as u64,
@@ -127,17 +143,6 @@ impl<'a> Walk<'a> {
             return Ok(None);
         }
         Ok(Some((offset, HEADER_BYTES as u64)))
-    }
-
-    /// A size that is too large would step over whole buffers.
-    fn true_size(&mut self, offset: u64, header: BufferHeader) -> io::Result<usize> {
-        if header.compressed || !(header.used..header.size).contains(&self.nominal_size) {
-            return Ok(header.size);
-        }
-        let next = offset + self.nominal_size as u64;
-        let next = self.data.read(next, HEADER_BYTES, &mut self.space)?;
-        let hides_buffer = BufferHeader::is_surely_at(next, self.nominal_size);
-        Ok(if hides_buffer { self.nominal_size } else { header.size })
     }
 
     /// A compressed buffer of a hundred bytes can stand for 64 MiB of records.

@@ -135,7 +135,8 @@ impl File {
         } else if records_left_out > 0 {
             out.problem(problem("this buffer has a record whose time or size cannot be true"));
         }
-        if self.ends_early_at(block.offset + header.size as u64)? {
+        let size = header.true_size(&self.data, block.offset, self.header.buffer_size)?;
+        if self.ends_early_at(block.offset + size as u64)? {
             out.records_lost(None);
         }
         if out.is_first_pass() {

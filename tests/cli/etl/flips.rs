@@ -84,6 +84,14 @@ fn measure(etl: &[u8]) -> Vec<Option<i64>> {
 }
 
 #[test]
+fn a_buffer_size_that_reaches_past_the_file_changes_nothing() {
+    let mut etl = trace();
+    let expected = measure(&etl);
+    etl[3 * 4096 + 2] ^= 0x10;
+    assert_eq!(measure(&etl), expected);
+}
+
+#[test]
 fn no_flipped_bit_moves_a_total_by_a_tenth_unreported() {
     let clean = trace();
     let expected: Vec<i64> = measure(&clean).into_iter().map(Option::unwrap).collect();
