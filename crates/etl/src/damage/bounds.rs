@@ -45,7 +45,7 @@ impl Bounds {
         };
         let length = end.map_or(0, |end| (end - start).max(0));
 
-        let far = length / 10 + HEADER_PRECISION_NS;
+        let far = (length / 12).max(HEADER_PRECISION_NS);
         let starts_early = !header.is_in_memory && start + far < header_start;
         let ends_late = header_end.zip(agreed_end).is_some_and(|(end, agreed)| agreed > end + far);
         let earliest = times().map(|it| it.first).min();
@@ -58,7 +58,7 @@ impl Bounds {
             contradict_header: starts_early
                 || ends_late
                 || is_all_late
-                || agreed_end.is_some_and(|end| frequency_is_too_high(header, clock, end)),
+                || agreed_end.is_some_and(|end| frequency_is_wrong(header, clock, end)),
         }
     }
 
@@ -86,14 +86,14 @@ impl Bounds {
     }
 }
 
-/// Either of two things is normal alone: that the records end early, and that the clock has counted
-/// less than the time since the boot. Both by the same factor mean a wrong frequency.
-fn frequency_is_too_high(header: &LogfileHeader, clock: Clock, last_activity: i64) -> bool {
+/// Either of two things can be normal alone: that the records do not end with the log, and that the
+/// clock has not counted the time since the boot. Both by the same factor mean a wrong frequency.
+fn frequency_is_wrong(header: &LogfileHeader, clock: Clock, last_activity: i64) -> bool {
     let Some(end) = header.end(clock) else { return false };
     let start = clock.time(header.start_ticks);
     let share_of_log = (last_activity - start) as f64 / (end - start) as f64;
     let share_of_uptime = clock.duration(header.start_ticks) as f64 / header.uptime_ns as f64;
-    share_of_uptime < 0.92 && (share_of_log - share_of_uptime).abs() < 0.03
+    (share_of_uptime - 1.0).abs() > 0.08 && (share_of_log - share_of_uptime).abs() < 0.03
 }
 
 /// Where nothing states the end, it is a little past the last record that another follows.
