@@ -136,7 +136,9 @@ fn every_format_is_the_same_piped_and_direct() {
     for format in ["text --reasons --delays 1ms", "csv", "json", "svg", "trace-json"] {
         let selection = "--process oven --start 4321us";
         let direct = tool(&format!("cswitch-stats --to {format} {selection}")).stdin(&trace).run();
-        let decode = tool(&format!("etl-decode {selection}")).stdin(&trace);
+        let purposes = if format.contains("--delays") { ",wakers" } else { "" };
+        let decode =
+            tool(&format!("etl-decode {selection} --for cswitch-stats{purposes}")).stdin(&trace);
         let piped = pipe([decode, tool(&format!("cswitch-stats --to {format}"))]);
         assert_eq!(piped.text(), direct.text(), "{format}");
     }
@@ -221,11 +223,8 @@ fn the_run_mask_shows_only_slices_with_running_time() {
 
 #[test]
 fn nothing_to_report_says_why_and_is_no_nan() {
-    let cases = [
-        (shop(), "", "no context switches"),
-        (two_threads(), "--start 5s", "the window is empty"),
-        (two_threads(), "--process mixer", "oven.exe"),
-    ];
+    let cases =
+        [(shop(), "", "no context switches"), (two_threads(), "--start 5s", "the window is empty")];
     for (script, arguments, why) in cases {
         for format in ["text", "json", "trace-json"] {
             let run = tool(&format!("cswitch-stats --to {format} {arguments}"));

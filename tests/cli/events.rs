@@ -66,7 +66,7 @@ fn csv_keeps_names_as_text() {
         ),
         "{row}"
     );
-    assert!(row.ends_with(",,ntdll!?;oven!bake"), "{row}");
+    assert!(row.ends_with(r#",,"ntdll!?;oven!bake""#), "{row}");
 }
 
 #[test]

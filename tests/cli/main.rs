@@ -1,5 +1,6 @@
 //! Tests through the real binaries, with a module per topic.
 
+mod carried;
 mod cswitch_stats;
 mod diff;
 mod docs;
@@ -10,10 +11,12 @@ mod formats;
 mod hostile;
 mod hwc;
 mod memory;
+mod sharing;
 mod stream;
 pub mod support;
 mod symbols;
 mod top;
+mod typos;
 mod views;
 mod wall_clock;
 mod xperf;

@@ -171,7 +171,7 @@ fn a_process_with_no_records_of_its_own_still_counts() {
 
 #[test]
 fn an_empty_result_says_why() {
-    track("--process mixer").exits(0).says("oven.exe, till.exe");
+    track("--process mixer").fails("matches no process");
     track("--start 1h").exits(0).says("after the end");
     let mut script = Script::default();
     script.process(40, "oven.exe").thread(40, 44).at(9).tid(44).stack("oven!bake").sample();

@@ -135,10 +135,8 @@ fn a_transformed_stream_can_still_be_named() {
 #[test]
 fn a_mistake_is_named() {
     let run = |flags: &str| tool(&format!("stack-top {flags}")).stdin(STACKS).run();
-    let nothing =
-        run("--include mix.*lock").says("`mix.*lock` matches nothing; a regex needs a leading @");
-    assert_eq!(nothing.text(), "");
-    run("--callers typo").says("--callers `typo` matches nothing").exits(0);
+    run("--include mix.*lock").fails("`mix.*lock` matches nothing; a regex needs a leading @");
+    run("--callers typo").fails("--callers `typo` matches nothing");
     run("--fold {a").exits(2).says("unclosed group");
     run("--fold-below 1").exits(2).says("such as 5%");
     run("--tree --every 1s").exits(2);

@@ -120,7 +120,7 @@ fn a_selection_gives_the_same_wherever_in_a_pipe_it_is_made() {
         assert!(!direct.is_empty());
         for [first, last] in [[selection, ""], ["", selection]] {
             let piped = pipe([
-                tool(&format!("etl-decode {first}")).stdin(&trace),
+                tool(&format!("etl-decode {first} --for {name}")).stdin(&trace),
                 tool(&format!("stack-intern --view {name}")),
                 tool(&format!("stack-fold {last}")),
             ]);

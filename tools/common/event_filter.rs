@@ -1,32 +1,32 @@
 //! Which events `etl-decode` writes.
 
 use stackpipe_analysis::event_names::EventTypes;
-use stackpipe_analysis::select::{filter_events, select_events};
+use stackpipe_analysis::select::select_events;
 use stackpipe_model::{Events, Needs, Result};
 
-/// The user's selection and `--event` names.
+/// The user's `--event` names. If there are any, only events of these names pass.
 #[derive(Debug)]
-pub struct EventFilter<'a> {
-    /// If there are any, only events of these names pass.
-    pub names: &'a [String],
-    /// Keep the events outside the selection that build up state, for the tools after this one.
-    pub keep_state: bool,
-}
+pub struct EventFilter<'a>(pub &'a [String]);
 
 impl EventFilter<'_> {
     /// A name may pick the method rundown, which is otherwise no event.
     pub(crate) fn widen(&self, needs: Needs) -> Needs {
-        Needs { method_rundown: !self.names.is_empty(), ..needs }
+        match self.0 {
+            [] => needs,
+            _ => needs.and(Needs { method_rundown: true, ..Needs::default().by_name() }),
+        }
     }
 
+    /// The events that have one of the names, and pass their selections.
     pub(crate) fn apply<'a>(&self, events: Events<'a>) -> Result<Events<'a>> {
-        let events = select_events(events, self.keep_state);
-        if self.names.is_empty() {
+        let events = select_events(events);
+        if self.0.is_empty() {
             return Ok(events);
         }
-        let types = EventTypes::pick_any(&events.tables, self.names)?;
-        Ok(filter_events(events, move |batch| {
-            batch.events.retain(|event| types.contains(event.event_type))
+        let types = EventTypes::pick_any(&events.tables, self.0)?;
+        Ok(events.edited(move |_, batch| {
+            batch.events.retain(|event| types.contains(event.event_type));
+            Ok(())
         }))
     }
 }

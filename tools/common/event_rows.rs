@@ -1,12 +1,10 @@
 //! Writes what a pipeline reads as text with one row per event.
 
-use std::io::{BufReader, BufWriter, Seek, Write};
+use std::io::Write;
 
-use stackpipe_analysis::select::filter_events;
 use stackpipe_formats::events::EventRows;
-use stackpipe_model::{Classes, Detail, Error, Events, Needs, Result, TextId};
-use stackpipe_pipeline::{Input, Namer, Pipeline};
-use stackpipe_stream::{Segment, StreamReader, StreamWriter};
+use stackpipe_model::{Classes, Detail, Error, EventBatch, Events, Needs, Result, TextId};
+use stackpipe_pipeline::{Compacted, Input, Namer, Pipeline};
 
 use crate::{EventFilter, Outcome};
 
@@ -19,8 +17,9 @@ pub fn write_event_rows(
     out: &mut dyn Write,
 ) -> Result<Outcome> {
     let (mut outcome, mut is_first) = (Outcome { is_empty: true, ..Outcome::default() }, true);
-    let without_stacks = Needs { named: true, ..Needs::only(Classes::all()) };
-    let needs = if rows.stacks.is_some() { Needs::everything() } else { without_stacks };
+    let needs =
+        if rows.stacks.is_some() { Needs::everything() } else { Needs::only(Classes::all()) };
+    let needs = needs.by_name();
     let ledger = pipeline.events(inputs, filter.widen(needs), |events, namer| {
         if std::mem::take(&mut is_first) {
             rows.begin(out)?;
@@ -52,7 +51,7 @@ pub fn write_dump(
     let mut written = None;
     pipeline.events(
         inputs.get(..1).filter(|_| inputs.len() == 1).ok_or_else(several)?,
-        filter.widen(Needs::everything()),
+        filter.widen(Needs::everything().by_name()),
         |events, namer| {
             if written.is_some() {
                 return Err(several());
@@ -70,35 +69,24 @@ pub fn write_dump(
 /// Calls `write` with events whose frames all have their names, and with the names of their
 /// counters. Symbols come after the events, so these go through a temporary file.
 fn named_in_advance(
-    events: Events,
+    mut events: Events,
     namer: &Namer,
     write: impl FnOnce(Events, &[TextId]) -> Result<()>,
 ) -> Result<()> {
     let mut counters = Vec::new();
-    let events = filter_events(events, |batch| {
+    let mut compacted = Compacted::new()?;
+    let mut batch = EventBatch::default();
+    while events.read(&mut batch)? {
+        compacted.push(&mut batch, &events.tables)?;
         for event in &batch.events {
-            match event.detail {
-                Detail::Counter { counter, .. } if !counters.contains(&counter) => {
-                    counters.push(counter)
-                }
-                _ => {}
+            if let Detail::Counter { counter, .. } = event.detail
+                && !counters.contains(&counter)
+            {
+                counters.push(counter);
             }
         }
-    });
-    let mut file = tempfile::tempfile()?;
-    let mut out = BufWriter::new(&file);
-    let mut stream = StreamWriter::new(&mut out);
-    let mut written = stream.events(events)?;
-    namer.name_all(&mut written.tables, &mut written.ledger);
-    let tables = std::mem::take(&mut written.tables);
-    stream.end_segment(written)?;
-    stream.finish(Default::default())?;
-    out.flush()?;
-    drop(out);
-    file.rewind()?;
-    match StreamReader::new(BufReader::new(file)).next_segment(Needs::everything())? {
-        // The stream has the ids of `tables`, which has every entry and the symbols already.
-        Some(Segment::Events(events)) => write(Events { tables, ..events }, &counters),
-        _ => Err(Error::Refused("a temporary file changed while it was in use".into())),
     }
+    let mut events = compacted.finish(events)?;
+    namer.name_all(&mut events.tables, &mut events.ledger);
+    write(events, &counters)
 }

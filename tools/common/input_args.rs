@@ -74,7 +74,8 @@ impl InputArgs {
             .split(['\n', '\r'])
             .map(|line| line.trim().trim_matches('"'))
             .filter(|line| !line.is_empty());
-        let inputs: Vec<_> = paths.map(Input::new).collect();
+        let listed = |path| Input { listed_in: Some(list.path.clone()), ..Input::new(path) };
+        let inputs: Vec<_> = paths.map(listed).collect();
         anyhow::ensure!(!inputs.is_empty(), "{}: the list names no file", list.name());
         Ok(inputs)
     }

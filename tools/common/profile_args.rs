@@ -1,8 +1,9 @@
 //! The flags that turn inputs into a profile, and filter, group and fold its stacks.
 
 use stackpipe_analysis::pattern::{GroupRule, Pattern};
-use stackpipe_analysis::present::Presentation;
+use stackpipe_analysis::present::{Presentation, Root};
 use stackpipe_analysis::transform::{By, LabelFilter, Percent, Transforms};
+use stackpipe_analysis::views::ViewOptions;
 use stackpipe_model::{Grain, Profile, Result};
 use stackpipe_symbols::describe_unnamed;
 
@@ -76,6 +77,15 @@ struct TransformArgs {
 }
 
 impl ProfileArgs {
+    /// The checked options of the view.
+    pub fn view_options(&self) -> anyhow::Result<ViewOptions> {
+        let waker = Root::Label("waker".into());
+        let names_wakers = self.roots.roots(false).contains(&waker)
+            || self.transforms.label.iter().any(|label| label.key() == "waker")
+            || self.transforms.by == By::Origin(waker);
+        Ok(ViewOptions { names_wakers, ..self.view.options()? })
+    }
+
     /// How frames are named, and their roots: the process if `rooted` and none was asked for,
     /// unless `--by` already puts such a thing in place of the stack.
     pub fn presentation(&self, rooted: bool) -> Presentation {
@@ -106,8 +116,7 @@ impl ProfileArgs {
     }
 }
 
-/// Applies `transforms`, and returns the message about the weight that has no name. That is judged
-/// before leaves are moved or renamed, unless native frames are not wanted at all.
+/// Applies `transforms`, and says how much of the weight that is left has no name.
 pub fn transform(
     profile: &mut Profile,
     transforms: &Transforms,
@@ -115,7 +124,10 @@ pub fn transform(
     column: usize,
     grain: Grain,
 ) -> Result<Option<String>> {
+    // Leaves are judged before they become roots.
+    Transforms { invert: false, ..transforms.clone() }.apply(profile, how, column, grain)?;
     let unnamed = describe_unnamed(profile, column);
-    transforms.apply(profile, how, column, grain)?;
-    Ok(if transforms.managed_only { describe_unnamed(profile, column) } else { unnamed })
+    Transforms { invert: transforms.invert, ..Transforms::default() }
+        .apply(profile, how, column, grain)?;
+    Ok(unnamed)
 }

@@ -99,6 +99,19 @@ impl ReadArgs {
         Ok(Session { pipeline, _bar: bar })
     }
 
+    /// The warning that `unnamed` weight has no name, with the flags that could still help.
+    pub fn advise_on(&self, unnamed: String) -> String {
+        let mut advice = self.symbols.untried();
+        if !self.verbose {
+            advice.push("-v to see the search");
+        }
+        if advice.is_empty() {
+            unnamed
+        } else {
+            format!("{unnamed}; give {}", advice.join(", or "))
+        }
+    }
+
     /// What is to be kept.
     pub fn selection(&self) -> Result<Selection> {
         let selection = Selection {

@@ -31,8 +31,12 @@ fn view_help() -> String {
 impl ViewArgs {
     /// The checked options.
     pub fn options(&self) -> Result<ViewOptions> {
-        let options =
-            ViewOptions { view: self.view.clone(), idle: self.idle, request: self.request.clone() };
+        let options = ViewOptions {
+            view: self.view.clone(),
+            idle: self.idle,
+            request: self.request.clone(),
+            names_wakers: false,
+        };
         options.entry().map_err(usage)?;
         Ok(options)
     }
@@ -41,7 +45,7 @@ impl ViewArgs {
 /// What frames' names show.
 #[derive(Debug, clap::Args)]
 pub struct NameArgs {
-    /// Show each module's folder
+    /// Show the folders of modules, and keep those of source files
     #[arg(long, help_heading = "Frames")]
     module_paths: bool,
 

@@ -9,16 +9,17 @@ use stackpipe_stream::{StreamWriter, Written};
 
 use crate::{EventFilter, Outcome};
 
-/// Writes each recording's events that pass `filter`.
+/// Writes what `needs` asks for of each recording's events that pass `filter`.
 pub fn write_events(
     pipeline: &Pipeline,
     inputs: &[Input],
     filter: &EventFilter,
+    needs: Needs,
     out: &mut (dyn Write + Send),
 ) -> Result<Outcome> {
     let (mut stream, mut count) = (StreamWriter::new(out), 0);
-    let ledger = pipeline.events(inputs, filter.widen(Needs::everything()), |events, namer| {
-        let written = stream.events(filter.apply(events)?)?;
+    let ledger = pipeline.events(inputs, filter.widen(needs), |events, namer| {
+        let written = stream.events(stackpipe_pipeline::cut(events, filter.0)?)?;
         end_named(&mut stream, written, namer, &mut count)
     })?;
     Ok(Outcome { ledger: stream.finish(ledger)?, ..Outcome::default() })

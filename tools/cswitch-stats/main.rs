@@ -6,7 +6,7 @@ use anyhow::Result;
 use clap::{Parser, ValueEnum};
 use stackpipe::{InputArgs, NameArgs, Outcome, OutputArgs, OutputFormat, ReadArgs, usage};
 use stackpipe_analysis::schedule::stats::{Options, Order, Stats, Tally};
-use stackpipe_model::{Ledger, units};
+use stackpipe_model::{Ledger, Needs, units};
 use stackpipe_pipeline::Input;
 use stackpipe_report::chart::nothing_to_draw;
 use stackpipe_report::schedule::{LANE_COLUMNS, Report};
@@ -155,7 +155,8 @@ fn report(args: &Args) -> Result<Outcome> {
 
 fn read(args: &Args, inputs: &[Input], options: &Options) -> Result<(Stats, Ledger)> {
     let (mut stats, mut ledger) = (Stats::default(), Ledger::default());
-    let unread = args.read.session()?.events(inputs, Stats::needs(), |mut events, namer| {
+    let needs = Needs { wakers: options.delays.is_some(), ..Stats::needs() };
+    let unread = args.read.session()?.events(inputs, needs, |mut events, namer| {
         let tally = Tally::read(&mut events, options)?;
         namer.name(&mut events.tables, &tally.frames(), &mut events.ledger);
         stats.merge(tally.into_stats(&events.tables, args.names.presentation().style));

@@ -10,7 +10,7 @@ use stackpipe::{
 use stackpipe_analysis::inventory::Inventory;
 use stackpipe_formats::events::EventRows;
 use stackpipe_model::Needs;
-use stackpipe_pipeline::Input;
+use stackpipe_pipeline::{Input, Trace, needs_of};
 
 const MORE_HELP: &str = "\
 Formats:
@@ -21,7 +21,7 @@ Formats:
   With --info: text (the default) and json
 
 Examples:
-  etl-decode app.etl.zip | stack-intern | stack-fold -o cpu.svg
+  etl-decode app.etl.zip --for cpu | stack-intern | stack-fold -o cpu.svg
   etl-decode app.etl --info
   etl-decode app.etl --event GC/Start --stacks --to jsonl
   etl-decode kernel.etl --with user.etl -o app.stk";
@@ -42,6 +42,10 @@ struct Args {
     /// Keep only events of this name, such as CSwitch or 'GC/*'; may be repeated
     #[arg(long, value_name = "PATTERN", conflicts_with = "info", help_heading = "Selection")]
     event: Vec<String>,
+
+    /// Send only what these views or tools need, such as cpu,blocked or vm-track
+    #[arg(long = "for", value_name = "VIEW", value_delimiter = ',', value_parser = needs_of, conflicts_with = "info", help_heading = "Selection")]
+    purposes: Vec<Needs>,
 
     /// With jsonl and csv, add each event's stack
     #[arg(long, help_heading = "Output")]
@@ -70,6 +74,16 @@ enum Format {
     Timeline,
 }
 
+impl Format {
+    fn trace(self) -> Option<Trace> {
+        match self {
+            Self::Stream => Some(Trace::Stream),
+            Self::Dump => Some(Trace::Xperf),
+            Self::Jsonl | Self::Csv | Self::Timeline => None,
+        }
+    }
+}
+
 const FORMATS: [OutputFormat<Format>; 5] = [
     OutputFormat::stream(Format::Stream),
     OutputFormat::text("jsonl", &["jsonl", "ndjson"], Format::Jsonl),
@@ -79,7 +93,10 @@ const FORMATS: [OutputFormat<Format>; 5] = [
 ];
 
 fn decode(args: &Args, inputs: &[Input]) -> Result<Outcome> {
-    let (format, destination) = args.output.open(&FORMATS, inputs)?;
+    let (format, destination) = args.output.open_for_traces(&FORMATS, inputs, Format::trace)?;
+    if format != Format::Stream && !args.purposes.is_empty() {
+        return Err(usage("--for is for the stream; --event picks the events of other formats"));
+    }
     if format == Format::Timeline && !args.event.is_empty() {
         return Err(usage("a timeline shows scheduling or samples, so --event does not apply"));
     }
@@ -90,9 +107,10 @@ fn decode(args: &Args, inputs: &[Input]) -> Result<Outcome> {
         stacks: args.stacks.then_some(names.style),
         no_inlines: names.no_inlines,
     };
-    let filter = EventFilter { names: &args.event, keep_state: format == Format::Stream };
+    let filter = EventFilter(&args.event);
+    let needs = args.purposes.iter().copied().reduce(Needs::and).unwrap_or(Needs::everything());
     destination.write(|out| match format {
-        Format::Stream => stackpipe::write_events(&session, inputs, &filter, out),
+        Format::Stream => stackpipe::write_events(&session, inputs, &filter, needs, out),
         Format::Jsonl | Format::Csv => {
             stackpipe::write_event_rows(&session, inputs, &filter, rows, out)
         }

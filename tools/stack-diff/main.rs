@@ -123,7 +123,7 @@ fn main() -> ExitCode {
 }
 
 fn diff(args: Args) -> Result<Outcome> {
-    let (view, (inputs, before)) = (args.profile.view.options()?, args.inputs()?);
+    let (view, (inputs, before)) = (args.profile.view_options()?, args.inputs()?);
     let (format, destination) = args.output.open(&FORMATS, &inputs)?;
     let options = Options {
         value: args.value,
@@ -135,7 +135,11 @@ fn diff(args: Args) -> Result<Outcome> {
     let mut runs = args.profile.read.session()?.profiles(&inputs, &view, options.grain());
     let (after, mut ledger) = (runs.split_off(before), Ledger::default());
     let runs = Sides { before: readable(runs, &mut ledger)?, after: readable(after, &mut ledger)? };
-    let mut comparison = Comparison::new(runs, &options, stackpipe_symbols::describe_unnamed)?;
+    let unnamed = |profile: &Profile, column| {
+        stackpipe_symbols::describe_unnamed(profile, column)
+            .map(|it| args.profile.read.advise_on(it))
+    };
+    let mut comparison = Comparison::new(runs, &options, unnamed)?;
     let gate = args.fail_over.map(|budget| Gate { budget, min_share: args.min_share });
     let verdict = gate.map(|gate| comparison.judge(gate)).transpose()?;
 

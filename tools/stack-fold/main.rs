@@ -68,7 +68,7 @@ fn main() -> ExitCode {
 
 fn fold(args: Args) -> Result<Outcome> {
     let (view, inputs) =
-        (args.profile.view.options()?, args.input.inputs(args.profile.read.encoding)?);
+        (args.profile.view_options()?, args.input.inputs(args.profile.read.encoding)?);
     let (writer, destination) = args.output.open(&formats(), &inputs)?;
     if args.timeline && writer.is_some_and(|writer| !writer.timeline) {
         return Err(usage(
@@ -98,7 +98,7 @@ fn fold(args: Args) -> Result<Outcome> {
             destination.write(|out| stackpipe::write_profile(profile, args.timeline, out))?;
         return Ok(Outcome { verbose: args.profile.read.verbose, ..outcome });
     };
-    profile.ledger.warnings.extend(unnamed);
+    profile.ledger.warnings.extend(unnamed.map(|it| args.profile.read.advise_on(it)));
 
     let (column_chosen, root_frames) = (args.value.is_some(), how.roots.len());
     let options = WriteOptions {

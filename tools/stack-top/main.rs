@@ -98,7 +98,7 @@ fn main() -> ExitCode {
 
 fn top(args: Args) -> Result<Outcome> {
     let (view, inputs) =
-        (args.profile.view.options()?, args.input.inputs(args.profile.read.encoding)?);
+        (args.profile.view_options()?, args.input.inputs(args.profile.read.encoding)?);
     let (format, destination) = args.output.open(&FORMATS, &inputs)?;
     let transforms = args.profile.transforms();
     let how = args.profile.presentation(args.tree);
@@ -112,7 +112,7 @@ fn top(args: Args) -> Result<Outcome> {
         args.profile.read.session()?.profile(&inputs, &view, transforms.refine(grain))?;
     let column = profile.schema.column(args.value.as_deref())?;
     let unnamed = stackpipe::transform(&mut profile, &transforms, &how, column, grain)?;
-    profile.ledger.warnings.extend(unnamed);
+    profile.ledger.warnings.extend(unnamed.map(|it| args.profile.read.advise_on(it)));
     let query = args.query(column, format);
     let ranking = if args.tree {
         profile = present(profile, &how, Grain::COARSE)?;

@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use stackpipe_model::{Error, EventType, EventTypeId, Result, Tables};
+use stackpipe_model::{Error, EventType, EventTypeId, Result, Tables, nearest};
 
 /// Some of a recording's event types.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -119,17 +119,7 @@ pub(crate) fn fits_pattern(name: &str, pattern: &str) -> bool {
 }
 
 fn no_such_event(tables: &Tables, wanted: &str) -> Error {
-    const LISTED: usize = 5;
-    let text = wanted.trim().to_lowercase();
-    let likeness = |event_type| {
-        let likeness = |name| strsim::normalized_damerau_levenshtein(name, &text);
-        Spellings::of(event_type).all().map(likeness).into_iter().fold(0.0, f64::max)
-    };
-    let mut near: Vec<_> =
-        tables.event_types.iter().map(|(_, it)| (likeness(it), it.full_name())).collect();
-    near.sort_by(|a, b| b.0.total_cmp(&a.0).then_with(|| a.1.cmp(&b.1)));
-    near.dedup();
-    let near: Vec<_> = near.into_iter().take(LISTED).map(|(_, name)| name).collect();
+    let near = nearest(wanted, tables.event_types.iter().map(|(_, it)| it.full_name()));
     let hint = match near.join(", ").as_str() {
         "" => "it names no events".into(),
         names => format!("the nearest are {names} (etl-decode --info lists all)"),

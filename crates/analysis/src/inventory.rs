@@ -70,7 +70,7 @@ impl Inventory {
         with_threads: bool,
         name: impl FnOnce(&mut Tables, &[FrameId], &mut Ledger),
     ) -> Result<()> {
-        let mut events = select_events(events, false);
+        let mut events = select_events(events);
         let samples = self.count_events(&mut events)?;
         let Events { recording, mut tables, mut ledger, .. } = events;
         let mut selected = Selected::new(&recording.selections);

@@ -1,11 +1,13 @@
 //! The last step before output: frames get their final names, and stacks their roots.
 
+use std::collections::BTreeSet;
 use std::str::FromStr;
 
 use hashbrown::HashMap;
 use stackpipe_model::{
-    Frame, FrameId, FrameKind, Grain, Importer, LabelValue, Locations, NameStyle, Profile,
-    ProfileBuilder, Result, Sample, StackId, StackMemo, Tables, TextId,
+    Context, Error, Frame, FrameId, FrameKind, Grain, Importer, LabelValue, Locations, Module,
+    NameStyle, Profile, ProfileBuilder, Result, Sample, StackId, StackMemo, Tables, TextId,
+    file_name, nearest,
 };
 
 /// A label that `--group-by` turns into a root frame.
@@ -59,6 +61,24 @@ impl Root {
         }
     }
 
+    /// Refuses a key that is no label of `profile`. Few samples have a context, so that may be
+    /// absent.
+    pub(crate) fn check(&self, profile: &Profile) -> Result<()> {
+        let Self::Label(key) = self else { return Ok(()) };
+        let tables = &profile.tables;
+        let labels = tables.labels.values().iter().flatten();
+        let keys = labels.map(|label| &tables.texts[label.key]);
+        let keys: BTreeSet<_> = keys.chain([Context::LABEL]).collect();
+        if keys.contains(key.as_str()) || profile.rows.is_empty() {
+            return Ok(());
+        }
+        let near = nearest(key, keys.into_iter().chain(["process", "pid", "thread", "cpu"]));
+        Err(Error::Refused(format!(
+            "no sample has a label `{key}`; the nearest are {}",
+            near.join(", ")
+        )))
+    }
+
     /// `grain`, refined so that it keeps what `roots` show. A merger keeps pids only with threads.
     pub fn refine(roots: &[Self], grain: Grain) -> Grain {
         Grain {
@@ -83,10 +103,19 @@ pub struct Presentation {
     pub roots: Vec<Root>,
 }
 
+impl Presentation {
+    /// The path of the module or source file of `frame`. A folder can hold a user's name, so one
+    /// from a trace or a PDB is shown only on request. What a profile brought stays as it is.
+    fn shown_path<'a>(&self, frame: &Frame, path: &'a str) -> &'a str {
+        if self.style.module_paths || frame.verbatim { path } else { file_name(path) }
+    }
+}
+
 /// A profile for writers and reports: every frame is verbatim, so its `function` is its whole name;
 /// symbols are applied; a run of equal unnamed frames is one frame; equal rows are merged at
 /// `grain`.
 pub fn present(mut profile: Profile, how: &Presentation, grain: Grain) -> Result<Profile> {
+    how.roots.iter().try_for_each(|root| root.check(&profile))?;
     if is_presented(&profile, how) {
         crate::rewrite::add_up(&mut profile, grain)?;
         return Ok(profile);
@@ -165,7 +194,7 @@ fn show_frames(
     let mut first_lines = HashMap::new();
     if how.locations == Locations::FirstLine {
         for (_, frame, name) in named.iter().filter(|(_, frame, _)| frame.line != 0) {
-            let place = (&from.texts[frame.file], frame.line);
+            let place = (how.shown_path(frame, &from.texts[frame.file]), frame.line);
             let first = first_lines.entry(*name).or_insert(place);
             *first = place.min(*first);
         }
@@ -176,9 +205,12 @@ fn show_frames(
         let mut frames = chain.iter().map(|(_, frame, name)| {
             let mut new = Frame::named(kinds[name.index()], *name);
             if how.locations == Locations::Exact {
-                new.module = importer.module(from, into, frame.module);
+                let module = from.modules[frame.module];
+                let path = into.texts.intern(how.shown_path(frame, &from.texts[module.path]));
+                let module = importer.module(from, into, frame.module);
+                new.module = into.modules.intern(Module { path, ..into.modules[module] });
                 new.address = frame.address.filter(|_| !is_anonymous);
-                new.file = into.texts.intern(&from.texts[frame.file]);
+                new.file = into.texts.intern(how.shown_path(frame, &from.texts[frame.file]));
                 (new.line, new.inlined) = (frame.line, frame.inlined);
             } else if let Some(&(file, line)) = first_lines.get(name) {
                 (new.file, new.line) = (into.texts.intern(file), line);

@@ -30,14 +30,19 @@ impl Names {
         Self::shown(profile, NameStyle { module_paths: true, ..style })
     }
 
+    /// Each name once.
+    pub fn all(&self) -> impl Iterator<Item = &str> {
+        (1..self.texts.count() as u32).map(|id| &self.texts[TextId(id)])
+    }
+
     pub fn id(&self, frame: FrameId) -> TextId {
         self.ids[frame.index()]
     }
 
     /// What `judge` says of each frame, by id. It is asked once per name.
-    pub fn judge<T: Clone + Default>(&self, mut judge: impl FnMut(&str) -> T) -> Vec<T> {
+    pub fn judge<T: Clone + Default>(&self, judge: impl FnMut(&str) -> T) -> Vec<T> {
         let mut verdicts = vec![T::default()];
-        verdicts.extend((1..self.texts.count() as u32).map(|id| judge(&self.texts[TextId(id)])));
+        verdicts.extend(self.all().map(judge));
         self.ids.iter().map(|id| verdicts[id.index()].clone()).collect()
     }
 

@@ -10,7 +10,7 @@ use crate::present::Presentation;
 use crate::rewrite::{Names, apply_symbols, descend};
 pub use crate::tally::Cost;
 use crate::tally::{Tally, WideCost, for_each_slice};
-use crate::transform::matching_frames;
+use crate::transform::required_frames;
 
 /// Which frames are ranked.
 #[derive(Clone, Debug, Default)]
@@ -77,8 +77,8 @@ pub fn rank(profile: &mut Profile, how: &Presentation, query: &Query) -> Result<
     apply_symbols(profile, how.no_inlines);
     let in_focus = match &query.focus {
         Focus::All => Vec::new(),
-        Focus::Callers(patterns) => matching_frames(profile, "--callers", patterns, how.style),
-        Focus::Callees(patterns) => matching_frames(profile, "--callees", patterns, how.style),
+        Focus::Callers(patterns) => required_frames(profile, "--callers", patterns, how.style)?,
+        Focus::Callees(patterns) => required_frames(profile, "--callees", patterns, how.style)?,
     };
     let mut names = Names::shown(profile, how.style);
     let [no_stack, no_caller, own] =

@@ -75,11 +75,7 @@ impl Spelled {
             [if csv { ",".into() } else { format!(",\"{key}\":") }.into_bytes(), value].concat()
         };
         let text = |text: &str| {
-            if csv {
-                csv_quoted(escape::csv_cell(&escape::printable(text)).as_bytes())
-            } else {
-                json(text)
-            }
+            if csv { escape::csv(text).into_bytes() } else { json(text) }
         };
         let id = |id: Option<u32>| if csv && id.is_none() { Vec::new() } else { json(&id) };
         let thread = |thread: &Thread| {
@@ -255,7 +251,7 @@ fn integer(number: impl itoa::Integer, out: &mut Vec<u8>) {
 
 fn append_json(value: &(impl serde::Serialize + ?Sized), out: &mut Vec<u8>) {
     // Strings and numbers always serialize, and a vector takes every write.
-    let _ = serde_json::to_writer(out, value);
+    let _ = serde_json::to_writer(escape::Json(out), value);
 }
 
 fn json(value: &(impl serde::Serialize + ?Sized)) -> Vec<u8> {
@@ -264,14 +260,8 @@ fn json(value: &(impl serde::Serialize + ?Sized)) -> Vec<u8> {
     json
 }
 
-fn csv_quoted(cell: &[u8]) -> Vec<u8> {
-    let mut quoted = Vec::new();
-    append_csv_quoted(cell, &mut quoted);
-    quoted
-}
-
 fn append_csv_quoted(cell: &[u8], out: &mut Vec<u8>) {
-    if memchr::memchr2(b',', b'"', cell).is_none() {
+    if memchr::memchr3(b',', b'"', b';', cell).is_none() {
         return out.extend_from_slice(cell);
     }
     let start = out.len() + 1;

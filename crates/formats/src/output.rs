@@ -101,7 +101,8 @@ pub(crate) fn changed_names(tables: &Tables, names: &[Cow<str>], format: &str) -
     let pairs =
         tables.frames.iter().map(|(id, it)| (&tables.texts[it.function], &names[id.index()]));
     let (old, new) = pairs.filter(|(old, new)| old != *new).min()?;
-    let spell = |c: char| if c.is_control() { c.escape_debug().to_string() } else { c.into() };
+    let spell =
+        |c: char| if escape::is_unsafe(c) { c.escape_default().to_string() } else { c.into() };
     let old: String = old.chars().map(spell).collect();
     Some(format!(
         "{format} cannot hold every name: `{old}` is written as `{new}`; pprof and jsonl can"

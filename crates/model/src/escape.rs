@@ -1,11 +1,22 @@
 //! Keeps users' text from acting as anything but text.
+//!
+//! One rule serves every writer: [`is_unsafe`] characters never reach the output as they are.
 
 use std::borrow::Cow;
+use std::io::{self, Write};
 
-/// `text` with U+FFFD for each character that a terminal would obey or XML forbids. Line breaks
-/// and tabs become spaces.
+/// Whether a terminal would obey `c`, XML forbids it, or it breaks or reorders a line.
+pub fn is_unsafe(c: char) -> bool {
+    c.is_control()
+        || matches!(
+            c,
+            '\u{61C}' | '\u{200E}' | '\u{200F}' | '\u{2028}'..='\u{202E}' | '\u{2066}'..='\u{2069}'
+                | '\u{FFFE}' | '\u{FFFF}'
+        )
+}
+
+/// `text` with U+FFFD for each unsafe character. Line breaks and tabs become spaces.
 pub fn printable(text: &str) -> Cow<'_, str> {
-    let is_unsafe = |c: char| c.is_control() || matches!(c, '\u{FFFE}' | '\u{FFFF}');
     if !text.contains(is_unsafe) {
         return text.into();
     }
@@ -17,8 +28,19 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     text.chars().map(harmless).collect()
 }
 
-/// `text` for a CSV cell, with a `'` before anything that a spreadsheet would run as a formula.
-/// Quoting is left to the CSV writer.
+/// `text` as one cell of CSV: printable, no formula, and in quotes if it needs them.
+pub fn csv(text: &str) -> String {
+    let text = printable(text);
+    let cell = csv_cell(&text);
+    // Some spreadsheets split at semicolons.
+    if cell.contains([',', '"', ';']) {
+        format!("\"{}\"", cell.replace('"', "\"\""))
+    } else {
+        cell.into()
+    }
+}
+
+/// `text` with a `'` before anything that a spreadsheet would run as a formula.
 pub fn csv_cell(text: &str) -> Cow<'_, str> {
     if is_formula(text) { format!("'{text}").into() } else { text.into() }
 }
@@ -28,7 +50,37 @@ pub fn from_csv_cell(cell: &str) -> &str {
     cell.strip_prefix('\'').filter(|text| is_formula(text)).unwrap_or(cell)
 }
 
-/// Apostrophes are skipped so that text which already looks escaped survives a round trip.
+/// Apostrophes are skipped so that text which already looks escaped survives a round trip, and
+/// spaces because some spreadsheets trim them.
 fn is_formula(text: &str) -> bool {
-    text.trim_start_matches('\'').starts_with(['=', '+', '-', '@', '\t', '\r'])
+    text.trim_start_matches(['\'', ' ']).starts_with(['=', '+', '-', '@', '\t', '\r'])
+}
+
+/// Passes JSON on, with `\uXXXX` for the unsafe characters that JSON itself allows in a string.
+/// No write may end inside a character.
+pub struct Json<W>(pub W);
+
+impl<W: Write> Write for Json<W> {
+    fn write(&mut self, json: &[u8]) -> io::Result<usize> {
+        self.write_all(json).map(|()| json.len())
+    }
+
+    #[inline]
+    fn write_all(&mut self, json: &[u8]) -> io::Result<()> {
+        const DELETE: u8 = 0x7F;
+        if json.iter().copied().max().is_none_or(|highest| highest < DELETE) {
+            return self.0.write_all(json);
+        }
+        let text = String::from_utf8_lossy(json);
+        let mut written = 0;
+        for (at, c) in text.char_indices().filter(|&(_, c)| c >= DELETE.into() && is_unsafe(c)) {
+            write!(self.0, "{}\\u{:04x}", &text[written..at], u32::from(c))?;
+            written = at + c.len_utf8();
+        }
+        self.0.write_all(&text.as_bytes()[written..])
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.0.flush()
+    }
 }

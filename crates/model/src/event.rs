@@ -398,23 +398,35 @@ pub struct Needs {
     /// The .NET rundown's list of methods is wanted as events too. It only serves to name frames,
     /// and can be half of a trace.
     pub method_rundown: bool,
+    /// Where processes are selected, the names and stacks of others that wake them are wanted.
+    pub wakers: bool,
+    /// The classes without which the result would be wrong, so that a stream from which they were
+    /// cut is refused. [`Class::Other`] stands for names and payloads.
+    pub required: Classes,
 }
 
 impl Needs {
-    /// Every event with all that is known of it, but for the method rundown.
+    /// Every event that the input has, with all that is known of it, but for the method rundown.
     pub fn everything() -> Self {
-        Self { named: true, start_routines: true, ..Self::with_stacks(Classes::all()) }
+        let all = Self::with_stacks(Classes::all());
+        Self { named: true, start_routines: true, required: Classes::empty(), ..all }
+    }
+
+    /// These needs with types and payloads, for a consumer that picks among the events by name.
+    pub fn by_name(self) -> Self {
+        Self { named: true, required: Class::Other.into(), ..self }
     }
 
     /// Events of `classes`, without stacks.
     pub fn only(classes: impl Into<Classes>) -> Self {
-        Self { classes: classes.into(), ..Self::default() }
+        let classes = classes.into();
+        Self { classes, required: classes, ..Self::default() }
     }
 
     /// Events of `classes`, with their stacks.
     pub fn with_stacks(classes: impl Into<Classes>) -> Self {
         let classes = classes.into();
-        Self { classes, stacks: classes, ..Self::default() }
+        Self { stacks: classes, ..Self::only(classes) }
     }
 
     /// What either needs.
@@ -425,6 +437,8 @@ impl Needs {
             named: self.named || other.named,
             start_routines: self.start_routines || other.start_routines,
             method_rundown: self.method_rundown || other.method_rundown,
+            wakers: self.wakers || other.wakers,
+            required: self.required | other.required,
         }
     }
 }

@@ -1,14 +1,16 @@
 //! Copies entries from one set of tables to another.
 
 use crate::{
-    Frame, FrameId, Label, LabelValue, LabelsId, Module, ModuleId, Process, ProcessId, Sample,
-    StackId, StackMemo, Symbol, Tables, TextId, Thread, ThreadId,
+    EventTypeId, Frame, FrameId, Label, LabelValue, LabelsId, Module, ModuleId, Process, ProcessId,
+    Sample, StackId, StackMemo, Symbol, Tables, TextId, Thread, ThreadId,
 };
 
 /// Copies what is asked for and what that refers to, each entry once, in the order of asking.
 /// One importer serves one pair of tables; both may grow between calls.
 #[derive(Debug, Default)]
 pub struct Importer {
+    texts: Copies<TextId>,
+    event_types: Copies<EventTypeId>,
     modules: Copies<ModuleId>,
     frames: Copies<FrameId>,
     stacks: StackMemo<StackId>,
@@ -80,8 +82,22 @@ impl Importer {
         samples.iter().map(|sample| copies[sample.stack.index()]).collect()
     }
 
+    /// Copies a text.
+    #[inline]
+    pub fn text(&mut self, from: &Tables, into: &mut Tables, id: TextId) -> TextId {
+        self.texts.get(id).unwrap_or_else(|| self.texts.set(id, text(from, into, id)))
+    }
+
+    /// Copies a type of events.
+    #[inline]
+    pub fn event_type(&mut self, from: &Tables, into: &mut Tables, id: EventTypeId) -> EventTypeId {
+        self.event_types.get(id).unwrap_or_else(|| {
+            self.event_types.set(id, into.event_types.intern(from.event_types[id].clone()))
+        })
+    }
+
     /// Copies a stack.
-    fn stack(&mut self, from: &Tables, into: &mut Tables, stack: StackId) -> StackId {
+    pub fn stack(&mut self, from: &Tables, into: &mut Tables, stack: StackId) -> StackId {
         let mut memo = std::mem::take(&mut self.stacks);
         let copy = memo.get(&from.stacks, stack, |caller, frame| {
             let frame = self.frame(from, into, frame);

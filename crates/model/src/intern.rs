@@ -46,6 +46,19 @@ impl<I: From<u32>, T: Hash + Eq> Interner<I, T> {
         id.into()
     }
 
+    /// Adds `value` under the next id, even if it is known. [`Self::intern`] does not find it.
+    pub fn push(&mut self, value: T) {
+        self.values.push(value);
+    }
+
+    /// Lets `id` stand for `value` from now on. [`Self::intern`] does not find it.
+    pub fn replace(&mut self, id: I, value: T)
+    where
+        I: Into<u32>,
+    {
+        self.values[id.into() as usize] = value;
+    }
+
     /// The id of `value`, if it is known.
     pub fn find(&self, value: &T) -> Option<I> {
         let found =

@@ -3,6 +3,7 @@
 //! A trace is read as [`Events`]; a view turns those into weighted [`Samples`]; equal samples add
 //! up in a [`Profile`]. All three hold small ids, which their own [`Tables`] explain.
 
+mod cut;
 mod error;
 pub mod escape;
 mod event;
@@ -16,6 +17,7 @@ mod ledger;
 pub mod limits;
 mod missing_switches;
 mod names;
+mod nearest;
 mod order;
 mod profile;
 mod recording;
@@ -28,6 +30,7 @@ mod task;
 pub mod thread_state;
 pub mod units;
 
+pub use cut::{Cut, CutWeight};
 pub use error::{Error, Place, Result};
 pub use event::{
     Class, Classes, Context, Cost, Detail, Event, EventBatch, EventType, HeapAction, MemoryFlags,
@@ -41,6 +44,7 @@ pub use intern::{Interner, Texts};
 pub use ledger::Ledger;
 pub use missing_switches::{MissingSwitches, SwitchGap};
 pub use names::{Locations, NameStyle};
+pub use nearest::nearest;
 pub use order::CallTree;
 pub use profile::{Grain, Profile, ProfileBuilder, TimeGrain};
 pub use recording::{Census, Recording};

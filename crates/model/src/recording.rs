@@ -1,6 +1,6 @@
 //! What is known of a recording before its first event.
 
-use crate::{Class, Classes, FrameId, MissingSwitches, Selection, ThreadId, Window};
+use crate::{Class, Classes, Cut, FrameId, MissingSwitches, Selection, ThreadId, Window};
 
 /// The machine and the extent of one recording.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -38,6 +38,8 @@ pub struct Recording {
     pub census: Census,
     /// Where threads began, if [`Needs`](crate::Needs) asked.
     pub start_routines: Vec<(ThreadId, FrameId)>,
+    /// What earlier tools cut from it. The census and the other counts are those of the trace.
+    pub cut: Cut,
     /// What this tool and earlier ones in the pipe were asked to keep. Events outside it can still
     /// arrive, because state builds from all of them: consumers apply it, through
     /// [`Selected`](crate::Selected).

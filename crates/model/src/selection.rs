@@ -1,6 +1,6 @@
 //! The processes, threads and time that a user asked for.
 
-use crate::{ProcessId, Tables, ThreadId};
+use crate::{Process, ProcessId, Tables, ThreadId};
 
 /// A stretch of time in nanoseconds, from `start` up to but not including `end`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -65,19 +65,26 @@ impl Selection {
 
     fn names_process(&self, tables: &Tables, id: ProcessId) -> bool {
         let process = &tables.processes[id];
+        let is_called = |wanted: &String| process.is_called(wanted, tables);
+        (self.processes.is_empty() || self.processes.iter().any(is_called))
+            && self.command_line.as_ref().is_none_or(|text| process.runs(text, tables))
+    }
+}
+
+impl Process {
+    /// Whether `wanted` is its id, or its name in any letter case and with or without `.exe`.
+    pub fn is_called(&self, wanted: &str, tables: &Tables) -> bool {
         let stem = |name: &str| {
             let name = name.trim().to_lowercase();
             name.strip_suffix(".exe").unwrap_or(&name).to_owned()
         };
-        let name = stem(&tables.texts[process.name]);
-        let is_it = |wanted: &String| {
-            stem(wanted) == name || wanted.parse().is_ok_and(|pid| process.pid == Some(pid))
-        };
-        let runs = |text: &String| {
-            tables.texts[process.command_line].to_lowercase().contains(&text.to_lowercase())
-        };
-        (self.processes.is_empty() || self.processes.iter().any(is_it))
-            && self.command_line.as_ref().is_none_or(runs)
+        (!self.name.is_none() && stem(wanted) == stem(&tables.texts[self.name]))
+            || wanted.parse().is_ok_and(|pid| self.pid == Some(pid))
+    }
+
+    /// Whether its command line holds `text`, in any letter case.
+    pub fn runs(&self, text: &str, tables: &Tables) -> bool {
+        tables.texts[self.command_line].to_lowercase().contains(&text.to_lowercase())
     }
 }
 

@@ -27,11 +27,34 @@ pub struct Events<'a> {
     pub source: Box<dyn EventSource + 'a>,
 }
 
-impl Events<'_> {
+impl<'a> Events<'a> {
+    /// These events, each batch of which `edit` may look at, change or thin out.
+    pub fn edited(self, edit: impl FnMut(&mut Tables, &mut EventBatch) -> Result<()> + 'a) -> Self {
+        Self { source: Box::new(Edited { source: self.source, edit }), ..self }
+    }
+
     /// Replaces `batch` with the next events, or returns false at the end.
     pub fn read(&mut self, batch: &mut EventBatch) -> Result<bool> {
         batch.clear();
         self.source.read(&mut self.tables, &mut self.ledger, batch)
+    }
+}
+
+struct Edited<'a, F> {
+    source: Box<dyn EventSource + 'a>,
+    edit: F,
+}
+
+impl<F: FnMut(&mut Tables, &mut EventBatch) -> Result<()>> EventSource for Edited<'_, F> {
+    fn read(
+        &mut self,
+        tables: &mut Tables,
+        ledger: &mut Ledger,
+        batch: &mut EventBatch,
+    ) -> Result<bool> {
+        let has_more = self.source.read(tables, ledger, batch)?;
+        (self.edit)(tables, batch)?;
+        Ok(has_more)
     }
 }
 

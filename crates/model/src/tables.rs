@@ -37,6 +37,9 @@ impl Tables {
     /// What stands for the empty stack where a name is needed.
     pub const NO_STACK: &str = "[no stack]";
 
+    /// The leaves for a thread that is running, ready, waiting, or in an unknown state.
+    pub const STATES: [&str; 4] = ["CPU", "READY", "BLOCKED TIME", "UNKNOWN TIME"];
+
     /// The frame that is only `name`.
     #[inline]
     pub fn named_frame(&mut self, kind: FrameKind, name: &str) -> FrameId {

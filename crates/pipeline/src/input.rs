@@ -9,12 +9,19 @@ pub struct Input {
     pub path: PathBuf,
     /// More ETL files of the same recording.
     pub with: Vec<PathBuf>,
+    /// The list that named it, if one did.
+    pub listed_in: Option<PathBuf>,
 }
 
 impl Input {
     /// The file at `path`, or stdin for `-`.
     pub fn new(path: impl Into<PathBuf>) -> Self {
-        Self { path: path.into(), with: Vec::new() }
+        Self { path: path.into(), with: Vec::new(), listed_in: None }
+    }
+
+    /// Every file that is read for it.
+    pub fn paths(&self) -> impl Iterator<Item = &PathBuf> {
+        [&self.path].into_iter().chain(&self.with).chain(&self.listed_in)
     }
 
     /// Whether it is stdin.

@@ -10,17 +10,25 @@
 //! ```
 
 mod bytes;
+mod compact;
 mod container;
+mod content;
 mod counter_file;
+mod cut;
 mod detect;
 mod input;
 mod naming;
+mod purpose;
 mod run;
 mod traces;
 
+pub use compact::Compacted;
+pub use content::{Content, Trace};
+pub use cut::cut;
 pub use detect::InputFormat;
 pub use input::Input;
 pub use naming::Namer;
+pub use purpose::needs_of;
 pub use run::Pipeline;
 pub use stackpipe_trace::Progress;
 pub use {stackpipe_analysis as analysis, stackpipe_formats as formats, stackpipe_model as model};

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 use stackpipe_analysis::merge::Merger;
-use stackpipe_analysis::select::select;
+use stackpipe_analysis::select::{Matches, select_late, withhold_others};
 use stackpipe_analysis::views::{self, ViewOptions};
 use stackpipe_formats::{Encoding, ReadOptions};
 use stackpipe_model::{
@@ -17,6 +17,7 @@ use stackpipe_trace::Progress;
 
 use crate::bytes::Bytes;
 use crate::container::unpack;
+use crate::purpose::not_carried;
 use crate::traces::{open_dump, open_etl};
 use crate::{Input, InputFormat, Namer};
 
@@ -53,7 +54,21 @@ impl Default for Pipeline {
     }
 }
 
+/// What the inputs of one call are read for.
+struct Job<'a> {
+    needs: Needs,
+    /// The view that has those needs, if it is one.
+    view: Option<&'a ViewOptions>,
+    matches: Matches,
+    has_one_input: bool,
+}
+
 impl Pipeline {
+    fn job<'a>(&self, inputs: &[Input], needs: Needs, view: Option<&'a ViewOptions>) -> Job<'a> {
+        let matches = Matches::new(&self.selection);
+        Job { needs, view, matches, has_one_input: inputs.len() == 1 }
+    }
+
     /// Calls `each` with the events of every recording. It must apply `recording.selections`, and
     /// merge the ledger of the events into the one that is returned.
     pub fn events(
@@ -62,8 +77,9 @@ impl Pipeline {
         needs: Needs,
         mut each: impl FnMut(Events, &Namer) -> Result<()>,
     ) -> Result<Ledger> {
-        self.in_turn(inputs, |input, begun| {
-            self.segments(input, needs, Grain::COARSE, |segment, namer| {
+        let job = self.job(inputs, needs, None);
+        self.in_turn(inputs, &job, |input, begun| {
+            self.segments(input, &job, Grain::COARSE, |segment, namer| {
                 let Segment::Events(events) = segment else {
                     return Err(Error::Refused(NO_EVENTS.into()));
                 };
@@ -81,8 +97,9 @@ impl Pipeline {
         view: &ViewOptions,
         mut each: impl FnMut(Samples, &Namer) -> Result<()>,
     ) -> Result<Ledger> {
-        self.in_turn(inputs, |input, begun| {
-            self.segments(input, view.needs()?, Grain::EXACT, |segment, namer| {
+        let job = self.job(inputs, view.needs()?, Some(view));
+        self.in_turn(inputs, &job, |input, begun| {
+            self.segments(input, &job, Grain::EXACT, |segment, namer| {
                 let samples = self.to_samples(segment, view)?;
                 *begun = true;
                 each(samples, namer)
@@ -92,10 +109,23 @@ impl Pipeline {
 
     /// The selected samples of all inputs, read in parallel, added up at `grain` and named.
     pub fn profile(&self, inputs: &[Input], view: &ViewOptions, grain: Grain) -> Result<Profile> {
+        let job = self.job(inputs, view.needs()?, Some(view));
+        let profile = self.sum(inputs, &job, view, grain)?;
+        job.matches.check()?;
+        Ok(profile)
+    }
+
+    fn sum(
+        &self,
+        inputs: &[Input],
+        job: &Job,
+        view: &ViewOptions,
+        grain: Grain,
+    ) -> Result<Profile> {
         let empty = || (Merger::new(grain), Vec::new());
         let add = |sum: Result<(Merger, Vec<Error>)>, input: &Input| {
             let (mut merger, mut failures) = sum?;
-            match self.one_profile(input, view, grain) {
+            match self.one_profile(input, job, view, grain) {
                 Ok(one) => merger.absorb(one).map_err(|error| error.of_input(input.name()))?,
                 Err(error) => failures.push(error.of_input(input.name())),
             }
@@ -132,10 +162,24 @@ impl Pipeline {
         view: &ViewOptions,
         grain: Grain,
     ) -> Vec<Result<Profile>> {
-        inputs.par_chunks(1).map(|input| self.profile(input, view, grain)).collect()
+        let read = || {
+            let job = self.job(inputs, view.needs()?, Some(view));
+            let profiles = inputs.par_chunks(1).map(|input| self.sum(input, &job, view, grain));
+            let profiles: Vec<_> = profiles.collect();
+            job.matches.check().map(|()| profiles)
+        };
+        read().unwrap_or_else(|error| {
+            inputs.iter().map(|_| Err(Error::Refused(error.to_string()))).collect()
+        })
     }
 
-    fn one_profile(&self, input: &Input, view: &ViewOptions, grain: Grain) -> Result<Merger> {
+    fn one_profile(
+        &self,
+        input: &Input,
+        job: &Job,
+        view: &ViewOptions,
+        grain: Grain,
+    ) -> Result<Merger> {
         let threads = grain.threads || !self.selection.threads.is_empty();
         let keeps_time = grain.time != TimeGrain::Merged || self.selection.limits_time();
         let read_grain = Grain {
@@ -144,7 +188,7 @@ impl Pipeline {
             ..grain
         };
         let mut merger = Merger::new(grain);
-        self.segments(input, view.needs()?, read_grain, |segment, namer| {
+        self.segments(input, job, read_grain, |segment, namer| {
             let mut profile = self.to_samples(segment, view)?.into_profile(grain)?;
             if namer.has_travelling() {
                 let frames = profile.used_frames();
@@ -163,7 +207,7 @@ impl Pipeline {
                 if !is_that_view || view.request.is_some() {
                     return Err(Error::Refused(TOO_LATE_FOR_VIEW.into()));
                 }
-                select(samples, std::slice::from_ref(&self.selection))
+                select_late(samples, &self.selection)
             }
         }
     }
@@ -172,6 +216,7 @@ impl Pipeline {
     fn in_turn(
         &self,
         inputs: &[Input],
+        job: &Job,
         mut read: impl FnMut(&Input, &mut bool) -> Result<()>,
     ) -> Result<Ledger> {
         let mut failures = Vec::new();
@@ -185,6 +230,7 @@ impl Pipeline {
         if failures.len() == inputs.len() {
             return Err(all_failed(failures));
         }
+        job.matches.check()?;
         Ok(Ledger { unread: failures.iter().map(Error::to_string).collect(), ..Ledger::default() })
     }
 
@@ -192,10 +238,11 @@ impl Pipeline {
     fn segments(
         &self,
         input: &Input,
-        needs: Needs,
+        job: &Job,
         grain: Grain,
         mut each: impl FnMut(Segment, &Namer) -> Result<()>,
     ) -> Result<()> {
+        let needs = job.needs;
         let options = ReadOptions { encoding: self.encoding, unit: self.unit.clone(), grain };
         let mut unpacked = unpack(Bytes::open(&input.path)?)?;
         let format = self
@@ -227,7 +274,7 @@ impl Pipeline {
                 let (mut stream, mut any) = (StreamReader::new(BufReader::new(bytes)), false);
                 while let Some(segment) = stream.next_segment(needs)? {
                     any = true;
-                    each(self.with_selection(segment), &namer)?;
+                    each(self.selected(segment, job)?, &namer)?;
                 }
                 return any.then_some(()).ok_or_else(|| {
                     Error::Refused("it is empty; the tool that wrote it failed".into())
@@ -238,16 +285,29 @@ impl Pipeline {
             &mut segment;
         ledger.unread =
             ledger.unread.iter().map(|what| format!("{}: {what}", input.name())).collect();
-        each(self.with_selection(segment), &namer)
+        let segment = self.selected(segment, job)?;
+        if job.has_one_input && matches!(segment, Segment::Events(_)) {
+            job.matches.check_names()?;
+        }
+        each(segment, &namer)
     }
 
-    fn with_selection<'a>(&self, mut segment: Segment<'a>) -> Segment<'a> {
-        if let Segment::Events(events) = &mut segment
-            && self.selection != Selection::default()
-        {
-            events.recording.selections.push(self.selection.clone());
+    fn selected<'a>(&self, segment: Segment<'a>, job: &'a Job) -> Result<Segment<'a>> {
+        let mut events = match segment {
+            Segment::Events(events) => events,
+            Segment::Samples(samples) => {
+                return Ok(Segment::Samples(job.matches.watch_samples(samples)));
+            }
+        };
+        let recording = &mut events.recording;
+        if recording.cut.lacks(job.needs, recording.census.present()) {
+            return Err(not_carried(job.needs, job.view));
         }
-        segment
+        recording.cut.keep_only(job.needs);
+        if self.selection != Selection::default() {
+            recording.selections.push(self.selection.clone());
+        }
+        Ok(Segment::Events(withhold_others(job.matches.watch_events(events), job.needs)))
     }
 }
 

@@ -156,24 +156,22 @@ impl Table {
 
     /// Writes the keys and rows as CSV.
     pub fn write_csv(&self, out: &mut dyn Write) -> Result<()> {
-        // The CSV writer hides the kind of an I/O error, and a closed pipe must be recognised.
-        let mut csv = csv::Writer::from_writer(Vec::new());
-        let keys = named(&self.keys).map(|(_, key)| escape::csv_cell(key).into_owned());
-        csv.write_record(keys).map_err(io::Error::from)?;
+        let keys: Vec<_> = named(&self.keys).map(|(_, key)| escape::csv(key)).collect();
+        writeln!(out, "{}", keys.join(","))?;
         for row in &self.rows {
             let cells = named(&self.keys).map(|(index, _)| match &row[index] {
-                Cell::Text(text) => escape::csv_cell(text).into_owned(),
+                Cell::Text(text) => escape::csv(text),
                 cell => cell.number(&self.weight).unwrap_or_default(),
             });
-            csv.write_record(cells).map_err(io::Error::from)?;
+            writeln!(out, "{}", cells.collect::<Vec<_>>().join(","))?;
         }
-        Ok(out.write_all(&csv.into_inner().map_err(csv::IntoInnerError::into_error)?)?)
+        Ok(())
     }
 }
 
 /// Writes `document`, which may be or hold a [`Table`], as indented JSON and a line break.
 pub fn write_json(out: &mut dyn Write, document: &impl Serialize) -> Result<()> {
-    serde_json::to_writer_pretty(&mut *out, document).map_err(io::Error::from)?;
+    serde_json::to_writer_pretty(escape::Json(&mut *out), document).map_err(io::Error::from)?;
     Ok(writeln!(out)?)
 }
 
@@ -317,7 +315,7 @@ mod tests {
 
     #[test]
     fn csv_and_json_are_exact() {
-        let csv = "name,self,time_ns\n\"'=a,\x1b\",1234567890123456.78,-5\n窯,2.5,\n";
+        let csv = "name,self,time_ns\n\"'=a,\u{FFFD}\",1234567890123456.78,-5\n窯,2.5,\n";
         assert_eq!(written(|out| example().write_csv(out)), csv);
         let json = r#"[{"name":"=a,\u001b","self":1234567890123456.78,"time_ns":-5},{"name":"窯","self":2.5,"time_ns":null}]"#;
         assert_eq!(serde_json::to_string(&example()).unwrap(), json);

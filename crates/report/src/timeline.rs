@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use stackpipe_analysis::schedule::{NO_WAKEUPS, Scheduler, Span, State, Waker};
 use stackpipe_model::{
     EventBatch, Events, NameStyle, Needs, ProcessId, Profile, Result, Selected, StackId, Tables,
-    ThreadId, Window, units,
+    ThreadId, Window, escape, units,
 };
 
 const OPENING: &str = r#"{"displayTimeUnit":"ns","traceEvents":["#;
@@ -20,7 +20,7 @@ const FIRST_MADE_UP_ID: u32 = 1_000_000_000;
 
 /// A trace-event file being written. It takes any number of recordings.
 pub struct Timeline<'a> {
-    out: &'a mut dyn Write,
+    out: escape::Json<&'a mut dyn Write>,
     line: String,
     is_begun: bool,
     slices: u64,
@@ -63,7 +63,7 @@ impl<'a> Timeline<'a> {
     /// output.
     pub fn new(out: &'a mut dyn Write) -> Self {
         Self {
-            out,
+            out: escape::Json(out),
             line: String::new(),
             is_begun: false,
             slices: 0,
@@ -75,7 +75,7 @@ impl<'a> Timeline<'a> {
     }
 
     /// Ends the file, and tells whether it is without a slice.
-    pub fn finish(self) -> Result<bool> {
+    pub fn finish(mut self) -> Result<bool> {
         write!(self.out, "{}\n]}}\n", if self.is_begun { "" } else { OPENING })?;
         Ok(self.slices == 0)
     }

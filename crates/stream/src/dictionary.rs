@@ -157,6 +157,21 @@ pub(crate) struct Ids {
 }
 
 impl Ids {
+    /// The ids of events that were written with those of `tables`.
+    pub(crate) fn unchanged(tables: &Tables) -> Self {
+        fn all<I: From<u32>>(count: usize) -> IdMap<I> {
+            IdMap((0..count as u32).map(I::from).collect())
+        }
+        Self {
+            texts: all(tables.texts.count()),
+            stacks: all(tables.stacks.count()),
+            processes: all(tables.processes.values().len()),
+            threads: all(tables.threads.values().len()),
+            event_types: all(tables.event_types.values().len()),
+            ..Self::default()
+        }
+    }
+
     pub(crate) fn add(&mut self, chunk: wire::Dictionary, tables: &mut Tables) -> Checked<()> {
         self.texts.0.extend(chunk.texts.iter().map(|text| tables.texts.intern(text)));
         for module in chunk.modules {

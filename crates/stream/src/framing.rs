@@ -11,7 +11,8 @@ use crate::generated::chunk::Body;
 
 /// The high byte and both kinds of line end show whether a pipe has treated the stream as text.
 const MAGIC: [u8; 8] = *b"\x89STK\r\n\x1a\n";
-const VERSION: u32 = 1;
+/// The newest version. A segment gets the oldest one whose readers cannot misread it.
+const VERSION: u32 = 2;
 const CUT: &str = "the stream ends early: the tool that wrote it failed, or the file is cut";
 
 /// Whether an input that starts with `head` is a stream, or the start of one.
@@ -36,8 +37,8 @@ impl<W: Write> ChunkWriter<W> {
         Self { out, frame: Vec::new() }
     }
 
-    pub(crate) fn begin_segment(&mut self) -> Result<()> {
-        Ok(self.out.write_all(&[&MAGIC[..], &VERSION.to_le_bytes()].concat())?)
+    pub(crate) fn begin_segment(&mut self, version: u32) -> Result<()> {
+        Ok(self.out.write_all(&[&MAGIC[..], &version.to_le_bytes()].concat())?)
     }
 
     pub(crate) fn write(&mut self, body: Body) -> Result<()> {
@@ -86,10 +87,10 @@ impl<R: Read> ChunkReader<R> {
                 Err(place.invalid("what stands here is not the start of a stream"))
             }
             None => Err(place.invalid(CUT)),
-            Some((_, &version)) if u32::from_le_bytes(version) == VERSION => Ok(true),
+            Some((_, &version)) if (1..=VERSION).contains(&u32::from_le_bytes(version)) => Ok(true),
             Some((_, &version)) => Err(place.invalid(format!(
                 "the stream has format version {}, and this release reads \
-                 version {VERSION}; use a newer stackpipe",
+                 up to version {VERSION}; use a newer stackpipe",
                 u32::from_le_bytes(version)
             ))),
         }

@@ -63,7 +63,6 @@ pub struct Recording {
     pub lost_buffers: u64,
     #[prost(uint64, tag = "12")]
     pub damaged_buffers: u64,
-    /// Logging was not stopped in order, so the last events and the closing rundown are missing.
     #[prost(bool, tag = "22")]
     pub never_closed: bool,
     #[prost(uint64, repeated, tag = "13")]
@@ -76,6 +75,32 @@ pub struct Recording {
     pub kept_tids: ::prost::alloc::vec::Vec<u32>,
     #[prost(bool, tag = "17")]
     pub timer_was_on: bool,
+    #[prost(message, optional, tag = "18")]
+    pub cut: ::core::option::Option<Cut>,
+}
+#[derive(Clone, PartialEq, ::prost::Message)]
+pub struct Cut {
+    #[prost(uint64, tag = "1")]
+    pub classes: u64,
+    #[prost(uint64, tag = "2")]
+    pub stacks: u64,
+    #[prost(bool, tag = "3")]
+    pub wakers: bool,
+    #[prost(message, repeated, tag = "4")]
+    pub weights: ::prost::alloc::vec::Vec<CutWeight>,
+}
+#[derive(Clone, PartialEq, Eq, Hash, ::prost::Message)]
+pub struct CutWeight {
+    #[prost(string, tag = "1")]
+    pub view: ::prost::alloc::string::String,
+    #[prost(uint32, tag = "2")]
+    pub event_type: u32,
+    #[prost(bool, tag = "3")]
+    pub idle: bool,
+    #[prost(string, tag = "4")]
+    pub reason: ::prost::alloc::string::String,
+    #[prost(sint64, tag = "5")]
+    pub weight: i64,
 }
 #[derive(Clone, Copy, PartialEq, Eq, Hash, ::prost::Message)]
 pub struct SwitchGap {

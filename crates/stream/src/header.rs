@@ -1,8 +1,8 @@
 //! The first chunk of a segment.
 
 use stackpipe_model::{
-    Census, Classes, Column, MissingSwitches, Recording, Schema, Selection, SwitchGap, Window,
-    limits,
+    Census, Classes, Column, Cut, CutWeight, EventTypeId, MissingSwitches, Recording, Schema,
+    Selection, SwitchGap, Window, limits,
 };
 
 use crate::{Checked, checked_time, generated as wire};
@@ -33,6 +33,7 @@ pub(crate) fn encode_recording(recording: Recording) -> wire::Recording {
         selections: recording.selections.into_iter().map(selection).collect(),
         switch_gaps: recording.missing_switches.gaps.into_iter().map(gap).collect(),
         kept_tids: recording.missing_switches.kept_tids,
+        cut: (recording.cut != Cut::default()).then(|| encode_cut(recording.cut)),
         timer_was_on: recording.timer_was_on,
     }
 }
@@ -73,6 +74,7 @@ pub(crate) fn decode_recording(recording: wire::Recording) -> Checked<Recording>
         never_closed: recording.never_closed,
         census,
         start_routines: Vec::new(),
+        cut: decode_cut(recording.cut.unwrap_or_default()),
         selections: recording.selections.into_iter().map(selection).collect::<Checked<_>>()?,
         missing_switches: MissingSwitches {
             gaps: recording.switch_gaps.into_iter().map(gap).collect::<Checked<_>>()?,
@@ -80,6 +82,39 @@ pub(crate) fn decode_recording(recording: wire::Recording) -> Checked<Recording>
         },
         timer_was_on: recording.timer_was_on,
     })
+}
+
+fn encode_cut(cut: Cut) -> wire::Cut {
+    let weight = |CutWeight { view, event_type, idle, reason, weight }| wire::CutWeight {
+        view,
+        event_type: event_type.0,
+        idle,
+        reason,
+        weight,
+    };
+    wire::Cut {
+        classes: cut.classes.as_u64(),
+        stacks: cut.stacks.as_u64(),
+        wakers: cut.wakers,
+        weights: cut.weights.into_iter().map(weight).collect(),
+    }
+}
+
+/// The event types are still those of the stream, since its dictionary comes later.
+fn decode_cut(cut: wire::Cut) -> Cut {
+    let weight = |wire::CutWeight { view, event_type, idle, reason, weight }| CutWeight {
+        view,
+        event_type: EventTypeId(event_type),
+        idle,
+        reason,
+        weight,
+    };
+    Cut {
+        classes: Classes::from_u64_truncated(cut.classes),
+        stacks: Classes::from_u64_truncated(cut.stacks),
+        wakers: cut.wakers,
+        weights: cut.weights.into_iter().map(weight).collect(),
+    }
 }
 
 pub(crate) fn encode_schema(schema: Schema) -> wire::Schema {

@@ -14,11 +14,13 @@ mod generated;
 mod header;
 mod reader;
 mod samples;
+mod spool;
 mod trailer;
 mod writer;
 
 pub use framing::{is_reencoded_stream, is_stream};
 pub use reader::{Segment, StreamReader};
+pub use spool::Spool;
 pub use writer::{StreamWriter, Written};
 
 /// What is wrong with a chunk. The reader adds its offset.

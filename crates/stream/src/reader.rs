@@ -63,6 +63,9 @@ impl<R: Read> StreamReader<R> {
                 let mut recording = body.check(header::decode_recording(recording))?;
                 body.peeked = body.next_data(&mut tables, &mut ledger)?;
                 recording.start_routines = std::mem::take(&mut body.ids.start_routines);
+                for cut in &mut recording.cut.weights {
+                    cut.event_type = body.check(body.ids.event_types.get(cut.event_type.0))?;
+                }
                 Segment::Events(Events { recording, tables, ledger, source: Box::new(body) })
             }
             Content::Schema(schema) => {

@@ -47,7 +47,7 @@ impl<W: Write + Send> StreamWriter<W> {
         }
     }
 
-    /// Writes all of `events`, which were opened with `Needs::everything`.
+    /// Writes all of `events`.
     pub fn events(&mut self, mut events: Events) -> Result<Written> {
         self.begin(Content::Recording(header::encode_recording(events.recording.clone())))?;
         self.define(&events.tables)?;
@@ -120,7 +120,9 @@ impl<W: Write + Send> StreamWriter<W> {
     fn begin(&mut self, content: Content) -> Result<()> {
         self.write_end()?;
         self.sent = Sent::default();
-        self.chunks.begin_segment()?;
+        let is_cut = matches!(&content, Content::Recording(wire::Recording { cut: Some(cut), .. })
+            if cut.classes != 0 || cut.stacks != 0);
+        self.chunks.begin_segment(if is_cut { 2 } else { 1 })?;
         self.chunks.write(Body::Header(wire::Header { content: Some(content) }))
     }
 

@@ -3,27 +3,30 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use stackpipe_model::{FrameKind, Profile, units};
+use stackpipe_model::{FrameId, FrameKind, Profile, Tables, units};
 
 const MODULES_SHOWN: usize = 3;
 
-/// The share of the weight in `column` whose innermost code has no name though symbols could give
-/// it one, the heaviest such modules, and what to do. None if the share rounds to nothing.
+/// The share of the weight in `column` whose leaf has no name though symbols could give it one,
+/// and the heaviest such modules. None if the share rounds to nothing.
 pub fn describe_unnamed(profile: &Profile, column: usize) -> Option<String> {
     let tables = &profile.tables;
     tables.modules.iter().next()?;
+    // Such a leaf says what the thread was doing, and nothing of where.
+    let is_state = |id: FrameId| {
+        let frame = &tables.frames[id];
+        frame.kind == FrameKind::Marker && Tables::STATES.contains(&&tables.texts[frame.function])
+    };
     let mut weights = vec![0u128; tables.modules.values().len()];
     let mut total = 0u128;
     for (sample, values) in profile.rows.iter() {
         let weight = u128::from(values.get(column)?.unsigned_abs());
         total += weight;
-        let mut frames = tables.stacks.leaf_first(sample.stack);
-        if let Some(id) = frames.find(|&id| tables.frames[id].kind != FrameKind::Marker)
-            && let frame = &tables.frames[id]
-            && frame.is_unnamed()
-            && frame.address.is_some()
-            && !tables.symbols.contains_key(&id)
-        {
+        let Some(id) = tables.stacks.leaf_first(sample.stack).find(|&id| !is_state(id)) else {
+            continue;
+        };
+        let frame = &tables.frames[id];
+        if frame.is_unnamed() && frame.address.is_some() && !tables.symbols.contains_key(&id) {
             weights[frame.module.index()] += weight;
         }
     }
@@ -45,8 +48,7 @@ pub fn describe_unnamed(profile: &Profile, column: usize) -> Option<String> {
         shown.push(format!("{} more", heaviest.len() - MODULES_SHOWN));
     }
     Some(format!(
-        "{} of the weight is in functions with no name ({}); give --symbols DIR for your own \
-         PDBs, --microsoft-symbols for those of Windows, or -v to see the search",
+        "{} of the weight is in functions with no name ({})",
         share(unnamed),
         shown.join(", ")
     ))

@@ -151,7 +151,7 @@ fn the_default_weight_does_not_depend_on_the_order_of_columns() {
     for (default, other) in
         [("allocated_bytes", "live_bytes"), ("samples", "cpu_ns"), ("wait_ns", "count")]
     {
-        let table = format!("{default}\t{other}\tstack\n900\t1\ttemp\n");
+        let table = format!("{default}\t{other}\tstack\n900\t1800\ttemp\n");
         for table in [resaved(&table, ",", |cells| cells.swap(0, 1)), table] {
             assert_eq!(fold("", &table).text(), "temp 900\n", "{table}");
         }

@@ -262,7 +262,7 @@ fn what_is_missing_is_said_and_is_not_zero() {
     switch(&mut script, 2, [44, 0], &[]);
     let document = frames("--to json", script.to_etl()).says("no counters were recorded").json();
     assert_eq!(document["totals"], json!({"running_ns": 1_000_000, "core_share": 1.0}));
-    frames("--process mixer", script.to_etl()).says("the processes are");
+    frames("--process mixer", script.to_etl()).fails("matches no process");
     frames("", machine(&[]).to_etl()).says("no context switches");
     frames("--every 1ns --to csv", bakery().to_etl()).fails("--every cuts more than");
     frames("--cost l4=1", script.to_etl()).exits(2).says("the names are l1");

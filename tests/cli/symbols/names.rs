@@ -66,7 +66,9 @@ fn files_and_lines_reach_speedscope_and_pprof() {
     let json = fold("--to speedscope", &trace()).json();
     let frames = json["shared"]["frames"].as_array().unwrap();
     let frame = frames.iter().find(|frame| frame["name"] == format!("bakery!{function}")).unwrap();
-    assert_eq!((&frame["file"], &frame["line"]), (&file.into(), &line.into()));
+    assert_eq!((&frame["file"], &frame["line"]), (&"bakery.cpp".into(), &line.into()));
+    let with_folders = fold("--to speedscope --module-paths", &trace()).text();
+    assert!(with_folders.contains(&serde_json::Value::from(file).to_string()));
 
     let pprof = fold("--to pprof", &trace()).bytes();
     let again = tool("stack-fold --lines").stdin(pprof).run().text();

@@ -97,12 +97,15 @@ impl Options {
     /// What [`read_trace`] reads.
     pub fn needs(&self) -> Needs {
         let classes = match self.analysis {
-            _ if self.between.is_some() => Classes::all(),
             Analysis::Locality => Scheduler::classes() | Class::Counter | Class::Fault,
             Analysis::States | Analysis::Coherency => Scheduler::classes() | Class::Counter,
             Analysis::Switches => Class::Switch.into(),
-            Analysis::Locks => Classes::all(),
+            Analysis::Locks => Classes::empty(),
         };
-        Needs { named: classes == Classes::all(), ..Needs::only(classes) }
+        let needs = Needs::only(classes);
+        if self.between.is_some() || self.analysis == Analysis::Locks {
+            return needs.and(Needs::only(Classes::all()).by_name());
+        }
+        needs
     }
 }

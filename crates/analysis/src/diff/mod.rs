@@ -118,7 +118,7 @@ impl Comparison {
     pub fn new(
         mut runs: Sides<Vec<Profile>>,
         options: &Options,
-        review: fn(&Profile, usize) -> Option<String>,
+        review: impl Fn(&Profile, usize) -> Option<String>,
     ) -> Result<Self> {
         let counts = Sides { before: runs.before.len(), after: runs.after.len() };
         let lacks_a_side = || Error::Refused("each side needs at least one run".into());

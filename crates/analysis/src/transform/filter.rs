@@ -5,11 +5,11 @@ use std::str::FromStr;
 use hashbrown::HashMap;
 use stackpipe_model::{
     Error, FrameKind, Grain, LabelValue, NameStyle, Profile, Result, Rows, Sample, Tables,
-    module_name,
+    module_name, nearest,
 };
 
 use super::group::Folded;
-use super::{Transforms, warn_unmatched};
+use super::{Transforms, no_match, warn_unmatched};
 use crate::pattern::Pattern;
 use crate::present::Root;
 use crate::rewrite::{Names, descend};
@@ -53,9 +53,29 @@ impl FromStr for LabelFilter {
 }
 
 impl LabelFilter {
+    /// The label that it looks at.
+    pub fn key(&self) -> &str {
+        &self.key
+    }
+
     pub(super) fn refine(&self, grain: Grain) -> Grain {
         let Ok(root) = self.key.parse();
         Root::refine(&[root], Grain { labels: true, ..grain })
+    }
+
+    /// The error for a filter that no sample of `profile` passes.
+    fn no_match(&self, profile: &Profile) -> Error {
+        let Self { key, value } = self;
+        let Ok(root) = key.parse::<Root>();
+        if let Err(unknown_key) = root.check(profile) {
+            return unknown_key;
+        }
+        let values = profile.rows.samples.iter().filter_map(|it| root.name(&profile.tables, it));
+        let hint = match nearest(value, values).join(", ").as_str() {
+            "" => format!("no sample has a {key}"),
+            near => format!("the nearest are {near}"),
+        };
+        Error::Refused(format!("--label `{key}={value}` matches nothing; {hint}"))
     }
 
     fn passes(&self, tables: &Tables, sample: &Sample) -> bool {
@@ -82,14 +102,13 @@ impl LabelFilter {
     }
 }
 
-pub(super) fn by_labels(profile: &mut Profile, filters: &[LabelFilter]) {
-    if filters.is_empty() {
-        return;
+pub(super) fn by_labels(profile: &mut Profile, filters: &[LabelFilter]) -> Result<()> {
+    if filters.is_empty() || profile.rows.is_empty() {
+        return Ok(());
     }
-    for filter @ LabelFilter { key, value } in filters {
+    for filter in filters {
         if !profile.rows.samples.iter().any(|sample| filter.passes(&profile.tables, sample)) {
-            let hint = format!("`stack-top --by {key}` lists the values");
-            profile.ledger.warn(format!("--label `{key}={value}` matches nothing; {hint}"));
+            return Err(filter.no_match(profile));
         }
     }
     retain(profile, "without the --label", |tables, sample| {
@@ -97,10 +116,16 @@ pub(super) fn by_labels(profile: &mut Profile, filters: &[LabelFilter]) {
             filters.iter().any(|other| other.key == wanted.key && other.passes(tables, sample))
         })
     });
+    Ok(())
 }
 
 /// `--exclude`, then `--include`. A frame that will be folded can exclude, but not include.
-pub(super) fn by_names(profile: &mut Profile, how: &Transforms, folded: &Folded, style: NameStyle) {
+pub(super) fn by_names(
+    profile: &mut Profile,
+    how: &Transforms,
+    folded: &Folded,
+    style: NameStyle,
+) -> Result<()> {
     let names = Names::for_patterns(profile, style);
     let excludes = how.exclude.iter().map(|pattern| (pattern, false));
     for (pattern, is_include) in excludes.chain(how.include.iter().map(|pattern| (pattern, true))) {
@@ -113,15 +138,21 @@ pub(super) fn by_names(profile: &mut Profile, how: &Transforms, folded: &Folded,
             false => ("--exclude", "matched by --exclude"),
         };
         let mut tasks = HashMap::new();
-        retain(profile, reason, |tables, sample| {
+        for sample in &profile.rows.samples {
             let task = tasks.entry((sample.process, sample.thread));
-            let is_task = *task.or_insert_with(|| matches_task(pattern, tables, sample));
-            (is_task || stacks[sample.stack.index()]) == is_include
-        });
+            task.or_insert_with(|| matches_task(pattern, &profile.tables, sample));
+        }
         if !frames.contains(&true) && !tasks.values().any(|&is_task| is_task) {
+            if is_include && !profile.rows.is_empty() {
+                return Err(no_match(profile, flag, pattern, style));
+            }
             warn_unmatched(&mut profile.ledger, flag, pattern, &names);
         }
+        retain(profile, reason, |_, sample| {
+            (tasks[&(sample.process, sample.thread)] || stacks[sample.stack.index()]) == is_include
+        });
     }
+    Ok(())
 }
 
 fn matches_task(pattern: &Pattern, tables: &Tables, sample: &Sample) -> bool {

@@ -11,7 +11,7 @@ mod reshape;
 use std::fmt;
 use std::str::FromStr;
 
-use stackpipe_model::{Error, Grain, Ledger, NameStyle, Profile, Result, units};
+use stackpipe_model::{Error, Grain, Ledger, NameStyle, Profile, Result, nearest, units};
 
 use crate::pattern::{GroupRule, Pattern};
 use crate::present::Presentation;
@@ -70,12 +70,12 @@ impl Transforms {
             return Ok(());
         }
         let style = how.style;
-        filter::by_labels(profile, &self.labels);
+        filter::by_labels(profile, &self.labels)?;
         apply_symbols(profile, how.no_inlines);
         let groups = group::rename(profile, &self.group, style);
         let folded = group::Folded::new(profile, &self.fold, style);
         if self.filters_by_name() {
-            filter::by_names(profile, self, &folded, style);
+            filter::by_names(profile, self, &folded, style)?;
         }
         if self.managed_only {
             filter::managed(profile);
@@ -83,7 +83,7 @@ impl Transforms {
         if !self.group.is_empty() || !self.fold.is_empty() || self.managed_only {
             group::merge_and_fold(profile, self, &groups, &folded, style);
         }
-        reshape::root_at(profile, &self.root_at, style);
+        reshape::root_at(profile, &self.root_at, style)?;
         reshape::prune_at(profile, &self.prune_at, style);
         self.by.apply(profile, &groups, style)?;
         if self.merge_recursion || self.by == By::Module {
@@ -134,17 +134,45 @@ pub(crate) fn matching_frames(
     names.matching(patterns, |pattern| warn_unmatched(&mut profile.ledger, flag, pattern, &names))
 }
 
+/// Like [`matching_frames`], for a question that has no answer unless some pattern matches.
+pub(crate) fn required_frames(
+    profile: &mut Profile,
+    flag: &str,
+    patterns: &[Pattern],
+    style: NameStyle,
+) -> Result<Vec<bool>> {
+    let frames = matching_frames(profile, flag, patterns, style);
+    match patterns.first() {
+        Some(pattern) if !frames.contains(&true) && !profile.rows.is_empty() => {
+            Err(no_match(profile, flag, pattern, style))
+        }
+        _ => Ok(frames),
+    }
+}
+
+/// The error for a `pattern` that matches no frame of `profile`.
+fn no_match(profile: &Profile, flag: &str, pattern: &Pattern, style: NameStyle) -> Error {
+    let names = Names::shown(profile, style);
+    let near = nearest(pattern.as_str(), names.all()).join(", ");
+    let near = if near.is_empty() { near } else { format!("; the nearest names are {near}") };
+    Error::Refused(unmatched(flag, pattern, &names) + &near)
+}
+
 fn warn_unmatched(ledger: &mut Ledger, flag: &str, pattern: &Pattern, names: &Names) {
+    ledger.warn(unmatched(flag, pattern, names));
+}
+
+fn unmatched(flag: &str, pattern: &Pattern, names: &Names) -> String {
     let hint = match pattern.as_str() {
         typed if typed.starts_with('@') => "",
         typed if typed.contains(".*") || typed.ends_with('$') => "; a regex needs a leading @",
         typed if typed.starts_with('^') => "; names from a trace start with the module's folder",
-        _ if names.judge(|name| name.ends_with("!?")).contains(&true) => {
+        _ if names.all().any(|name| name.ends_with("!?")) => {
             "; frames with no name may need --symbols"
         }
         _ => "",
     };
-    ledger.warn(format!("{flag} `{pattern}` matches nothing{hint}"));
+    format!("{flag} `{pattern}` matches nothing{hint}")
 }
 
 /// A share as people type it: `2.5%` is `Percent(2.5)`.

@@ -5,21 +5,22 @@ use stackpipe_model::{
 };
 
 use super::filter::retain;
-use super::{Percent, matching_frames};
+use super::{Percent, matching_frames, required_frames};
 use crate::pattern::Pattern;
 use crate::rewrite::{Names, descend, rewrite};
 use crate::tally::Tally;
 
-pub(super) fn root_at(profile: &mut Profile, patterns: &[Pattern], style: NameStyle) {
+pub(super) fn root_at(profile: &mut Profile, patterns: &[Pattern], style: NameStyle) -> Result<()> {
     if patterns.is_empty() {
-        return;
+        return Ok(());
     }
-    let is_root = matching_frames(profile, "--root-at", patterns, style);
+    let is_root = required_frames(profile, "--root-at", patterns, style)?;
     rewrite(profile, |stacks, (caller, ()), _, frame| {
         let is_kept = !caller.is_none() || is_root[frame.index()];
         (if is_kept { stacks.push(caller, frame) } else { caller }, ())
     });
     retain(profile, "not under --root-at", |_, sample| !sample.stack.is_none());
+    Ok(())
 }
 
 pub(super) fn prune_at(profile: &mut Profile, patterns: &[Pattern], style: NameStyle) {

@@ -19,7 +19,7 @@ pub(super) const EVENT: ViewEntry = ViewEntry {
     class: Class::Other,
     record_with: "xperf -on PROC_THREAD+LOADER & xperf -start User -on PROVIDER:::'stack' & pause & \
         xperf -stop User -stop -d app.etl",
-    needs: |_| Needs { named: true, ..Needs::with_stacks(Classes::all() - Class::Counter) },
+    needs: |_| Needs::with_stacks(Classes::all() - Class::Counter).by_name(),
     start,
 };
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use hashbrown::HashMap;
-use stackpipe_model::{Class, Column, Detail, Event, EventBatch, Needs, Result, TextId};
+use stackpipe_model::{Class, Column, Detail, Error, Event, EventBatch, Needs, Result, TextId};
 
 use super::{Output, View, ViewEntry, weight};
 
@@ -68,7 +68,7 @@ impl View for CounterSamples {
                 self.is_wanted.keys().map(|&id| &out.tables.texts[id]).collect();
             let names = Vec::from_iter(names).join(", ");
             let why = format!("no counter `{}` was sampled; the trace has {names}", self.wanted);
-            out.ledger.if_empty.insert(why);
+            return Err(Error::Refused(why));
         }
         Ok(false)
     }

@@ -5,13 +5,15 @@
 //! this view keeps all spans of the selected time.
 
 use stackpipe_model::{
-    Context, Error, Event, EventBatch, Recording, Result, Selected, Tables, ThreadId, Window,
+    Context, Error, Event, EventBatch, Needs, Recording, Result, Selected, Tables, ThreadId,
+    Window, nearest,
 };
 
 use super::thread_time::{THREAD_TIME, ThreadTime};
 use super::{Output, View, ViewEntry, ViewOptions};
 use crate::by_id::entry;
 use crate::schedule::{Span, State};
+use crate::select::NOT_SELECTED;
 
 /// About this many samples are given at a time.
 const BATCH: usize = 8192;
@@ -21,6 +23,7 @@ pub(super) const CRITICAL_PATH: ViewEntry = ViewEntry {
     argument: Some("TID"),
     title: "Critical path of thread",
     about: "one thread's time, with each wait replaced by what its waker did meanwhile",
+    needs: |options| Needs { wakers: true, ..(THREAD_TIME.needs)(options) },
     start,
     ..THREAD_TIME
 };
@@ -38,6 +41,8 @@ struct CriticalPath {
 struct History {
     /// What it did in the interval.
     pieces: Vec<(Span, Context)>,
+    /// The rest of its time.
+    outside: i64,
     /// The start of its life, and who first let it run.
     birth: Option<(i64, ThreadId)>,
     /// Records that contradict each other can make a circle of wakers.
@@ -79,7 +84,10 @@ impl View for CriticalPath {
     }
 
     fn finish(&mut self, out: &mut Output) -> Result<bool> {
-        let mut steps = self.steps.take().unwrap_or_else(|| self.first_steps(out));
+        let mut steps = match self.steps.take() {
+            Some(steps) => steps,
+            None => self.first_steps(out)?,
+        };
         while out.rows.samples.len() < BATCH {
             let Some(step) = steps.last_mut() else { return Ok(false) };
             let is_done = step.window.duration() == 0;
@@ -103,6 +111,7 @@ impl CriticalPath {
                 history.birth = Some((span.window.start, span.waker.unwrap_or_default().thread));
             }
             let window = span.window.overlap(self.interval);
+            history.outside += span.window.duration() - window.duration();
             if window.duration() > 0 {
                 history.pieces.push((Span { window, ..span }, context));
             }
@@ -110,11 +119,23 @@ impl CriticalPath {
     }
 
     /// One step for each life of the thread id, the earliest last.
-    fn first_steps(&mut self, out: &mut Output) -> Vec<Step> {
+    fn first_steps(&mut self, out: &mut Output) -> Result<Vec<Step>> {
+        let tids = out.tables.threads.iter().filter_map(|(_, thread)| thread.tid);
+        let tids: Vec<_> = tids.map(|tid| tid.to_string()).collect();
+        let wanted = self.tid.to_string();
+        if !tids.is_empty() && !tids.contains(&wanted) {
+            let near = nearest(&wanted, tids).join(", ");
+            return Err(Error::Refused(format!(
+                "there is no thread {wanted}; the nearest are {near}"
+            )));
+        }
         self.time.cut_the_rest(out);
         self.keep_pieces();
         let mut steps = Vec::new();
         for (thread, history) in (0..).map(ThreadId).zip(&mut self.histories) {
+            if out.tables.threads[thread].tid == Some(self.tid) {
+                out.ledger.drop_weight(NOT_SELECTED, history.outside);
+            }
             history.pieces.sort_by_key(|(span, _)| span.window.start);
             if let (Some((first, _)), Some((last, _))) =
                 (history.pieces.first(), history.pieces.last())
@@ -132,7 +153,7 @@ impl CriticalPath {
             ));
         }
         steps.sort_by_key(|step| std::cmp::Reverse(step.window.start));
-        steps
+        Ok(steps)
     }
 
     /// Takes the first piece off `step`, and gives it out or returns the step that explains it.

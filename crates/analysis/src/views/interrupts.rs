@@ -8,8 +8,8 @@ use std::collections::{BTreeMap, VecDeque};
 
 use hashbrown::HashMap;
 use stackpipe_model::{
-    Class, Column, Context, Detail, Event, EventBatch, FrameId, Needs, Result, Sample, Selected,
-    StackId, Tables, Window, limits,
+    Class, Column, Context, Detail, Event, EventBatch, FrameId, Needs, Result, Sample, StackId,
+    Tables, Window, limits,
 };
 
 use super::cpu::ContextLabels;
@@ -40,10 +40,9 @@ pub(super) const INTERRUPTS: ViewEntry = ViewEntry {
     needs: |_| {
         Needs::with_stacks(Class::Interrupt).and(Needs::only(Class::Sample | Class::IdleSample))
     },
-    start: |_, recording, tables| {
+    start: |_, _, tables| {
         Ok(Box::new(Interrupts {
             labels: ContextLabels::new(tables),
-            selected: Selected::new(&recording.selections).window(),
             stacks: HashMap::new(),
             ended: Vec::new(),
             last_samples: Vec::new(),
@@ -57,7 +56,6 @@ struct Interrupts {
     stacks: HashMap<(Context, FrameId), StackId>,
     /// For each CPU, the latest interrupts that lie inside no other.
     ended: Vec<VecDeque<Window>>,
-    selected: Window,
     /// For each CPU, the time of the last sample, unless an ISR has ended since.
     last_samples: Vec<Option<i64>>,
     isr_routines: BTreeMap<FrameId, IsrRoutine>,
@@ -108,13 +106,13 @@ impl View for Interrupts {
         let routine = self.isr_routines.entry(routine).or_default();
         routine.held.push(interrupt);
         if routine.is_profiler_timer.is_some() || routine.held.len() == JUDGED_ISRS {
-            routine.release(self.selected, out);
+            routine.release(out);
         }
     }
 
     fn finish(&mut self, out: &mut Output) -> Result<bool> {
         for routine in self.isr_routines.values_mut() {
-            routine.release(self.selected, out);
+            routine.release(out);
         }
         Ok(false)
     }
@@ -128,16 +126,14 @@ impl Interrupt {
 
 impl IsrRoutine {
     /// Gives the held ISRs, or books them as left out.
-    fn release(&mut self, selected: Window, out: &mut Output) {
+    fn release(&mut self, out: &mut Output) {
         let is_profiler_timer = *self.is_profiler_timer.get_or_insert_with(|| {
             let with_sample = self.held.iter().filter(|isr| isr.logged_a_sample).count();
             with_sample >= FEWEST_JUDGED_ISRS && with_sample * 10 >= self.held.len() * 9
         });
         for isr in self.held.drain(..) {
             if is_profiler_timer {
-                let Sample { time, duration, .. } = isr.sample;
-                let inside = Window { start: time, end: time + duration }.overlap(selected);
-                out.ledger.drop_weight("the profiler's own timer", inside.duration());
+                out.ledger.drop_weight("the profiler's own timer", isr.sample.duration);
             } else {
                 isr.give(out);
             }

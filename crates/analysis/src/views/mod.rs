@@ -7,6 +7,7 @@ mod counter_samples;
 mod cpu;
 mod critical_path;
 mod interrupts;
+mod left_out;
 mod requests;
 mod run;
 mod stack_census;
@@ -20,6 +21,7 @@ use stackpipe_model::{
     Sample, Tables,
 };
 
+pub use left_out::LeftOut;
 pub use run::view;
 pub(crate) use run::views_with_data;
 pub(crate) use stack_census::StackCensus;
@@ -163,6 +165,8 @@ pub struct ViewOptions {
     pub idle: bool,
     /// The events between which a thread works on a request.
     pub request: Option<EventPair>,
+    /// The `waker` label is asked for, so it names processes outside the selection too.
+    pub names_wakers: bool,
 }
 
 impl ViewOptions {
@@ -194,7 +198,8 @@ impl ViewOptions {
 
     /// The events that the chosen view reads.
     pub fn needs(&self) -> Result<Needs> {
-        let needs = (self.entry()?.needs)(self);
+        let mut needs = (self.entry()?.needs)(self);
+        needs.wakers |= self.names_wakers;
         Ok(if self.request.is_some() { needs.and(requests::Requests::needs()) } else { needs })
     }
 }

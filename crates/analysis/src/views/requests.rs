@@ -47,7 +47,7 @@ struct Request {
 impl Requests {
     /// Any event can be the start or the stop.
     pub(super) fn needs() -> Needs {
-        Needs { named: true, ..Needs::only(Classes::all() - Class::Counter - Class::IdleSample) }
+        Needs::only(Classes::all() - Class::Counter - Class::IdleSample).by_name()
     }
 
     pub(super) fn new(names: &EventPair, tables: &Tables) -> Result<Self> {

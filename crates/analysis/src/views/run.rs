@@ -6,7 +6,7 @@ use stackpipe_model::{
 };
 
 use super::requests::Requests;
-use super::{Output, StackCensus, VIEWS, View, ViewEntry, ViewOptions};
+use super::{Output, StackCensus, VIEWS, View, ViewEntry, ViewOptions, left_out};
 use crate::select::select;
 
 /// The samples of the chosen view. `events` must have been opened with [`ViewOptions::needs`].
@@ -16,6 +16,7 @@ pub fn view<'a>(events: Events<'a>, options: &ViewOptions) -> Result<Samples<'a>
     if !entry.has_data(&recording) {
         ledger.if_empty.insert(no_data(entry, &recording));
     }
+    left_out::book(options, &recording, &tables, &mut ledger)?;
     let schema = Schema {
         columns: entry.columns(),
         default_column: entry.default_column,

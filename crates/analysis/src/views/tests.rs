@@ -116,8 +116,9 @@ fn counter_samples_are_picked_by_counter() {
         script.event(1, "f", Detail::CounterSample { counter, period: 4096 });
     }
     assert_eq!(script.view("pmc:cache-misses"), ["f [2, 8192]"]);
-    let why = script.ledger("pmc:tlb").if_empty;
-    assert!(why.iter().any(|why| why.ends_with("has CacheMisses, TotalCycles")), "{why:?}");
+    let samples = view(script.events(), &Script::options("pmc:tlb", None)).unwrap();
+    let why = samples.into_profile(Grain::COARSE).unwrap_err().to_string();
+    assert!(why.ends_with("has CacheMisses, TotalCycles"), "{why}");
 }
 
 #[test]

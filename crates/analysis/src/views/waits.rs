@@ -36,7 +36,7 @@ pub(super) const WAKERS: ViewEntry = ViewEntry {
     title: "Wakers",
     about: "time spent waiting, by the stack that waited and then the stack that woke it",
     class: Class::Ready,
-    needs: |_| Needs::with_stacks(Scheduler::classes()),
+    needs: |_| Needs { wakers: true, ..Needs::with_stacks(Scheduler::classes()) },
     start: |_, recording, tables| Waits::start(Kind::Wakers, recording, tables),
     ..BLOCKED
 };

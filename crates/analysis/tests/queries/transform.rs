@@ -35,6 +35,11 @@ fn apply(flags: &str, mut profile: Profile) -> Profile {
     profile
 }
 
+fn refusal(flags: &str, mut profile: Profile) -> String {
+    let result = transforms(flags).apply(&mut profile, &Presentation::default(), 0, Grain::COARSE);
+    result.unwrap_err().to_string()
+}
+
 #[track_caller]
 fn check(flags: &str, input: &str, expected: &str) {
     assert_eq!(lines(&apply(flags, profile(input))), expected);
@@ -84,7 +89,7 @@ fn include_needs_every_entry_and_exclude_any() {
     check("include=a|b", input, "m;a 1, m;a;b 2, m;b 4");
     check("exclude=a;b", input, "m;c 8");
     check("group=a->G & include=G", input, "m;G 1, m;G;b 2");
-    check("group=a->G & include=a", input, "");
+    assert!(refusal("group=a->G & include=a", profile(input)).contains("matches nothing"));
 }
 
 #[test]
@@ -141,7 +146,6 @@ fn filters_see_processes_threads_and_labels() {
         ("include=oven.exe", "a 1, b 2"),
         ("include=^Process% oven (40)", "a 1, b 2"),
         ("exclude=Thread (48)", "a 1, c 4"),
-        ("include=process", ""),
         ("label=context=dpc", "b 2"),
         ("label=cpu=0", "c 4"),
         ("label=tid=44 & label=tid=84", "a 1, c 4"),
@@ -158,13 +162,13 @@ fn filters_see_processes_threads_and_labels() {
 
 #[test]
 fn a_pattern_that_matches_nothing_says_so() {
-    for flag in ["include", "exclude", "group", "fold", "root-at", "prune-at"] {
+    for flag in ["exclude", "group", "fold", "root-at", "prune-at"] {
         let ledger = apply(&format!("{flag}=a;typo"), profile("a 1")).ledger;
         assert_eq!(Vec::from_iter(ledger.warnings), [format!("--{flag} `typo` matches nothing")]);
     }
-    let ledger = apply("label=key=typo", profile("a 1")).ledger;
-    assert!(ledger.warnings.first().unwrap().contains("`key=typo` matches nothing"));
-    assert!(ledger.if_empty.first().unwrap().contains("--label"));
+    for flags in ["include=a;typo", "include=process", "root-at=typo", "label=cpu=9"] {
+        assert!(refusal(flags, tasks()).contains("matches nothing"), "{flags}");
+    }
 }
 
 fn traced() -> Profile {

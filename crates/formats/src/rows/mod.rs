@@ -4,6 +4,7 @@ mod read;
 mod write;
 
 use stackpipe_model::Column;
+use stackpipe_model::escape::is_unsafe;
 
 use crate::labels::{CPU, PID, PROCESS, THREAD, TID};
 use crate::{Format, Reader, Writer};
@@ -35,15 +36,16 @@ const STACK: &str = "stack";
 const UNIT_SUFFIXES: [(&str, &str); 3] =
     [(Column::NANOSECONDS, "_ns"), (Column::BYTES, "_bytes"), (Column::COUNT, "_count")];
 
-/// `name` for a cell of names joined by `;`. That sign, control characters and a `%` that could be
+/// `name` for a cell of names joined by `;`. That sign, unsafe characters and a `%` that could be
 /// misread are written as in a URL. A split at `;` then gives the frames, in SQL too.
 fn escape(name: &str) -> String {
     let mut escaped = String::with_capacity(name.len());
     for (at, c) in name.char_indices() {
-        if c == ';' || c.is_control() || escaped_at(&name[at..]).is_some() {
-            escaped += &format!("%{:02X}", u32::from(c));
-        } else {
-            escaped.push(c);
+        let is_escaped = c == ';' || is_unsafe(c) || escaped_at(&name[at..]).is_some();
+        match u32::from(c) {
+            code @ ..=0xFF if is_escaped => escaped += &format!("%{code:02X}"),
+            code if is_escaped => escaped += &format!("%u{code:04X}"),
+            _ => escaped.push(c),
         }
     }
     escaped
@@ -52,18 +54,19 @@ fn escape(name: &str) -> String {
 fn unescape(mut name: &str) -> String {
     let mut plain = String::with_capacity(name.len());
     while let Some(first) = name.chars().next() {
-        let (c, length) = escaped_at(name).map_or((first, first.len_utf8()), |c| (c, 3));
+        let (c, length) = escaped_at(name).unwrap_or((first, first.len_utf8()));
         plain.push(c);
         name = &name[length..];
     }
     plain
 }
 
-/// The character whose escape opens `text`.
-fn escaped_at(text: &str) -> Option<char> {
-    let digits = text.strip_prefix('%')?.get(..2).filter(|digits| !digits.starts_with('+'))?;
-    let c = char::from(u8::from_str_radix(digits, 16).ok()?);
-    (matches!(c, ';' | '%') || c.is_control()).then_some(c)
+/// The character whose escape, `%3B` or `%u202E`, opens `text`, and the length of that escape.
+fn escaped_at(text: &str) -> Option<(char, usize)> {
+    let digits = if text.strip_prefix('%')?.starts_with('u') { 2..6 } else { 1..3 };
+    let hex = text.get(digits.clone()).filter(|hex| !hex.starts_with('+'))?;
+    let c = char::from_u32(u32::from_str_radix(hex, 16).ok()?)?;
+    (matches!(c, ';' | '%') || is_unsafe(c)).then_some((c, digits.end))
 }
 
 fn snake_case(name: &str) -> String {

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use std::io::Write;
 
 use hashbrown::HashMap;
-use stackpipe_model::escape::{csv_cell, printable};
+use stackpipe_model::escape::{self, csv_cell};
 use stackpipe_model::{Column, Profile, Result, Sample, StackId};
 
 use super::{LABEL_PREFIX, LEAF, STACK, START, TASK, UNIT_SUFFIXES, snake_case};
@@ -20,11 +20,11 @@ pub(super) fn csv(
 ) -> Result<()> {
     let layout = Layout::new(profile, options);
     let tables = &profile.tables;
-    let leaves = output::frame_names(tables, |name| quoted(name).into());
+    let leaves = output::frame_names(tables, |name| escape::csv(name).into());
     let names = output::frame_names(tables, |name| super::escape(name).replace('"', "\"\"").into());
     let before = |name: &str| if name == TASK[0] { "" } else { "," }.into();
     let label = |value| match value {
-        Some(Value::Text(text)) => quoted(text),
+        Some(Value::Text(text)) => escape::csv(text),
         Some(Value::Number(number, _)) => number.to_string(),
         None => String::new(),
     };
@@ -38,16 +38,6 @@ pub(super) fn csv(
             parts.iter().try_for_each(|part| out.write_all(part.as_bytes()))
         })
     })
-}
-
-/// Semicolons are quoted too, since some spreadsheets split at them.
-fn quoted(text: &str) -> String {
-    let text = printable(text);
-    let cell = csv_cell(&text);
-    match cell.contains([',', '"', ';']) {
-        true => format!("\"{}\"", cell.replace('"', "\"\"")),
-        false => cell.into(),
-    }
 }
 
 pub(super) fn jsonl(
@@ -67,7 +57,7 @@ pub(super) fn jsonl(
         None => "null".into(),
     };
     let (leaf_key, stack_key, mut joined) = (before(LEAF), before(STACK), Joined::default());
-    output::buffered(out, |out| {
+    output::buffered(&mut escape::Json(out), |out| {
         layout.write_rows(profile, out, before, label, |out, stack| {
             let leaf = &names[tables.stacks.frame(stack).index()];
             let parts = [
@@ -88,7 +78,7 @@ struct Layout {
     names: Vec<String>,
     keys: Vec<String>,
     has_time: bool,
-    /// The default column comes first, which is how a reader knows it.
+    /// The default column comes first.
     weights: Vec<usize>,
     rows: Vec<u32>,
 }

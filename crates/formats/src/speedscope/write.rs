@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use serde_json::Value;
-use stackpipe_model::{Column, Error, Frame, FrameId, Profile, Result, StackId};
+use stackpipe_model::{Column, Error, Frame, FrameId, Profile, Result, StackId, escape};
 
 use crate::WriteOptions;
 use crate::output::{self, Group, Joined, Path};
@@ -32,7 +32,7 @@ pub(super) fn write(
         groups.push(Group { root: StackId::NONE, rows: Vec::new() });
     }
     let file = File::new(profile, options, &groups);
-    output::buffered(out, |out| {
+    output::buffered(&mut escape::Json(out), |out| {
         file.write_head(out, &groups)?;
         for (index, group) in groups.iter().enumerate() {
             let name = Value::from(file.group_name(group));

@@ -1,7 +1,7 @@
 //! Rows for programs: one for each value as it comes, or one for each slice.
 
 use std::collections::HashMap;
-use std::io::{self, Write};
+use std::io::Write;
 
 use serde_json::json;
 use stackpipe_analysis::counters::{Kind, Measure, Row, Series, Summary};
@@ -13,7 +13,7 @@ const CSV_HEADER: &str = "start_ns,end_ns,cpu,process,pid,tid,type,value,source\
 
 /// Writes a line for each value of a [`Row`].
 pub struct RowWriter<'a> {
-    out: &'a mut dyn Write,
+    out: escape::Json<&'a mut dyn Write>,
     is_json: bool,
     /// For each task and measure, the text between the CPU and the value, and after the value.
     phrases: Vec<Vec<(Measure, [String; 2])>>,
@@ -30,7 +30,13 @@ impl<'a> RowWriter<'a> {
 
     /// Begins JSON lines.
     pub fn jsonl(out: &'a mut dyn Write) -> Self {
-        Self { out, is_json: true, phrases: Vec::new(), start: Vec::new(), lines: Vec::new() }
+        Self {
+            out: escape::Json(out),
+            is_json: true,
+            phrases: Vec::new(),
+            start: Vec::new(),
+            lines: Vec::new(),
+        }
     }
 
     /// Writes the lines of `row`.
@@ -52,7 +58,7 @@ impl<'a> RowWriter<'a> {
         for (measure, value) in row.counts.iter() {
             let at = phrases.iter().position(|it| it.0 == measure).unwrap_or(phrases.len());
             if at == phrases.len() {
-                phrases.push((measure, phrase(summary, row.task, measure, self.is_json)?));
+                phrases.push((measure, phrase(summary, row.task, measure, self.is_json)));
             }
             let [middle, end] = &phrases[at].1;
             self.lines.extend_from_slice(&self.start);
@@ -64,7 +70,7 @@ impl<'a> RowWriter<'a> {
     }
 }
 
-fn phrase(summary: &Summary, at: usize, measure: Measure, is_json: bool) -> Result<[String; 2]> {
+fn phrase(summary: &Summary, at: usize, measure: Measure, is_json: bool) -> [String; 2] {
     let (task, source) = (summary.task(at), summary.source(measure).name());
     let name = type_name(summary, at, measure);
     if is_json {
@@ -72,11 +78,11 @@ fn phrase(summary: &Summary, at: usize, measure: Measure, is_json: bool) -> Resu
         let fields = json!({"process": process, "pid": task.pid, "tid": task.tid, "type": name});
         let fields = fields.to_string();
         let middle = format!(",{},\"value\":", &fields[1..fields.len() - 1]);
-        return Ok([middle, format!(",\"source\":\"{source}\"}}\n")]);
+        return [middle, format!(",\"source\":\"{source}\"}}\n")];
     }
     let [pid, tid] = [task.pid, task.tid].map(|id| id.map(|id| id.to_string()).unwrap_or_default());
-    let cells = csv_line([task.process.clone(), pid, tid, name])?;
-    Ok([format!(",{},", cells.trim_end_matches('\n')), format!(",{source}\n")])
+    let cells = csv_line([task.process.clone(), pid, tid, name]);
+    [format!(",{},", cells.trim_end_matches('\n')), format!(",{source}\n")]
 }
 
 /// The measure's name, with the address of the task's lock.
@@ -85,12 +91,9 @@ fn type_name(summary: &Summary, task: usize, measure: Measure) -> String {
     format!("{}{}", summary.name(measure), lock.unwrap_or_default())
 }
 
-fn csv_line(cells: impl IntoIterator<Item = String>) -> Result<String> {
-    let mut csv = csv::Writer::from_writer(Vec::new());
-    let cells = cells.into_iter().map(|cell| escape::csv_cell(&cell).into_owned());
-    csv.write_record(cells).map_err(io::Error::from)?;
-    let line = csv.into_inner().map_err(csv::IntoInnerError::into_error)?;
-    Ok(String::from_utf8_lossy(&line).into_owned())
+fn csv_line(cells: impl IntoIterator<Item = String>) -> String {
+    let cells: Vec<_> = cells.into_iter().map(|cell| escape::csv(&cell)).collect();
+    cells.join(",") + "\n"
 }
 
 impl Report<'_> {
@@ -100,7 +103,7 @@ impl Report<'_> {
         let names: Vec<_> = ["start_ns".into(), "end_ns".into()].into_iter().chain(names).collect();
         let keys: Vec<_> = names.iter().map(|name| format!("{}:", json!(name))).collect();
         if !is_json {
-            out.write_all(csv_line(names)?.as_bytes())?;
+            out.write_all(csv_line(names).as_bytes())?;
         }
         let (mut line, mut digits) = (String::new(), itoa::Buffer::new());
         for (step, window) in series.windows().enumerate() {
@@ -115,7 +118,11 @@ impl Report<'_> {
                 line.extend([key, value.map_or(null, |value| digits.format(value)), ","]);
             }
             line.pop();
-            if is_json { writeln!(out, "{{{line}}}") } else { writeln!(out, "{line}") }?;
+            if is_json {
+                writeln!(escape::Json(&mut *out), "{{{line}}}")
+            } else {
+                writeln!(out, "{line}")
+            }?;
         }
         Ok(())
     }

@@ -158,7 +158,7 @@ impl Writer {
             .map_or(0, |start| i128::from(start) / 100 + units::FILETIME_AT_UNIX_EPOCH);
         let (version, events, buffers) =
             (bare(&recording.os_version), recording.lost_events, recording.lost_buffers);
-        let seconds = recording.span.duration() / 1_000_000_000;
+        let seconds = recording.span.end.max(recording.span.duration()) / 1_000_000_000;
         self.text += &format!(
             "EndHeader\nOS Version: {version}, Events Lost: {events}, \
              Buffers lost: {buffers}, Trace Start: {start}, \

@@ -1,0 +1,62 @@
+//! Tells what a file holds, before it is replaced.
+
+use std::io::BufReader;
+use std::path::Path;
+
+use stackpipe_formats::ReadOptions;
+use stackpipe_model::{Needs, Result};
+use stackpipe_stream::{Segment, StreamReader};
+
+use crate::InputFormat;
+use crate::bytes::Bytes;
+use crate::container::unpack;
+
+/// What a file holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Content {
+    /// A trace, which cannot be recorded again.
+    Trace(Trace),
+    /// A profile, or any other text.
+    Output,
+    /// Something that no tool here writes, such as a PDB or an archive.
+    Foreign,
+}
+
+/// The sorts of traces.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Trace {
+    /// An ETL file.
+    Etl,
+    /// xperf text.
+    Xperf,
+    /// A stream of events.
+    Stream,
+}
+
+impl Content {
+    /// What the file at `path` holds, packed or not.
+    pub fn of(path: &Path) -> Result<Self> {
+        let mut bytes = Bytes::open(path)?;
+        let unknown = if is_text(bytes.head()?) { Self::Output } else { Self::Foreign };
+        let Ok(mut unpacked) = unpack(bytes) else { return Ok(unknown) };
+        let mut bytes = unpacked.files.remove(0).1;
+        Ok(match InputFormat::detect(&mut bytes, &ReadOptions::default()) {
+            Ok(InputFormat::Etl) => Self::Trace(Trace::Etl),
+            Ok(InputFormat::Xperf) => Self::Trace(Trace::Xperf),
+            _ if unpacked.zip.is_some() => Self::Foreign,
+            Ok(InputFormat::Stream) if has_events(bytes) => Self::Trace(Trace::Stream),
+            Ok(InputFormat::Stream | InputFormat::Profile(_)) => Self::Output,
+            Err(_) => unknown,
+        })
+    }
+}
+
+/// UTF-16 counts, since PowerShell saves redirected output in it.
+fn is_text(head: &[u8]) -> bool {
+    head.starts_with(&[0xFF, 0xFE]) || !head.contains(&0)
+}
+
+fn has_events(stream: Bytes) -> bool {
+    let mut stream = StreamReader::new(BufReader::new(stream.into_reader(&Default::default())));
+    matches!(stream.next_segment(Needs::default()), Ok(Some(Segment::Events(_))))
+}

@@ -1,0 +1,56 @@
+//! Cuts a recording down for a later tool, and records what was cut.
+
+use stackpipe_analysis::event_names::EventTypes;
+use stackpipe_analysis::select::{EventFilter, NOT_SELECTED};
+use stackpipe_analysis::views::LeftOut;
+use stackpipe_model::{Class, Classes, EventBatch, Events, Result, Selected};
+
+use crate::compact::Compacted;
+
+const NOT_PICKED: &str = "not picked by --event";
+
+/// The events that pass their selections or build up state for those that do; and if there are
+/// `names`, only events of those. The tables hold nothing else, and the recording says what is
+/// missing.
+pub fn cut<'a>(mut events: Events<'a>, names: &[String]) -> Result<Events<'a>> {
+    if names.is_empty() && Selected::new(&events.recording.selections).keeps_all() {
+        return Ok(events);
+    }
+    let picked = match names {
+        [] => None,
+        names => Some(EventTypes::pick_any(&events.tables, names)?),
+    };
+    let mut filter = EventFilter::new(&events.recording);
+    let mut not_selected = LeftOut::new(NOT_SELECTED, &events.recording, &mut events.tables)?;
+    let mut not_picked = LeftOut::new(NOT_PICKED, &events.recording, &mut events.tables)?;
+    let mut kept_classes = Classes::empty();
+    let mut thinned_classes = Classes::empty();
+    let mut compacted = Compacted::new()?;
+    let mut batch = EventBatch::default();
+    while events.read(&mut batch)? {
+        let tables = &mut events.tables;
+        let mut kept = Vec::with_capacity(batch.events.len());
+        for event in &batch.events {
+            let class = event.detail.class(tables.threads[event.thread].is_idle());
+            if !filter.passes(tables, event) && !filter.builds_state(tables, event) {
+                not_selected.add(event, &batch, tables);
+            } else if picked.as_ref().is_some_and(|types| !types.contains(event.event_type)) {
+                not_picked.add(event, &batch, tables);
+                thinned_classes |= class;
+            } else {
+                kept.push(event.clone());
+                kept_classes |= class;
+            }
+        }
+        batch.events = kept;
+        compacted.push(&mut batch, tables)?;
+    }
+
+    let cut = &mut events.recording.cut;
+    cut.weights.extend(not_selected.finish(&mut events.tables)?);
+    cut.weights.extend(not_picked.finish(&mut events.tables)?);
+    // A sum over some of the events is still a sum, but state cannot be built from some.
+    let state = Class::Switch | Class::Ready | Class::Counter | Class::Virtual | Class::Heap;
+    cut.classes |= (thinned_classes & (state | !kept_classes)) - Class::Other;
+    compacted.finish(events)
+}
