@@ -3,12 +3,12 @@
 use std::io::{Cursor, sink};
 
 use fastrand::Rng;
-use stackpipe_analysis::counters::{
+use stackpipe_counters::{
     Analysis, Costs, CounterFile, Options, Series, Summary, read_file, read_trace,
 };
 use stackpipe_formats::counters::{COUNTERS, CounterReader};
 use stackpipe_model::{Events, Ledger, Result, Window};
-use stackpipe_report::counters::{CHART_STEPS, Report};
+use stackpipe_counters::report::{CHART_STEPS, Report};
 
 use crate::pick;
 

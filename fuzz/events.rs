@@ -3,15 +3,15 @@
 use std::io::sink;
 
 use fastrand::Rng;
-use stackpipe_analysis::inventory::Inventory;
-use stackpipe_analysis::memory::{self, Grouping, MemoryOptions, Moment};
-use stackpipe_analysis::schedule::stats::{Options, Order, Stats, Tally};
-use stackpipe_analysis::views::{VIEWS, ViewOptions, view};
+use stackpipe_views::inventory::Inventory;
+use stackpipe_memory::{self as memory, Grouping, MemoryOptions, Moment};
+use stackpipe_scheduling::stats::{Options, Order, Stats, Tally};
+use stackpipe_views::{VIEWS, ViewOptions, view};
 use stackpipe_formats::events::EventRows;
 use stackpipe_model::{Class, Events, NameStyle, Needs, Result};
-use stackpipe_report::memory::{Memory, PLOT_COLUMNS};
-use stackpipe_report::schedule::{LANE_COLUMNS, Report};
-use stackpipe_report::timeline::Timeline;
+use stackpipe_memory::report::{Memory, PLOT_COLUMNS};
+use stackpipe_scheduling::report::{LANE_COLUMNS, Report};
+use stackpipe_timeline::Timeline;
 use stackpipe_stream::StreamWriter;
 
 use crate::{counters, pick, profiles};
@@ -22,7 +22,7 @@ pub enum Job {
     Timeline,
     Memory(MemoryOptions),
     Holders,
-    Counters(stackpipe_analysis::counters::Options),
+    Counters(stackpipe_counters::Options),
     Info,
     Rows,
     Stream,
@@ -91,8 +91,8 @@ impl Job {
             Self::Info => {
                 let mut inventory = Inventory::default();
                 inventory.add(events, true, |_, _, _| {})?;
-                stackpipe_report::info::write_text(&inventory, out, Some(80))?;
-                stackpipe_report::info::write_json(&inventory, out)
+                stackpipe_views::inventory::report::write_text(&inventory, out, Some(80))?;
+                stackpipe_views::inventory::report::write_json(&inventory, out)
             }
             Self::Rows => {
                 let stacks = Some(NameStyle::default());

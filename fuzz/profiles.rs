@@ -3,14 +3,14 @@
 use std::io::sink;
 
 use fastrand::Rng;
-use stackpipe_analysis::diff::{Comparison, Gate, Options, Sides};
-use stackpipe_analysis::present::{Presentation, Root, present};
-use stackpipe_analysis::top::{Query, rank, tree};
-use stackpipe_analysis::transform::{By, Transforms};
+use stackpipe_stacks::diff::{Comparison, Gate, Options, Sides};
+use stackpipe_stacks::present::{Presentation, Root, present};
+use stackpipe_stacks::top::{Query, rank, tree};
+use stackpipe_stacks::transform::{By, Transforms};
 use stackpipe_formats::{FORMATS, WriteOptions};
 use stackpipe_model::{Grain, NameStyle, Profile, Result, Samples};
-use stackpipe_report::diff::Diff;
-use stackpipe_report::top::Top;
+use stackpipe_stacks::diff::report::Diff;
+use stackpipe_stacks::top::report::Top;
 use stackpipe_stream::StreamWriter;
 
 use crate::pick;

@@ -1,7 +1,7 @@
 //! A stream says what it carries, and a pipe gives the output and the ledger of a direct run.
 
-use stackpipe_analysis::views::VIEWS;
 use stackpipe_testkit::{Action, Context, Life, Script, Value};
+use stackpipe_views::VIEWS;
 
 use crate::support::{Outcome, Tool, fixture, pipe, scratch, tool};
 

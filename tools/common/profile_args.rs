@@ -1,11 +1,11 @@
 //! The flags that turn inputs into a profile, and filter, group and fold its stacks.
 
-use stackpipe_analysis::pattern::{GroupRule, Pattern};
-use stackpipe_analysis::present::{Presentation, Root};
-use stackpipe_analysis::transform::{By, LabelFilter, Percent, Transforms};
-use stackpipe_analysis::views::ViewOptions;
 use stackpipe_model::{Grain, Profile, Result};
+use stackpipe_stacks::pattern::{GroupRule, Pattern};
+use stackpipe_stacks::present::{Presentation, Root};
+use stackpipe_stacks::transform::{By, LabelFilter, Percent, Transforms};
 use stackpipe_symbols::describe_unnamed;
+use stackpipe_views::ViewOptions;
 
 use crate::{NameArgs, ReadArgs, RootArgs, ViewArgs};
 

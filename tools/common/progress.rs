@@ -9,7 +9,7 @@ use std::time::Duration;
 use indicatif::ProgressStyle;
 use stackpipe_pipeline::Progress;
 
-use crate::symbol_args::SearchWatcher;
+use crate::cli::symbol_args::SearchWatcher;
 
 /// Work that is shorter than this shows nothing.
 const DELAY: Duration = Duration::from_millis(700);

@@ -8,8 +8,8 @@ use stackpipe_formats::Encoding;
 use stackpipe_model::{Selection, units};
 use stackpipe_pipeline::{InputFormat, Pipeline};
 
-use crate::progress::ProgressBar;
-use crate::symbol_args::{SearchWatcher, SymbolArgs};
+use crate::cli::progress::ProgressBar;
+use crate::cli::symbol_args::{SearchWatcher, SymbolArgs};
 use crate::usage;
 
 /// How to read, what to select, where symbols are, and how much to say.

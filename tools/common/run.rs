@@ -5,9 +5,11 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use clap::Parser;
-use stackpipe_model::{Ledger, Profile, escape, units};
+use stackpipe_model::{Ledger, Profile, units};
+use stackpipe_text::escape;
 
-use crate::generate;
+use crate::cli::generate;
+use crate::cli::wording::{self, Flags};
 
 const FAILED: u8 = 1;
 const WRONG_USAGE: u8 = 2;
@@ -80,7 +82,10 @@ pub fn run<A: Parser>(work: impl FnOnce(A) -> anyhow::Result<Outcome>) -> ExitCo
         Ok(outcome) => report(&outcome, say),
         Err(error) if is_closed_pipe(&error) => 0,
         Err(error) => {
-            say("error: ", &format_args!("{error:#}"));
+            match error.downcast_ref::<stackpipe_model::Error>() {
+                Some(error) => say("error: ", &error.to_note().worded(&Flags)),
+                None => say("error: ", &format_args!("{error:#}")),
+            }
             if error.is::<Usage>() { WRONG_USAGE } else { FAILED }
         }
     })
@@ -97,17 +102,20 @@ fn survive_file_size_limit() {
 
 fn report(outcome: &Outcome, say: impl Fn(&str, &dyn Display)) -> u8 {
     let ledger = &outcome.ledger;
-    ledger.unread.iter().for_each(|what| say("not read: ", what));
-    ledger.warnings.iter().for_each(|warning| say("warning: ", warning));
+    ledger.unread.iter().for_each(|what| say("not read: ", &what.worded(&Flags)));
+    ledger.warnings.iter().for_each(|warning| say("warning: ", &warning.worded(&Flags)));
     if outcome.is_empty {
-        ledger.if_empty.iter().for_each(|why| say("empty result: ", why));
+        ledger.if_empty.iter().for_each(|why| say("empty result: ", &why.worded(&Flags)));
         if ledger.if_empty.is_empty() {
             say("empty result: ", &"the input holds no samples");
         }
     }
     if outcome.verbose || outcome.is_empty {
         for (reason, weight) in &ledger.dropped {
-            say("left out: ", &format_args!("{} ({reason})", units::count(*weight)));
+            say(
+                "left out: ",
+                &format_args!("{} ({})", units::count(*weight), wording::reason(reason)),
+            );
         }
     }
     outcome.verdict.iter().for_each(|line| say("", line));

@@ -1,10 +1,10 @@
 //! The flags that say which stacks to make and how to show them.
 
 use anyhow::Result;
-use stackpipe_analysis::event_names::EventPair;
-use stackpipe_analysis::present::{Presentation, Root};
-use stackpipe_analysis::views::{VIEWS, ViewOptions};
 use stackpipe_model::NameStyle;
+use stackpipe_select::event_names::EventPair;
+use stackpipe_stacks::present::{Presentation, Root};
+use stackpipe_views::{VIEWS, ViewOptions};
 
 use crate::usage;
 

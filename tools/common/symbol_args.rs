@@ -7,8 +7,9 @@ use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use anyhow::Result;
-use stackpipe_model::{escape, units};
+use stackpipe_model::units;
 use stackpipe_symbols::{Finder, MICROSOFT_SERVER, Observer, Search};
+use stackpipe_text::escape;
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct SymbolArgs {

@@ -5,11 +5,11 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::{Parser, ValueEnum};
 use stackpipe::{InputArgs, NameArgs, Outcome, OutputArgs, OutputFormat, ReadArgs, usage};
-use stackpipe_analysis::schedule::stats::{Options, Order, Stats, Tally};
 use stackpipe_model::{Ledger, Needs, units};
 use stackpipe_pipeline::Input;
 use stackpipe_report::chart::nothing_to_draw;
-use stackpipe_report::schedule::{LANE_COLUMNS, Report};
+use stackpipe_scheduling::report::{LANE_COLUMNS, Report};
+use stackpipe_scheduling::stats::{Options, Order, Stats, Tally};
 
 const MORE_HELP: &str = "\
 Formats: text (the default), csv, json, svg, trace-json (a timeline for Perfetto)
@@ -142,7 +142,7 @@ fn report(args: &Args) -> Result<Outcome> {
     };
     let mut outcome = Outcome { ledger, is_empty: stats.rows.is_empty(), ..Outcome::default() };
     if format == Format::Csv {
-        outcome.ledger.warnings.extend(report.notes().into_iter().map(String::from));
+        outcome.ledger.warnings.extend(report.notes().into_iter().map(Into::into));
     }
     destination.write(|out| match format {
         Format::Text => report.write_text(out),
@@ -154,16 +154,14 @@ fn report(args: &Args) -> Result<Outcome> {
 }
 
 fn read(args: &Args, inputs: &[Input], options: &Options) -> Result<(Stats, Ledger)> {
-    let (mut stats, mut ledger) = (Stats::default(), Ledger::default());
+    let mut stats = Stats::default();
     let needs = Needs { wakers: options.delays.is_some(), ..Stats::needs() };
-    let unread = args.read.session()?.events(inputs, needs, |mut events, namer| {
-        let tally = Tally::read(&mut events, options)?;
+    let ledger = args.read.session()?.events(inputs, needs, |events, namer| {
+        let tally = Tally::read(events, options)?;
         namer.name(&mut events.tables, &tally.frames(), &mut events.ledger);
         stats.merge(tally.into_stats(&events.tables, args.names.presentation().style));
-        ledger.merge(events.ledger);
         Ok(())
     })?;
-    ledger.merge(unread);
     Ok((stats, ledger))
 }
 

@@ -7,10 +7,10 @@ use clap::Parser;
 use stackpipe::{
     EventFilter, InputArgs, NameArgs, Outcome, OutputArgs, OutputFormat, ReadArgs, usage,
 };
-use stackpipe_analysis::inventory::Inventory;
 use stackpipe_formats::events::EventRows;
 use stackpipe_model::Needs;
 use stackpipe_pipeline::{Input, Trace, needs_of};
+use stackpipe_views::inventory::Inventory;
 
 const MORE_HELP: &str = "\
 Formats:
@@ -124,18 +124,15 @@ fn info(args: &Args, inputs: &[Input]) -> Result<Outcome> {
         [OutputFormat::text("text", &["txt"], false), OutputFormat::text("json", &["json"], true)];
     let (as_json, destination) = args.output.open(&formats, inputs)?;
     let mut inventory = Inventory::default();
-    let mut ledger =
-        args.read.session()?.events(inputs, Needs::everything(), |events, namer| {
-            let with_threads = args.read.verbose;
-            inventory.add(events, with_threads, |tables, frames, ledger| {
-                namer.name(tables, frames, ledger)
-            })
-        })?;
+    let ledger = args.read.session()?.events(inputs, Needs::everything(), |events, namer| {
+        let with_threads = args.read.verbose;
+        inventory
+            .add(events, with_threads, |tables, frames, ledger| namer.name(tables, frames, ledger))
+    })?;
     let width = destination.width();
     destination.write(|out| match as_json {
-        true => stackpipe_report::info::write_json(&inventory, out),
-        false => stackpipe_report::info::write_text(&inventory, out, width),
+        true => stackpipe_views::inventory::report::write_json(&inventory, out),
+        false => stackpipe_views::inventory::report::write_text(&inventory, out, width),
     })?;
-    ledger.merge(inventory.ledger);
     Ok(Outcome { ledger, ..Outcome::default() })
 }

@@ -7,11 +7,11 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::{Parser, ValueEnum};
 use stackpipe::{InputArgs, Outcome, OutputArgs, OutputFormat, ReadArgs, Session, usage};
-use stackpipe_analysis::counters::{self, Analysis, Cost, Costs, Options, Series, Sink, Summary};
-use stackpipe_analysis::event_names::EventPair;
+use stackpipe_counters::report::{CHART_STEPS, Report, RowWriter};
+use stackpipe_counters::{self as counters, Analysis, Cost, Costs, Options, Series, Sink, Summary};
 use stackpipe_model::{Error, Selected, units};
 use stackpipe_pipeline::Input;
-use stackpipe_report::counters::{CHART_STEPS, Report, RowWriter};
+use stackpipe_select::event_names::EventPair;
 
 const MORE_HELP: &str = "\
 Formats: text (totals by thread; the default), csv and jsonl (a row for each value of each frame),

@@ -6,12 +6,12 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::Parser;
 use stackpipe::{Outcome, OutputArgs, OutputFormat, ProfileArgs, usage};
-use stackpipe_analysis::diff::{Comparison, Decision, Gate, Options, Sides, Verdict};
-use stackpipe_analysis::transform::Percent;
 use stackpipe_formats::{write_folded_diff, write_pprof_diff, write_svg_diff};
 use stackpipe_model::{Ledger, Profile};
 use stackpipe_pipeline::Input;
-use stackpipe_report::diff::Diff;
+use stackpipe_stacks::diff::report::Diff;
+use stackpipe_stacks::diff::{Comparison, Decision, Gate, Options, Sides, Verdict};
+use stackpipe_stacks::transform::Percent;
 
 const TEXT_ROWS: usize = 30;
 const MORE_HELP: &str = "\
@@ -188,7 +188,7 @@ fn readable(
         return Ok(runs.into_iter().collect::<Result<_, _>>()?);
     }
     let book = |run: stackpipe_model::Result<_>| {
-        run.map_err(|error| ledger.unread(error.to_string())).ok()
+        run.map_err(|error| ledger.unread.insert(error.to_note())).ok()
     };
     Ok(runs.into_iter().filter_map(book).collect())
 }

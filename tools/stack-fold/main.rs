@@ -5,9 +5,9 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::Parser;
 use stackpipe::{InputArgs, Outcome, OutputArgs, OutputFormat, ProfileArgs, usage};
-use stackpipe_analysis::present::{Presentation, Root, present};
 use stackpipe_formats::{FORMATS, WriteOptions, Writer};
 use stackpipe_model::Grain;
+use stackpipe_stacks::present::{Presentation, Root, present};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -98,7 +98,7 @@ fn fold(args: Args) -> Result<Outcome> {
             destination.write(|out| stackpipe::write_profile(profile, args.timeline, out))?;
         return Ok(Outcome { verbose: args.profile.read.verbose, ..outcome });
     };
-    profile.ledger.warnings.extend(unnamed.map(|it| args.profile.read.advise_on(it)));
+    profile.ledger.warnings.extend(unnamed.map(|it| args.profile.read.advise_on(it).into()));
 
     let (column_chosen, root_frames) = (args.value.is_some(), how.roots.len());
     let options = WriteOptions {

@@ -5,11 +5,11 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::Parser;
 use stackpipe::{InputArgs, Outcome, OutputArgs, OutputFormat, Patterns, ProfileArgs, usage};
-use stackpipe_analysis::pattern::Pattern;
-use stackpipe_analysis::present::{Root, present};
-use stackpipe_analysis::top::{Focus, Query, rank, tree};
 use stackpipe_model::{Grain, TimeGrain, units};
-use stackpipe_report::top::Top;
+use stackpipe_stacks::pattern::Pattern;
+use stackpipe_stacks::present::{Root, present};
+use stackpipe_stacks::top::report::Top;
+use stackpipe_stacks::top::{Focus, Query, rank, tree};
 
 const MORE_HELP: &str = "\
 Formats: text (the default), csv, json
@@ -112,7 +112,7 @@ fn top(args: Args) -> Result<Outcome> {
         args.profile.read.session()?.profile(&inputs, &view, transforms.refine(grain))?;
     let column = profile.schema.column(args.value.as_deref())?;
     let unnamed = stackpipe::transform(&mut profile, &transforms, &how, column, grain)?;
-    profile.ledger.warnings.extend(unnamed.map(|it| args.profile.read.advise_on(it)));
+    profile.ledger.warnings.extend(unnamed.map(|it| args.profile.read.advise_on(it).into()));
     let query = args.query(column, format);
     let ranking = if args.tree {
         profile = present(profile, &how, Grain::COARSE)?;

@@ -5,12 +5,12 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::{Parser, ValueEnum};
 use stackpipe::{Destination, InputArgs, Outcome, OutputArgs, OutputFormat, ReadArgs, usage};
-use stackpipe_analysis::memory::{self, AddressRange, Grouping, MemoryOptions, Moment, UserClass};
-use stackpipe_analysis::merge::Merger;
-use stackpipe_model::{Class, Ledger, Needs, units};
+use stackpipe_memory::report::{Memory, PLOT_COLUMNS};
+use stackpipe_memory::{self as memory, AddressRange, Grouping, MemoryOptions, Moment, UserClass};
+use stackpipe_model::units;
 use stackpipe_pipeline::Input;
 use stackpipe_report::chart::nothing_to_draw;
-use stackpipe_report::memory::{Memory, PLOT_COLUMNS};
+use stackpipe_stacks::merge::Merger;
 
 const MORE_HELP: &str = "\
 Formats: text (the default), csv, json, svg (a stacked chart), stream (the stacks that hold memory)
@@ -136,14 +136,11 @@ fn report(
     inputs: &[Input],
     destination: Destination,
 ) -> Result<Outcome> {
-    let (options, mut reports, mut ledger) = (args.options(format), Vec::new(), Ledger::default());
-    let unread = args.read.session()?.events(inputs, options.needs(), |events, _| {
-        let mut report = memory::track(events, &options)?;
-        ledger.merge(std::mem::take(&mut report.ledger));
-        reports.push(report);
+    let (options, mut reports) = (args.options(format), Vec::new());
+    let ledger = args.read.session()?.events(inputs, options.needs(), |events, _| {
+        reports.push(memory::track(events, &options)?);
         Ok(())
     })?;
-    ledger.merge(unread);
     let (memory, width) = (Memory { reports: &reports, options: &options }, destination.width());
     if format == Report::Svg && memory.is_empty() {
         return Err(nothing_to_draw(&ledger).into());
@@ -158,7 +155,7 @@ fn report(
 }
 
 fn stream(args: &Args, inputs: &[Input], destination: Destination) -> Result<Outcome> {
-    let (needs, mut merger) = (Needs::with_stacks(Class::Virtual), Merger::default());
+    let (needs, mut merger) = (memory::holders_needs(), Merger::default());
     let unread = args.read.session_for(true)?.events(inputs, needs, |events, namer| {
         let mut profile = memory::holders(events, args.at.unwrap_or_default(), &args.address)?;
         let frames = profile.used_frames();

@@ -3,7 +3,7 @@
 use std::io;
 
 use stackpipe_data::Data;
-use stackpipe_model::fields::Cursor;
+use stackpipe_fields::Cursor;
 use stackpipe_model::{Place, limits};
 
 use crate::xpress;

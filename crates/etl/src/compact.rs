@@ -7,7 +7,7 @@
 use std::ops::RangeInclusive;
 
 use hashbrown::HashMap;
-use stackpipe_model::fields::Cursor;
+use stackpipe_fields::Cursor;
 use stackpipe_model::{Class, thread_state};
 use stackpipe_trace::{NO_ID, RawDetail, RawEvent, StackOwner};
 

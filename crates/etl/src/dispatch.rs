@@ -2,8 +2,8 @@
 
 use std::ops::RangeInclusive;
 
+use stackpipe_fields::Cursor;
 use stackpipe_model::Class;
-use stackpipe_model::fields::Cursor;
 use stackpipe_trace::{
     Collector, Form, Piece, RawDetail, RawEvent, StackOwner, StackRecord, Width,
 };

@@ -1,6 +1,6 @@
 //! The logfile header, which is the first record of a file, and the clock that it describes.
 
-use stackpipe_model::fields::Cursor;
+use stackpipe_fields::Cursor;
 use stackpipe_model::{limits, units};
 
 use crate::record::Record;

@@ -1,7 +1,7 @@
 //! The events of the .NET runtime, JScript and V8.
 
 use enumset::enum_set;
-use stackpipe_model::fields::Cursor;
+use stackpipe_fields::Cursor;
 use stackpipe_model::{Class, Classes};
 use stackpipe_trace::{Form, Piece, Presence, RawDetail, SpanRecord};
 

@@ -1,6 +1,6 @@
 //! The providers that we know by name.
 
-use stackpipe_model::fields::Guid;
+use stackpipe_fields::Guid;
 
 /// The groups of kernel events that are decoded.
 pub(crate) mod group {

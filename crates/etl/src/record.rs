@@ -1,6 +1,6 @@
 //! Records: the seven kinds of header, in one shape.
 
-use stackpipe_model::fields::{Cursor, Guid};
+use stackpipe_fields::{Cursor, Guid};
 use stackpipe_trace::NO_ID;
 
 use crate::providers;

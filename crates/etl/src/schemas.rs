@@ -3,7 +3,7 @@
 //! Fields are listed up to the first that cannot be described. The rest of a payload is shown as
 //! hex.
 
-use stackpipe_model::fields::{Count, Cursor, Field, FieldType, Guid, decode_text};
+use stackpipe_fields::{Count, Cursor, Field, FieldType, Guid, decode_text};
 
 const STRUCTURE: u8 = 24;
 const CHAINED: u8 = 0x80;

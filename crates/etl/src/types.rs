@@ -2,8 +2,8 @@
 //! once.
 
 use hashbrown::HashMap;
+use stackpipe_fields::{Count, Cursor, Field, FieldType, Guid};
 use stackpipe_model::EventType;
-use stackpipe_model::fields::{Count, Cursor, Field, FieldType, Guid};
 
 use crate::kernel::IMAGE_LOAD;
 use crate::layouts::{self, Provider};

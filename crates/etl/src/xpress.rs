@@ -1,6 +1,6 @@
 //! The XPRESS "plain LZ77" decompression of MS-XCA.
 
-use stackpipe_model::fields::Cursor;
+use stackpipe_fields::Cursor;
 
 /// Copies are made in steps of this size, and may overshoot by less than one.
 const STEP: usize = 32;

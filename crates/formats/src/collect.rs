@@ -73,7 +73,7 @@ impl Collector {
         let mut profile = Profile { rows: self.rows.finish(), ..self.profile };
         self.faults.report(&mut profile.ledger);
         if profile.rows.is_empty() {
-            profile.ledger.if_empty.insert(if_empty.into());
+            profile.ledger.explain_empty(if_empty);
         }
         profile
     }

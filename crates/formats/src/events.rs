@@ -2,11 +2,12 @@
 
 use std::io::Write;
 
-use stackpipe_model::fields::{self, Value};
+use stackpipe_fields::{self as fields, Value};
 use stackpipe_model::{
     Class, Detail, Event, EventBatch, EventType, Events, FrameId, NameStyle, Result, Tables,
-    Thread, escape, units,
+    Thread, units,
 };
+use stackpipe_text::escape;
 
 const CSV_HEADER: [&str; 10] =
     ["time_ns", "cpu", "process", "pid", "tid", "provider", "name", "fields", "data", "stack"];

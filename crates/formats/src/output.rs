@@ -6,8 +6,9 @@ use std::io::{BufWriter, Write};
 use rayon::prelude::*;
 use stackpipe_model::{
     CallTree, Column, Error, FrameKind, Grain, Locations, Profile, Result, StackId, StackMemo,
-    Tables, escape, units,
+    Tables, units,
 };
+use stackpipe_text::escape;
 
 use crate::{WriteOptions, Writer};
 

@@ -1,6 +1,6 @@
 //! What an event stream lacks of the recording that it was made from.
 
-use crate::{Class, Classes, EventTypeId, Needs};
+use crate::{Class, Classes, EventTypeId, Needs, Reason};
 
 /// What earlier tools cut from a recording. A trace itself lacks nothing, which is the default.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -25,7 +25,7 @@ pub struct CutWeight {
     /// It counts only where the idle thread is kept.
     pub idle: bool,
     /// The reason for the ledger.
-    pub reason: String,
+    pub reason: Reason,
     /// In the view's default column.
     pub weight: i64,
 }

@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use enumset::{EnumSet, EnumSetType};
 
-use crate::fields::Field;
 use crate::{EventTypeId, ProcessId, StackId, TextId, ThreadId};
+use stackpipe_fields::Field;
 
 /// One event, with its stack joined to it.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -39,7 +39,7 @@ pub struct EventBatch {
 }
 
 impl EventBatch {
-    /// The payload of one of the events; [`crate::fields`] decodes it.
+    /// The payload of one of the events; [`stackpipe_fields`] decodes it.
     #[inline]
     pub fn payload(&self, event: &Event) -> &[u8] {
         &self.payloads[event.payload.start as usize..event.payload.end as usize]
@@ -400,6 +400,9 @@ pub struct Needs {
     pub method_rundown: bool,
     /// Where processes are selected, the names and stacks of others that wake them are wanted.
     pub wakers: bool,
+    /// Events outside the selection are wanted too, because state builds from them. The consumer
+    /// then applies the selection to its results.
+    pub unselected: bool,
     /// The classes without which the result would be wrong, so that a stream from which they were
     /// cut is refused. [`Class::Other`] stands for names and payloads.
     pub required: Classes,
@@ -429,6 +432,11 @@ impl Needs {
         Self { stacks: classes, ..Self::only(classes) }
     }
 
+    /// These needs with the events outside the selection.
+    pub fn with_unselected(self) -> Self {
+        Self { unselected: true, ..self }
+    }
+
     /// What either needs.
     pub fn and(self, other: Self) -> Self {
         Self {
@@ -438,6 +446,7 @@ impl Needs {
             start_routines: self.start_routines || other.start_routines,
             method_rundown: self.method_rundown || other.method_rundown,
             wakers: self.wakers || other.wakers,
+            unselected: self.unselected || other.unselected,
             required: self.required | other.required,
         }
     }

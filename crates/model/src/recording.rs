@@ -1,6 +1,6 @@
 //! What is known of a recording before its first event.
 
-use crate::{Class, Classes, Cut, FrameId, MissingSwitches, Selection, ThreadId, Window};
+use crate::{Class, Classes, Cut, FrameId, MissingSwitches, Selected, Selection, ThreadId, Window};
 
 /// The machine and the extent of one recording.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -40,12 +40,18 @@ pub struct Recording {
     pub start_routines: Vec<(ThreadId, FrameId)>,
     /// What earlier tools cut from it. The census and the other counts are those of the trace.
     pub cut: Cut,
-    /// What this tool and earlier ones in the pipe were asked to keep. Events outside it can still
-    /// arrive, because state builds from all of them: consumers apply it, through
-    /// [`Selected`](crate::Selected).
+    /// What this tool and earlier ones in the pipe were asked to keep. Events outside it arrive
+    /// only where [`Needs::unselected`](crate::Needs::unselected) asks for them.
     pub selections: Vec<Selection>,
     /// The context switches that it lacks, if [`Needs`](crate::Needs) asked for switches.
     pub missing_switches: MissingSwitches,
+}
+
+impl Recording {
+    /// The judge of its selections.
+    pub fn selected(&self) -> Selected {
+        Selected::new(&self.selections)
+    }
 }
 
 /// A count per [`Class`].

@@ -28,6 +28,17 @@ pub struct Events<'a> {
 }
 
 impl<'a> Events<'a> {
+    /// Moves these events out, and leaves none.
+    pub fn take(&mut self) -> Self {
+        let none = Self {
+            recording: Recording::default(),
+            tables: Tables::default(),
+            ledger: Ledger::default(),
+            source: Box::new(EventBatch::default()),
+        };
+        std::mem::replace(self, none)
+    }
+
     /// These events, each batch of which `edit` may look at, change or thin out.
     pub fn edited(self, edit: impl FnMut(&mut Tables, &mut EventBatch) -> Result<()> + 'a) -> Self {
         Self { source: Box::new(Edited { source: self.source, edit }), ..self }

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use flate2::bufread::{DeflateDecoder, MultiGzDecoder};
 use stackpipe_data::Data;
-use stackpipe_model::fields::Cursor;
+use stackpipe_fields::Cursor;
 use stackpipe_model::{Error, Place, Result, limits};
 use zip::{CompressionMethod, ZipArchive};
 

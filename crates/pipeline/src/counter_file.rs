@@ -2,7 +2,7 @@
 
 use std::sync::mpsc::{SyncSender, sync_channel};
 
-use stackpipe_analysis::counters::CounterFile;
+use stackpipe_counters::CounterFile;
 use stackpipe_formats::counters::{COUNTERS, CounterReader, Row};
 use stackpipe_model::{Ledger, Result};
 
@@ -30,8 +30,8 @@ impl Pipeline {
             Some(Step::Row(row)) => Ok(Some((row.window, row.cores.into_flattened()))),
             Some(Step::End(end)) => {
                 let own = end.map_err(|error| error.of_input(&name))?;
-                own.unread.iter().for_each(|what| ledger.unread(format!("{name}: {what}")));
-                own.warnings.iter().for_each(|what| ledger.warn(format!("{name}: {what}")));
+                ledger.unread.extend(own.unread.into_iter().map(|it| it.of_input(&name)));
+                ledger.warnings.extend(own.warnings.into_iter().map(|it| it.of_input(&name)));
                 Ok(None)
             }
             None => Ok(None),

@@ -1,19 +1,17 @@
 //! Cuts a recording down for a later tool, and records what was cut.
 
-use stackpipe_analysis::event_names::EventTypes;
-use stackpipe_analysis::select::{EventFilter, NOT_SELECTED};
-use stackpipe_analysis::views::LeftOut;
-use stackpipe_model::{Class, Classes, EventBatch, Events, Result, Selected};
+use stackpipe_model::{Class, Classes, EventBatch, Events, Reason, Result, Setting};
+use stackpipe_select::EventFilter;
+use stackpipe_select::event_names::EventTypes;
+use stackpipe_views::LeftOut;
 
 use crate::compact::Compacted;
-
-const NOT_PICKED: &str = "not picked by --event";
 
 /// The events that pass their selections or build up state for those that do; and if there are
 /// `names`, only events of those. The tables hold nothing else, and the recording says what is
 /// missing.
 pub fn cut<'a>(mut events: Events<'a>, names: &[String]) -> Result<Events<'a>> {
-    if names.is_empty() && Selected::new(&events.recording.selections).keeps_all() {
+    if names.is_empty() && events.recording.selected().keeps_all() {
         return Ok(events);
     }
     let picked = match names {
@@ -21,8 +19,10 @@ pub fn cut<'a>(mut events: Events<'a>, names: &[String]) -> Result<Events<'a>> {
         names => Some(EventTypes::pick_any(&events.tables, names)?),
     };
     let mut filter = EventFilter::new(&events.recording);
-    let mut not_selected = LeftOut::new(NOT_SELECTED, &events.recording, &mut events.tables)?;
-    let mut not_picked = LeftOut::new(NOT_PICKED, &events.recording, &mut events.tables)?;
+    let mut not_selected =
+        LeftOut::new(Reason::NotSelected, &events.recording, &mut events.tables)?;
+    let mut not_picked =
+        LeftOut::new(Reason::Filtered(Setting::Event), &events.recording, &mut events.tables)?;
     let mut kept_classes = Classes::empty();
     let mut thinned_classes = Classes::empty();
     let mut compacted = Compacted::new()?;

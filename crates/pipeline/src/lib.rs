@@ -31,4 +31,10 @@ pub use naming::Namer;
 pub use purpose::needs_of;
 pub use run::Pipeline;
 pub use stackpipe_trace::Progress;
-pub use {stackpipe_analysis as analysis, stackpipe_formats as formats, stackpipe_model as model};
+pub use {stackpipe_formats as formats, stackpipe_model as model};
+
+/// The stages whose options and results the calls of [`Pipeline`] have.
+pub mod analysis {
+    pub use stackpipe_stacks::*;
+    pub use stackpipe_views as views;
+}

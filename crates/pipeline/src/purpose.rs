@@ -1,8 +1,8 @@
 //! What a stream can be made for: the values of `--for`.
 
-use stackpipe_analysis::schedule::stats::Stats;
-use stackpipe_analysis::views::{VIEWS, ViewOptions};
 use stackpipe_model::{Class, Classes, Error, Needs, Result, nearest};
+use stackpipe_scheduling::stats::Stats;
+use stackpipe_views::{VIEWS, ViewOptions};
 
 /// Each purpose by name, with all that it may need.
 fn purposes() -> Vec<(&'static str, Needs)> {

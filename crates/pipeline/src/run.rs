@@ -4,16 +4,16 @@ use std::io::BufReader;
 use std::sync::Arc;
 
 use rayon::prelude::*;
-use stackpipe_analysis::merge::Merger;
-use stackpipe_analysis::select::{Matches, select_late, withhold_others};
-use stackpipe_analysis::views::{self, ViewOptions};
 use stackpipe_formats::{Encoding, ReadOptions};
 use stackpipe_model::{
     Error, Events, Grain, Ledger, Needs, Profile, Result, Samples, Selection, TimeGrain,
 };
+use stackpipe_select::{Matches, select_events, select_late, withhold_others};
+use stackpipe_stacks::merge::Merger;
 use stackpipe_stream::{Segment, StreamReader};
 use stackpipe_symbols::{Finder, Observer};
 use stackpipe_trace::Progress;
+use stackpipe_views::{self as views, ViewOptions};
 
 use crate::bytes::Bytes;
 use crate::container::unpack;
@@ -69,24 +69,29 @@ impl Pipeline {
         Job { needs, view, matches, has_one_input: inputs.len() == 1 }
     }
 
-    /// Calls `each` with the events of every recording. It must apply `recording.selections`, and
-    /// merge the ledger of the events into the one that is returned.
+    /// Calls `each` with the events of every recording. The ledger that is returned holds all
+    /// that it leaves in theirs.
     pub fn events(
         &self,
         inputs: &[Input],
         needs: Needs,
-        mut each: impl FnMut(Events, &Namer) -> Result<()>,
+        mut each: impl FnMut(&mut Events, &Namer) -> Result<()>,
     ) -> Result<Ledger> {
         let job = self.job(inputs, needs, None);
-        self.in_turn(inputs, &job, |input, begun| {
+        let mut ledger = Ledger::default();
+        let unread = self.in_turn(inputs, &job, |input, begun| {
             self.segments(input, &job, Grain::COARSE, |segment, namer| {
-                let Segment::Events(events) = segment else {
+                let Segment::Events(mut events) = segment else {
                     return Err(Error::Refused(NO_EVENTS.into()));
                 };
                 *begun = true;
-                each(events, namer)
+                each(&mut events, namer)?;
+                ledger.merge(events.ledger);
+                Ok(())
             })
-        })
+        })?;
+        ledger.merge(unread);
+        Ok(ledger)
     }
 
     /// Calls `each` with the selected samples of every recording or profile, in their order. It
@@ -147,7 +152,7 @@ impl Pipeline {
             )?
         };
         let Some(mut profile) = merger.finish() else { return Err(all_failed(failures)) };
-        failures.iter().for_each(|failure| profile.ledger.unread(failure.to_string()));
+        profile.ledger.unread.extend(failures.iter().map(Error::to_note));
         if !self.symbols.is_empty() {
             let frames = profile.used_frames();
             Namer::new(self).name(&mut profile.tables, &frames, &mut profile.ledger);
@@ -231,7 +236,7 @@ impl Pipeline {
             return Err(all_failed(failures));
         }
         job.matches.check()?;
-        Ok(Ledger { unread: failures.iter().map(Error::to_string).collect(), ..Ledger::default() })
+        Ok(Ledger { unread: failures.iter().map(Error::to_note).collect(), ..Ledger::default() })
     }
 
     /// Calls `each` with every recording or profile in `input`.
@@ -284,7 +289,7 @@ impl Pipeline {
         let (Segment::Events(Events { ledger, .. }) | Segment::Samples(Samples { ledger, .. })) =
             &mut segment;
         ledger.unread =
-            ledger.unread.iter().map(|what| format!("{}: {what}", input.name())).collect();
+            ledger.unread.iter().map(|what| what.clone().of_input(input.name())).collect();
         let segment = self.selected(segment, job)?;
         if job.has_one_input && matches!(segment, Segment::Events(_)) {
             job.matches.check_names()?;
@@ -307,7 +312,8 @@ impl Pipeline {
         if self.selection != Selection::default() {
             recording.selections.push(self.selection.clone());
         }
-        Ok(Segment::Events(withhold_others(job.matches.watch_events(events), job.needs)))
+        let events = withhold_others(job.matches.watch_events(events), job.needs);
+        Ok(Segment::Events(if job.needs.unselected { events } else { select_events(events) }))
     }
 }
 

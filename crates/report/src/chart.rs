@@ -4,16 +4,22 @@ use std::io::{self, Write};
 
 use plotters::coord::Shift;
 use plotters::prelude::*;
-use stackpipe_model::{Error, Ledger, Result, escape, units};
+use stackpipe_model::{Error, Ledger, Result, units};
+use stackpipe_text::escape;
 
-pub(crate) const WIDTH: u32 = 1240;
+/// The width of a picture, in pixels like all sizes here.
+pub const WIDTH: u32 = 1240;
 const TITLE_HEIGHT: u32 = 44;
 const PANEL_HEIGHT: u32 = 340;
-pub(crate) const LEGEND_WIDTH: u32 = 300;
-pub(crate) const MARGIN: u32 = 12;
-pub(crate) const Y_LABEL_WIDTH: u32 = 64;
+/// The width of the legend, on the right.
+pub const LEGEND_WIDTH: u32 = 300;
+/// The space around a panel.
+pub const MARGIN: u32 = 12;
+/// The width of the labels of the vertical axis.
+pub const Y_LABEL_WIDTH: u32 = 64;
 const LEGEND_CHARACTERS: usize = 38;
-pub(crate) const FONT: &str = "sans-serif";
+/// The font of all text.
+pub const FONT: &str = "sans-serif";
 /// About one per pixel.
 const MOST_STEPS: usize = 1000;
 const COLOURS: [u32; 12] = [
@@ -23,7 +29,8 @@ const COLOURS: [u32; 12] = [
 
 /// The error for a picture of an empty result, whose axes would pass for a measured zero.
 pub fn nothing_to_draw(ledger: &Ledger) -> Error {
-    let causes: Vec<_> = ledger.if_empty.iter().chain(&ledger.unread).map(String::as_str).collect();
+    let causes: Vec<_> =
+        ledger.if_empty.iter().chain(&ledger.unread).map(|note| note.text.as_str()).collect();
     Error::Refused(format!("there is nothing to draw: {}", causes.join("; ")))
 }
 
@@ -83,8 +90,10 @@ pub enum Shape {
     Lines,
 }
 
-pub(crate) type Area<'a> = DrawingArea<SVGBackend<'a>, Shift>;
-pub(crate) type Drawn = std::result::Result<(), DrawingAreaErrorKind<io::Error>>;
+/// Where a panel is drawn.
+pub type Area<'a> = DrawingArea<SVGBackend<'a>, Shift>;
+/// How drawing ended.
+pub type Drawn = std::result::Result<(), DrawingAreaErrorKind<io::Error>>;
 
 impl Chart {
     /// Writes the SVG document.
@@ -119,7 +128,8 @@ impl Series {
 }
 
 impl Panel {
-    pub(crate) fn draw(&self, area: &Area) -> Drawn {
+    /// Draws the panel with its legend.
+    pub fn draw(&self, area: &Area) -> Drawn {
         let (plot, legend) = area.split_horizontally(WIDTH - LEGEND_WIDTH);
         let (shown, left_out) = self.simplified();
         shown.draw_plot(&plot)?;
@@ -273,7 +283,7 @@ fn colour(index: usize) -> RGBColor {
 }
 
 /// A long name loses its middle, because ids come last.
-pub(crate) fn shortened(name: &str) -> String {
+pub fn shortened(name: &str) -> String {
     let name: Vec<char> = escape::printable(name).chars().collect();
     if name.len() <= LEGEND_CHARACTERS {
         return name.iter().collect();

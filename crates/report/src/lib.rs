@@ -1,11 +1,4 @@
-//! Tables and charts for the reports of stackpipe.
+//! Tables and charts, which the reports of every subject are made of.
 
 pub mod chart;
-pub mod counters;
-pub mod diff;
-pub mod info;
-pub mod memory;
-pub mod schedule;
 pub mod table;
-pub mod timeline;
-pub mod top;

@@ -5,7 +5,8 @@ use std::io::{self, Write};
 
 use serde::ser::{Error as _, Serialize, Serializer};
 use serde_json::value::RawValue;
-use stackpipe_model::{Column, Result, escape, units};
+use stackpipe_model::{Column, Result, units};
+use stackpipe_text::escape;
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 const GAP: &str = "  ";
@@ -176,7 +177,7 @@ pub fn write_json(out: &mut dyn Write, document: &impl Serialize) -> Result<()> 
 }
 
 /// How the key of a weight of `column` ends.
-pub(crate) fn unit_suffix(column: &Column) -> &'static str {
+pub fn unit_suffix(column: &Column) -> &'static str {
     match column.unit.as_str() {
         Column::NANOSECONDS => "_ns",
         Column::BYTES => "_bytes",
@@ -185,13 +186,13 @@ pub(crate) fn unit_suffix(column: &Column) -> &'static str {
 }
 
 /// `word` as a heading.
-pub(crate) fn capitalized(word: &str) -> String {
+pub fn capitalized(word: &str) -> String {
     let mut chars = word.chars();
     chars.next().into_iter().flat_map(char::to_uppercase).chain(chars).collect()
 }
 
 /// The line under a table that `--top` has cut short.
-pub(crate) fn write_left_out(out: &mut dyn Write, rows: usize) -> Result<()> {
+pub fn write_left_out(out: &mut dyn Write, rows: usize) -> Result<()> {
     if rows > 0 {
         writeln!(out, "and {} more; --top 0 shows all", units::count(rows as u64))?;
     }
@@ -220,7 +221,7 @@ impl Serialize for JsonRow<'_> {
 }
 
 /// A cell for JSON, with the column that a [`Cell::Weight`] is a weight of.
-pub(crate) struct JsonCell<'a>(pub &'a Cell, pub &'a Column);
+pub struct JsonCell<'a>(pub &'a Cell, pub &'a Column);
 
 impl Serialize for JsonCell<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {

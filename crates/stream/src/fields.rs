@@ -1,7 +1,7 @@
 //! Event types and their layouts.
 
+use stackpipe_fields::{Count, Field, FieldType};
 use stackpipe_model::EventType;
-use stackpipe_model::fields::{Count, Field, FieldType};
 
 use crate::generated::field::Count as WireCount;
 use crate::{Checked, generated as wire};

@@ -1,8 +1,8 @@
 //! The first chunk of a segment.
 
 use stackpipe_model::{
-    Census, Classes, Column, Cut, CutWeight, EventTypeId, MissingSwitches, Recording, Schema,
-    Selection, SwitchGap, Window, limits,
+    Census, Classes, Column, Cut, CutWeight, EventTypeId, MissingSwitches, Reason, Recording,
+    Schema, Selection, SwitchGap, Window, limits,
 };
 
 use crate::{Checked, checked_time, generated as wire};
@@ -89,7 +89,7 @@ fn encode_cut(cut: Cut) -> wire::Cut {
         view,
         event_type: event_type.0,
         idle,
-        reason,
+        reason: reason.name(),
         weight,
     };
     wire::Cut {
@@ -106,7 +106,7 @@ fn decode_cut(cut: wire::Cut) -> Cut {
         view,
         event_type: EventTypeId(event_type),
         idle,
-        reason,
+        reason: Reason::named(&reason),
         weight,
     };
     Cut {

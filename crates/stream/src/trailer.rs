@@ -1,6 +1,6 @@
 //! The last chunks of a segment: symbols and the ledger.
 
-use stackpipe_model::{FrameId, Ledger, Symbol, Tables, TextId, Texts};
+use stackpipe_model::{FrameId, Ledger, Note, Reason, Symbol, Tables, TextId, Texts};
 
 use crate::dictionary::{IdMap, Ids};
 use crate::{Checked, generated as wire};
@@ -45,11 +45,11 @@ pub(crate) fn encode_end(ledger: Ledger) -> wire::End {
         dropped: ledger
             .dropped
             .into_iter()
-            .map(|(name, count)| wire::NamedCount { name, count })
+            .map(|(name, count)| wire::NamedCount { name: name.name(), count })
             .collect(),
-        unread: ledger.unread.into_iter().collect(),
-        warnings: ledger.warnings.into_iter().collect(),
-        if_empty: ledger.if_empty.into_iter().collect(),
+        unread: ledger.unread.iter().map(Note::to_string).collect(),
+        warnings: ledger.warnings.iter().map(Note::to_string).collect(),
+        if_empty: ledger.if_empty.iter().map(Note::to_string).collect(),
     }
 }
 
@@ -57,8 +57,10 @@ pub(crate) fn decode_end(end: wire::End, ledger: &mut Ledger) {
     if end.status != 0 && end.unread.is_empty() {
         ledger.unread(format!("the tool that wrote the stream ended with status {}", end.status));
     }
-    end.dropped.iter().for_each(|dropped| ledger.drop_weight(&dropped.name, dropped.count));
-    ledger.unread.extend(end.unread);
-    ledger.warnings.extend(end.warnings);
-    ledger.if_empty.extend(end.if_empty);
+    end.dropped
+        .iter()
+        .for_each(|dropped| ledger.drop_weight(Reason::named(&dropped.name), dropped.count));
+    ledger.unread.extend(end.unread.into_iter().map(Note::from));
+    ledger.warnings.extend(end.warnings.into_iter().map(Note::from));
+    ledger.if_empty.extend(end.if_empty.into_iter().map(Note::from));
 }

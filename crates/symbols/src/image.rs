@@ -3,7 +3,7 @@
 use object::pe::{IMAGE_DIRECTORY_ENTRY_EXCEPTION, IMAGE_FILE_MACHINE_AMD64};
 use object::read::pe::{ExportTarget, ImageNtHeaders, ImageOptionalHeader, PeFile};
 use object::{FileKind, LittleEndian, Object, pe};
-use stackpipe_model::fields::Guid;
+use stackpipe_fields::Guid;
 
 use crate::key::{self, Key};
 use crate::{Chain, demangle};

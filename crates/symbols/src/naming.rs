@@ -39,7 +39,7 @@ impl Finder {
     ) {
         let jobs = self.jobs(tables, frames);
         if !jobs.is_empty() {
-            ledger.warnings.extend(self.warnings.iter().cloned());
+            ledger.warnings.extend(self.warnings.iter().map(Into::into));
         }
         let run = |(build, wanted): &(Build, Wanted)| self.run(build, wanted, observer);
         let has_work = |(build, _): &(Build, _)| {
@@ -53,8 +53,10 @@ impl Finder {
         tables.symbols.reserve(results.iter().map(|(chains, _)| chains.len()).sum());
         for ((_, wanted), (chains, log)) in jobs.iter().zip(results) {
             log.looked.iter().for_each(|line| observer.looked(line));
-            ledger.warnings.extend(log.warnings);
-            ledger.warnings.extend(log.refused_by.iter().filter_map(|&place| self.refusal(place)));
+            ledger.warnings.extend(log.warnings.iter().map(Into::into));
+            ledger.warnings.extend(
+                log.refused_by.iter().filter_map(|&place| self.refusal(place)).map(Into::into),
+            );
             for (&(frame, _), chain) in wanted.iter().zip(chains).filter(|(_, c)| !c.is_empty()) {
                 let symbol = |name: Name| Symbol {
                     function: tables.texts.intern(&name.function),

@@ -7,7 +7,7 @@ use std::cell::RefCell;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use hashbrown::HashTable;
-use stackpipe_model::fields::{Cursor, decode_text};
+use stackpipe_fields::{Cursor, decode_text};
 use stackpipe_model::{FingerprintMap, Fingerprinter};
 
 const SHARD_BITS: u32 = 6;

@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 
 use hashbrown::{HashMap, HashSet};
 use rayon::prelude::*;
-use stackpipe_model::fields::{Cursor, Guid, decode_text};
+use stackpipe_fields::{Cursor, Guid, decode_text};
 use stackpipe_model::{Frame, FrameKind, Module, ModuleId, ProcessId, Tables, Window, module_name};
 
 use crate::blobs::Blobs;

@@ -4,8 +4,8 @@ use std::io;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use stackpipe_data::Data;
+use stackpipe_fields::{Count, Field, FieldType};
 use stackpipe_formats::text::{Faults, HOLE, has_hole, spelled};
-use stackpipe_model::fields::{Count, Field, FieldType};
 use stackpipe_model::{EventType, Ledger, Place, Recording, Result, limits, units};
 use stackpipe_trace::{Block, Collector, Problem, Source};
 

@@ -1,7 +1,7 @@
 //! Processes, threads, images and the machine.
 
+use stackpipe_fields::Cursor;
 use stackpipe_model::Class;
-use stackpipe_model::fields::Cursor;
 use stackpipe_trace::{Definitions, Form, NO_ID, Presence, RawDetail, SpanRecord, TaskRecord};
 
 use super::{IMAGE_LOAD, presence};

@@ -6,7 +6,7 @@
 mod dotnet;
 mod kernel;
 
-use stackpipe_model::fields::{Count, Field, FieldType, Guid};
+use stackpipe_fields::{Count, Field, FieldType, Guid};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Provider {

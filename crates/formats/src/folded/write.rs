@@ -47,7 +47,7 @@ fn write_columns<const N: usize>(
         }
         Ok(out.write_all(b"\n")?)
     })?;
-    profile.ledger.warnings.extend(warning);
+    profile.ledger.warnings.extend(warning.map(Into::into));
     Ok(())
 }
 

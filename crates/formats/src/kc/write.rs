@@ -23,7 +23,10 @@ pub(super) fn write(
     let names = output::frame_names(&profile.tables, output::on_one_line);
     let lines: Vec<_> = names.iter().map(|name| line(name)).collect();
     refuse_endless(profile, &weights, &lines)?;
-    profile.ledger.warnings.extend(output::changed_names(&profile.tables, &names, "kc"));
+    profile
+        .ledger
+        .warnings
+        .extend(output::changed_names(&profile.tables, &names, "kc").map(Into::into));
     output::warn_of_losses(profile, options, "kc", &[options.column], &[Column::COUNT]);
     let mut listing = String::new();
     output::buffered(out, |out| {

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use stackpipe_model::escape::from_csv_cell;
+use stackpipe_text::escape::from_csv_cell;
 
 use crate::number::{Cause, Decimal, Locale};
 use crate::text::table::{Cells, Header};

@@ -2,8 +2,8 @@
 
 use std::io::Write;
 
-use stackpipe_model::escape::csv_cell;
 use stackpipe_model::{CallTree, Column, Profile, Result};
+use stackpipe_text::escape::csv_cell;
 
 use super::{CALLS, HEADER};
 use crate::WriteOptions;
@@ -24,7 +24,10 @@ pub(super) fn write(
     output::warn_of_losses(profile, options, "profiler-tab", &kept, &[Column::COUNT]);
     let decimals = kept.map(|column| profile.schema.columns[column].decimals);
     let names = output::frame_names(&profile.tables, output::on_one_line);
-    profile.ledger.warnings.extend(output::changed_names(&profile.tables, &names, "profiler-tab"));
+    profile
+        .ledger
+        .warnings
+        .extend(output::changed_names(&profile.tables, &names, "profiler-tab").map(Into::into));
     let cells: Vec<_> = names.iter().map(|name| name_cells(name)).collect();
     let unused = "\t".repeat(HEADER.len() - 9) + "\n";
 

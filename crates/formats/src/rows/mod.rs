@@ -4,7 +4,7 @@ mod read;
 mod write;
 
 use stackpipe_model::Column;
-use stackpipe_model::escape::is_unsafe;
+use stackpipe_text::escape::is_unsafe;
 
 use crate::labels::{CPU, PID, PROCESS, THREAD, TID};
 use crate::{Format, Reader, Writer};

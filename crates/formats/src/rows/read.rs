@@ -5,8 +5,8 @@ mod layout;
 use std::io::Read;
 
 use layout::Layout;
-use stackpipe_model::escape::from_csv_cell;
 use stackpipe_model::{Place, Profile, Result, Sample};
+use stackpipe_text::escape::from_csv_cell;
 
 use super::{LEAF, STACK, TASK};
 use crate::collect::{Collector, frame};

@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use std::io::Write;
 
 use hashbrown::HashMap;
-use stackpipe_model::escape::{self, csv_cell};
 use stackpipe_model::{Column, Profile, Result, Sample, StackId};
+use stackpipe_text::escape::{self, csv_cell};
 
 use super::{LABEL_PREFIX, LEAF, STACK, START, TASK, UNIT_SUFFIXES, snake_case};
 use crate::WriteOptions;

@@ -3,7 +3,8 @@
 use std::io::Write;
 
 use serde_json::Value;
-use stackpipe_model::{Column, Error, Frame, FrameId, Profile, Result, StackId, escape};
+use stackpipe_model::{Column, Error, Frame, FrameId, Profile, Result, StackId};
+use stackpipe_text::escape;
 
 use crate::WriteOptions;
 use crate::output::{self, Group, Joined, Path};

@@ -10,7 +10,8 @@ use std::io::{self, Write};
 
 use inferno::flamegraph::color::{BackgroundColor, Color};
 use inferno::flamegraph::{self, Options, TextTruncateDirection, defaults};
-use stackpipe_model::{Result, StackId, escape};
+use stackpipe_model::{Result, StackId};
+use stackpipe_text::escape;
 
 use super::colour::GREY;
 use super::layout::Span;

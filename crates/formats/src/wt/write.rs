@@ -18,7 +18,10 @@ pub(super) fn write(
     output::refuse_fractions("wt", &profile.schema.columns[options.column])?;
     output::warn_of_losses(profile, options, "wt", &[options.column], &[Column::COUNT]);
     let mut names = output::frame_names(&profile.tables, output::on_one_line);
-    profile.ledger.warnings.extend(output::changed_names(&profile.tables, &names, "wt"));
+    profile
+        .ledger
+        .warnings
+        .extend(output::changed_names(&profile.tables, &names, "wt").map(Into::into));
     for name in
         names.iter_mut().filter(|it| it.starts_with(LITERAL) || super::without_result(it) != **it)
     {

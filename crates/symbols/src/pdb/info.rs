@@ -1,6 +1,6 @@
 //! The information stream: the PDB's identity, the streams that have names, and its features.
 
-use stackpipe_model::fields::Guid;
+use stackpipe_fields::Guid;
 
 use super::bytes::{Bytes, Result, ZEROED};
 use super::layout;

@@ -3,8 +3,9 @@
 use std::fmt::{Display, Write};
 use std::ops::Range;
 
-use stackpipe_model::fields::Value;
-use stackpipe_model::{ProcessId, Tables, ThreadId, escape};
+use stackpipe_fields::Value;
+use stackpipe_model::{ProcessId, Tables, ThreadId};
+use stackpipe_text::escape;
 
 /// What some columns hold in one row. It is kept to reuse its memory.
 #[derive(Default)]

@@ -2,9 +2,10 @@
 
 use hashbrown::HashMap;
 use stackpipe_model::{
-    Detail, Event, Frame, FrameId, FrameKind, ProcessId, StackState, Tables, ThreadId, escape,
-    file_name, module_name,
+    Detail, Event, Frame, FrameId, FrameKind, ProcessId, StackState, Tables, ThreadId, file_name,
+    module_name,
 };
+use stackpipe_text::escape;
 
 use super::cells::{push_aligned, tid_cell};
 use super::{Writer, push_start};

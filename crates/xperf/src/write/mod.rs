@@ -11,11 +11,12 @@ use std::borrow::Cow;
 use std::io::Write;
 
 use hashbrown::HashMap;
-use stackpipe_model::fields::{self, FieldType, Value};
+use stackpipe_fields::{self as fields, FieldType, Value};
 use stackpipe_model::{
-    Event, EventBatch, EventType, Events, FrameId, Process, ProcessId, Result, Selected, Tables,
-    TextId, ThreadId, escape, units,
+    Event, EventBatch, EventType, Events, FrameId, Process, ProcessId, Result, Tables, TextId,
+    ThreadId, units,
 };
+use stackpipe_text::escape;
 
 use crate::header::{self, Kind, Layout, PROCESS};
 use cells::{Cells, bare, push_aligned, quoted};
@@ -66,7 +67,7 @@ struct Life {
 
 fn lives(events: &Events) -> Vec<Life> {
     let (tables, first) = (&events.tables, events.recording.span.start);
-    let mut selected = Selected::new(&events.recording.selections);
+    let mut selected = events.recording.selected();
     let mut lives = Vec::new();
     let mut add = |process,
                    thread: ThreadId,

@@ -1,7 +1,7 @@
 //! The rows that xperf has its own columns for.
 
 use hashbrown::HashMap;
-use stackpipe_model::fields::Value;
+use stackpipe_fields::Value;
 use stackpipe_model::{
     Class, Context, Cost, Detail, Event, HeapAction, MemoryFlags, Tables, ThreadId, thread_state,
     variant,

@@ -1,7 +1,7 @@
 //! What the columns of a table mean. Their names decide that, and never their order.
 
-use stackpipe_model::escape::from_csv_cell;
 use stackpipe_model::{Column, Place, Result, limits};
+use stackpipe_text::escape::from_csv_cell;
 
 use crate::number::{Cause, Decimal, Locale};
 use crate::rows::{LABEL_PREFIX, LEAF, STACK, START, TASK, UNIT_SUFFIXES, snake_case};

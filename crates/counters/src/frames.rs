@@ -1,0 +1,209 @@
+//! Cuts time into slices, and hands out each frame once nothing more can be added to it.
+//!
+//! The time of a CPU, and the time that a thread spends off the CPUs, each arrive in order: call
+//! that a lane. But a lane says nothing until its span ends, which can take the whole trace. To
+//! wait for the slowest would hold every row in memory, so each lane closes its own frames, and a
+//! buffer of fixed size puts them in order. Only rows that are later than that come out of order.
+
+use std::collections::BTreeMap;
+
+use stackpipe_model::{Error, Reason, Result, Window, limits, units};
+
+use crate::{Counts, Measure, Options, Summary};
+use stackpipe_model::entry;
+
+const SORTED_ROWS: usize = 1 << 15;
+
+/// What one task counted in one slice on one CPU, or one event.
+#[derive(Clone, Debug)]
+pub struct Row {
+    /// The slice's time; empty for an event.
+    pub window: Window,
+    /// The slice's number.
+    pub slice: usize,
+    /// The CPU; none for time off the CPUs, and where it is not known.
+    pub cpu: Option<u16>,
+    /// The task's position in the [`Summary`].
+    pub task: usize,
+    /// At least one count.
+    pub counts: Counts,
+}
+
+/// Takes each row. The summary explains it.
+pub type Sink<'a> = &'a mut dyn FnMut(&Summary, &Row) -> Result<()>;
+
+/// The open frames, by slice and task.
+type Lane = BTreeMap<(usize, usize), Counts>;
+
+pub(crate) struct Frames<'a> {
+    /// Its start may change until something is added, and its end may fall to the latest time
+    /// added.
+    pub(crate) window: Window,
+    pub(crate) summary: &'a mut Summary,
+    every: i64,
+    /// Even, so that frames of each length begin at a multiple of that length.
+    most_steps: Option<usize>,
+    sink: Sink<'a>,
+    cpus: Vec<Lane>,
+    tasks: Vec<Lane>,
+    closed: Vec<Row>,
+    handed_out: Counts,
+}
+
+impl<'a> Frames<'a> {
+    pub(crate) fn new(
+        options: &Options,
+        cpus: usize,
+        summary: &'a mut Summary,
+        sink: Sink<'a>,
+    ) -> Self {
+        let (window, tasks, closed, handed_out) = Default::default();
+        let cpus = vec![Lane::new(); cpus];
+        let every = options.every.unwrap_or(i64::MAX).max(1);
+        let most_steps = options.most_steps.map(|most| most.max(1).next_multiple_of(2));
+        Self { window, summary, every, most_steps, sink, cpus, tasks, closed, handed_out }
+    }
+
+    /// How many slices the frame that holds `slice` covers: as many as one step would of a series
+    /// that ended there. The real series is no shorter, so no frame straddles two of its steps.
+    fn slices_in_frame(&self, slice: usize) -> usize {
+        self.most_steps.map_or(1, |most| (slice / most + 1).next_power_of_two())
+    }
+
+    /// The first slice of the frame that holds `time`, unless there would be too many.
+    pub(crate) fn slice(&self, time: i64) -> Result<usize> {
+        let slice = time.saturating_sub(self.window.start).max(0) / self.every;
+        if self.most_steps.is_some() {
+            let slice = slice as usize;
+            return Ok(slice - slice % self.slices_in_frame(slice));
+        }
+        if (slice as u64).saturating_mul(self.cpus.len().max(1) as u64) >= limits::TIME_SLICES {
+            let most = units::count(limits::TIME_SLICES);
+            return Err(Error::Refused(format!(
+                "--every cuts more than {most} slices on all CPUs together; give a longer one, or \
+                 --start and --end"
+            )));
+        }
+        Ok(slice as usize)
+    }
+
+    fn slice_window(&self, slice: usize) -> Window {
+        let slices = self.slices_in_frame(slice);
+        slice_window(self.window, self.every.saturating_mul(slices as i64), slice / slices)
+    }
+
+    /// Calls `fill` with each slice's part of `span`, the next of its lane, and the counts to add
+    /// to.
+    #[inline]
+    pub(crate) fn spread(
+        &mut self,
+        cpu: Option<u16>,
+        task: usize,
+        span: Window,
+        mut fill: impl FnMut(Window, &mut Counts),
+    ) -> Result<()> {
+        let span = span.overlap(self.window);
+        if span.duration() > 0 {
+            let mut slice = self.slice(span.start)?;
+            let last = self.slice(span.end - 1)?;
+            while slice <= last {
+                self.close_before(cpu, task, slice)?;
+                fill(span.overlap(self.slice_window(slice)), self.counts(cpu, task, slice));
+                slice += self.slices_in_frame(slice);
+            }
+        }
+        Ok(())
+    }
+
+    /// The counts of a frame that its lane has not yet passed.
+    #[inline]
+    pub(crate) fn counts(&mut self, cpu: Option<u16>, task: usize, slice: usize) -> &mut Counts {
+        self.lane(cpu, task).entry((slice, task)).or_default()
+    }
+
+    #[inline]
+    fn lane(&mut self, cpu: Option<u16>, task: usize) -> &mut Lane {
+        match cpu {
+            Some(cpu) => entry(&mut self.cpus, cpu.into()),
+            None => entry(&mut self.tasks, task),
+        }
+    }
+
+    /// Says that a lane has nothing more for the slices before `slice`.
+    #[inline]
+    pub(crate) fn close_before(
+        &mut self,
+        cpu: Option<u16>,
+        task: usize,
+        slice: usize,
+    ) -> Result<()> {
+        while let Some(first) = self.lane(cpu, task).first_entry().filter(|it| it.key().0 < slice) {
+            let ((slice, task), counts) = first.remove_entry();
+            if !counts.is_empty() {
+                self.closed.push(Row {
+                    window: self.slice_window(slice),
+                    slice,
+                    cpu,
+                    task,
+                    counts,
+                });
+            }
+        }
+        if self.closed.len() >= 2 * SORTED_ROWS { self.release(SORTED_ROWS) } else { Ok(()) }
+    }
+
+    /// Hands out a row for a single event.
+    pub(crate) fn event(
+        &mut self,
+        time: i64,
+        cpu: Option<u16>,
+        task: usize,
+        measure: Measure,
+    ) -> Result<()> {
+        let (window, mut counts) = (Window { start: time, end: time }, Counts::default());
+        counts.add(measure, 1);
+        self.hand_out(&Row { window, slice: self.slice(time)?, cpu, task, counts })
+    }
+
+    /// Hands out the earliest closed rows, all but `kept`.
+    fn release(&mut self, kept: usize) -> Result<()> {
+        let mut rows = std::mem::take(&mut self.closed);
+        let summary = &*self.summary;
+        rows.sort_by_key(|row| (row.slice, row.cpu, summary.task(row.task)));
+        rows.drain(..rows.len() - kept).try_for_each(|row| self.hand_out(&row))?;
+        self.closed = rows;
+        Ok(())
+    }
+
+    fn hand_out(&mut self, row: &Row) -> Result<()> {
+        self.summary.tasks[row.task].1.merge(&row.counts);
+        self.handed_out.merge(&row.counts);
+        (self.sink)(self.summary, row)
+    }
+
+    /// Hands out the rest, and books what it lacks of the counts that were `read`.
+    pub(crate) fn finish(mut self, read: &Counts) -> Result<()> {
+        for cpu in 0..self.cpus.len() {
+            self.close_before(Some(cpu as u16), 0, usize::MAX)?;
+        }
+        for task in 0..self.tasks.len() {
+            self.close_before(None, task, usize::MAX)?;
+        }
+        self.release(0)?;
+        for (measure, count) in read.iter() {
+            let left = count.saturating_sub(self.handed_out.get(measure).unwrap_or(0));
+            let reason = format!("{} outside the frames", self.summary.name(measure));
+            self.summary
+                .ledger
+                .drop_weight(Reason::Other(reason), left.try_into().unwrap_or(i64::MAX));
+        }
+        self.summary.windows.push(self.window);
+        Ok(())
+    }
+}
+
+/// Slices are counted from the start of `window`, and the last ends with it.
+pub(crate) fn slice_window(window: Window, every: i64, slice: usize) -> Window {
+    let edge = |slice: usize| window.start.saturating_add(every.saturating_mul(slice as i64));
+    Window { start: edge(slice), end: edge(slice + 1) }.overlap(window)
+}

@@ -1,0 +1,106 @@
+//! Totals, and a series for each thread and figure.
+
+use std::io::Write;
+
+use crate::{Analysis, Kind, Measure, Series, Source};
+use serde::{Serialize, Serializer};
+use serde_json::{Map, Value, json};
+use stackpipe_model::Result;
+
+use super::figure::{Basis, Figure};
+use super::{Report, address};
+use stackpipe_report::table::write_json;
+
+#[derive(Serialize)]
+struct Document<'a> {
+    #[serde(flatten)]
+    head: Value,
+    threads: Tasks<'a>,
+    cores: Tasks<'a>,
+    others: Tasks<'a>,
+}
+
+/// The series of one task are built only when its turn comes.
+struct Tasks<'a> {
+    report: &'a Report<'a>,
+    series: &'a Series,
+    figures: &'a [Figure],
+    is_listed: fn(Kind) -> bool,
+}
+
+impl Serialize for Tasks<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
+        let Self { report, series, figures, is_listed } = *self;
+        let tasks = report.summary.ranked().into_iter();
+        let listed = tasks.filter(|&task| is_listed(report.summary.task(task).kind));
+        serializer.collect_seq(listed.map(|task| report.task(task, series, figures)))
+    }
+}
+
+impl Report<'_> {
+    /// One document.
+    pub fn write_json(&self, out: &mut dyn Write, series: &Series) -> Result<()> {
+        let (figures, window) = (self.figures(), self.summary.windows.first());
+        let sources = figures.iter().map(|&it| (self.key(it), self.source(it).name().into()));
+        let costs = figures.iter().filter_map(|figure| match figure {
+            Figure::Lost(loss) => Some((loss.name.into(), self.costs.cycles(loss).into())),
+            _ => None,
+        });
+        let mut head = json!({
+            "analysis": self.analysis.name(),
+            "start_ns": window.map(|window| window.start),
+            "end_ns": window.map(|window| window.end),
+            "duration_ns": self.summary.duration(),
+            "every_ns": series.step_length(),
+            "slices": series.windows().count(),
+            "sources": sources.collect::<Map<_, _>>(),
+            "cost_cycles": costs.collect::<Map<_, _>>(),
+            "totals": self.totals(&figures, self.sum(&self.summary.total())),
+        });
+        if self.analysis == Analysis::States {
+            head["load_balance"] = self.summary.load_balance().map(|(_, balance)| balance).into();
+        }
+        let tasks = |is_listed| Tasks { report: self, series, figures: &figures, is_listed };
+        let document = Document {
+            head,
+            threads: tasks(|kind| kind == Kind::Thread),
+            cores: tasks(|kind| matches!(kind, Kind::Core(_))),
+            others: tasks(|kind| !matches!(kind, Kind::Thread | Kind::Core(_))),
+        };
+        write_json(out, &document)
+    }
+
+    fn source(&self, figure: Figure) -> Source {
+        self.summary.source(match figure {
+            Figure::Count(measure) => measure,
+            Figure::CoreShare => Measure::RUNNING,
+            Figure::Ipc | Figure::Lost(_) => Measure::CYCLES,
+        })
+    }
+
+    fn totals(&self, figures: &[Figure], basis: Basis) -> Map<String, Value> {
+        let values = figures.iter().map(|&figure| (self.key(figure), self.value(figure, basis)));
+        values.filter(|(_, value)| !value.is_null()).collect()
+    }
+
+    fn task(&self, at: usize, series: &Series, figures: &[Figure]) -> Value {
+        let (task, steps) = (self.summary.task(at), self.steps(series, at));
+        let mut object = match task.kind {
+            Kind::Thread => {
+                json!({"process": task.process, "pid": task.pid, "tid": task.tid, "name": task.name})
+            }
+            Kind::Core(cpu) => json!({"cpu": cpu}),
+            _ => json!({"process": task.process}),
+        };
+        if self.analysis == Analysis::Locks {
+            object["lock"] = task.lock.map(address).into();
+        }
+        let known = figures.iter().filter(|&&it| self.number(it, self.whole(at)).is_some());
+        let runs = known.map(|&figure| {
+            (self.key(figure), steps.iter().map(|&step| self.value(figure, step)).collect())
+        });
+        object["totals"] = self.totals(figures, self.whole(at)).into();
+        object["series"] = Value::Object(runs.collect());
+        object
+    }
+}

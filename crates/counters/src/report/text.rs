@@ -1,0 +1,127 @@
+//! The summary for people.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use std::io::Write;
+
+use crate::{Analysis, Counts, Kind, Measure, Source, Task};
+use stackpipe_model::{Result, units};
+
+use super::figure::{Basis, Figure};
+use super::{Report, address, core_name};
+use stackpipe_report::table::{Cell, Table, capitalized, write_left_out};
+
+impl Report<'_> {
+    /// Tables of the `top` targets, or of all if that is 0, in lines of at most `width` where names
+    /// can be cut to fit.
+    pub fn write_text(&self, out: &mut dyn Write, top: usize, width: Option<usize>) -> Result<()> {
+        if self.summary.is_empty() {
+            return Ok(());
+        }
+        let (lost, counted): (Vec<_>, Vec<_>) =
+            self.figures().into_iter().partition(|figure| matches!(figure, Figure::Lost(_)));
+        self.write_heading(out, &counted)?;
+        let top = if top == 0 { usize::MAX } else { top };
+        let (mut targets, others): (Vec<_>, Vec<_>) =
+            self.summary.ranked().into_iter().partition(|&it| self.summary.task(it).is_target());
+        let left_out = targets.split_off(top.min(targets.len())).len();
+        self.task_table(&targets, &others, &counted).write_text(out, width)?;
+        write_left_out(out, left_out)?;
+        if !lost.is_empty() {
+            writeln!(out, "\nEstimated share of cycles lost to")?;
+            self.task_table(&targets, &others, &lost).write_text(out, width)?;
+        }
+        match (self.analysis, self.summary.load_balance()) {
+            (Analysis::States, Some((threads, balance))) => writeln!(
+                out,
+                "\nLoad balance: {} (mean running time over the longest; threads that ran: {})",
+                units::percent(balance, 1.0),
+                units::count(threads as u64)
+            )?,
+            (Analysis::Locks, _) => self.write_locks(out, &counted, top)?,
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn write_heading(&self, out: &mut dyn Write, figures: &[Figure]) -> Result<()> {
+        for window in &self.summary.windows {
+            let [start, end] = [window.start, window.end].map(units::duration);
+            writeln!(out, "{} from {start} to {end}", capitalized(self.analysis.name()))?;
+        }
+        if figures.iter().any(|figure| matches!(figure, Figure::Count(it) if it.is_counter())) {
+            let how = match self.summary.counter_source {
+                Source::Measured => "read at each context switch",
+                Source::Apportioned => "each core's counts are shared out by time",
+            };
+            writeln!(out, "Counters are {}: {how}", self.summary.counter_source.name())?;
+        }
+        Ok(writeln!(out)?)
+    }
+
+    /// The targets, their total, and then what is not in it.
+    fn task_table(&self, targets: &[usize], others: &[usize], figures: &[Figure]) -> Table {
+        let any = |heading, test: fn(&Task) -> bool| {
+            if targets.iter().any(|&task| test(self.summary.task(task))) { heading } else { "" }
+        };
+        let first = match any("Process", |task| task.kind == Kind::Thread) {
+            "" => "Core",
+            heading => heading,
+        };
+        let names = [
+            first,
+            any("PID", |task| task.pid.is_some()),
+            any("TID", |task| task.tid.is_some()),
+            any("Name", |task| !task.name.is_empty()),
+            any("Lock", |task| task.lock.is_some()),
+        ];
+        let mut table = self.table(&names, figures);
+        let row = |task| self.row(task_cells(self.summary.task(task)), figures, self.whole(task));
+        targets.iter().for_each(|&task| table.push(row(task)));
+        let mut total = [const { Cell::Empty }; 5];
+        total[0] = Cell::text("Total");
+        table.push(self.row(total, figures, self.sum(&self.summary.total())));
+        others.iter().for_each(|&task| table.push(row(task)));
+        table
+    }
+
+    fn write_locks(&self, out: &mut dyn Write, figures: &[Figure], top: usize) -> Result<()> {
+        let mut locks = BTreeMap::<_, Counts>::new();
+        for at in self.summary.ranked() {
+            let task = self.summary.task(at);
+            locks
+                .entry((&task.process, task.pid, task.lock))
+                .or_default()
+                .merge(self.summary.counts(at));
+        }
+        let mut locks: Vec<_> = locks.into_iter().collect();
+        locks.sort_by_key(|(_, counts)| Reverse(counts.get(Measure::LOCK_FAILURES)));
+        let mut table = self.table(&["Process", "PID", "Lock"], figures);
+        for ((process, pid, lock), counts) in locks.iter().take(top) {
+            let names =
+                [Cell::text(*process), Cell::id(*pid), lock.map(address).map(Cell::Text).into()];
+            table.push(self.row(names, figures, self.sum(counts)));
+        }
+        writeln!(out, "\nBy lock")?;
+        table.write_text(out, None)?;
+        write_left_out(out, locks.len().saturating_sub(top))
+    }
+
+    fn table(&self, names: &[&str], figures: &[Figure]) -> Table {
+        let headings = names.iter().copied().chain(figures.iter().map(|&it| self.heading(it)));
+        Table::new(headings.map(|heading| ("", heading)))
+    }
+
+    fn row<const N: usize>(&self, names: [Cell; N], figures: &[Figure], basis: Basis) -> Vec<Cell> {
+        names.into_iter().chain(figures.iter().map(|&figure| self.cell(figure, basis))).collect()
+    }
+}
+
+fn task_cells(task: &Task) -> [Cell; 5] {
+    let first = match task.kind {
+        Kind::Core(cpu) => core_name(cpu),
+        _ => task.process.clone(),
+    };
+    let lock = task.lock.map(address).map(Cell::Text);
+    [Cell::Text(first), Cell::id(task.pid), Cell::id(task.tid), Cell::text(&task.name), lock.into()]
+}

@@ -1,0 +1,90 @@
+//! The rows of one recording as a run of steps for each task, summed over CPUs.
+
+use stackpipe_model::{Error, Result, Window, units};
+
+use crate::frames::slice_window;
+use crate::{Counts, Row};
+use stackpipe_model::entry;
+
+/// Tasks times steps.
+const MOST_POINTS: usize = 10_000_000;
+
+/// Counts by task and step. A step is one slice, or several if there are too many.
+#[derive(Debug)]
+pub struct Series {
+    every: i64,
+    most_steps: usize,
+    slices_per_step: usize,
+    window: Window,
+    steps: usize,
+    tasks: Vec<Vec<Counts>>,
+    nothing: Counts,
+}
+
+impl Series {
+    /// For slices of `every` nanoseconds. Neighbours are summed until at most `most_steps` are
+    /// left.
+    pub fn new(every: i64, most_steps: Option<usize>) -> Self {
+        let (window, steps, tasks, nothing) = Default::default();
+        let (every, most_steps) = (every.max(1), most_steps.unwrap_or(usize::MAX).max(1));
+        Self { every, most_steps, slices_per_step: 1, window, steps, tasks, nothing }
+    }
+
+    /// Adds a row.
+    pub fn add(&mut self, row: &Row) -> Result<()> {
+        entry(&mut self.tasks, row.task);
+        let step = self.reach(row.slice)?;
+        entry(&mut self.tasks[row.task], step).merge(&row.counts);
+        Ok(())
+    }
+
+    /// Takes the window that the rows were cut from.
+    pub fn finish(&mut self, window: Window) -> Result<()> {
+        self.window = window;
+        if window.duration() > 0 {
+            self.reach(((window.duration() - 1) / self.every) as usize)?;
+        }
+        Ok(())
+    }
+
+    /// Makes room for `slice`, and gives its step.
+    fn reach(&mut self, slice: usize) -> Result<usize> {
+        while slice / self.slices_per_step >= self.most_steps {
+            self.halve();
+        }
+        let step = slice / self.slices_per_step;
+        self.steps = self.steps.max(step + 1);
+        if self.steps.saturating_mul(self.tasks.len().max(1)) > MOST_POINTS {
+            return Err(Error::Refused(format!(
+                "threads times slices come to more than {}; give a longer --every or a --process, \
+                 or use --to csv without --wide",
+                units::count(MOST_POINTS as u64)
+            )));
+        }
+        Ok(step)
+    }
+
+    fn halve(&mut self) {
+        (self.slices_per_step, self.steps) = (self.slices_per_step * 2, self.steps.div_ceil(2));
+        for steps in &mut self.tasks {
+            for (step, counts) in std::mem::take(steps).iter().enumerate() {
+                entry(steps, step / 2).merge(counts);
+            }
+        }
+    }
+
+    /// Nanoseconds in a whole step.
+    pub fn step_length(&self) -> i64 {
+        self.every.saturating_mul(self.slices_per_step as i64)
+    }
+
+    /// The time of each step.
+    pub fn windows(&self) -> impl Iterator<Item = Window> {
+        (0..self.steps).map(|step| slice_window(self.window, self.step_length(), step))
+    }
+
+    /// What the task at a position counted in a step.
+    pub fn counts(&self, task: usize, step: usize) -> &Counts {
+        self.tasks.get(task).and_then(|steps| steps.get(step)).unwrap_or(&self.nothing)
+    }
+}

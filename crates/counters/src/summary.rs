@@ -1,0 +1,184 @@
+//! Who and what the rows are about, and their totals.
+
+use std::cmp::Reverse;
+
+use hashbrown::HashMap;
+use stackpipe_model::{Ledger, Window};
+
+use crate::measure::BUILT_IN;
+use crate::{Counts, Measure};
+
+/// What sort of thing a row is charged to.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Kind {
+    /// A selected thread.
+    #[default]
+    Thread,
+    /// A core, where there is no trace; none stands for the whole machine.
+    Core(Option<u16>),
+    /// All threads that are not selected.
+    System,
+    /// The idle thread.
+    Idle,
+    /// Whatever ran where records are missing.
+    Unknown,
+}
+
+/// What a row is charged to. Only a thread has more than its kind.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Task {
+    /// Its sort.
+    pub kind: Kind,
+    /// The id of its process.
+    pub pid: Option<u32>,
+    /// Its id.
+    pub tid: Option<u32>,
+    /// When it started, which tells apart threads with one id.
+    pub start: Option<i64>,
+    /// The name of its process, or of its kind.
+    pub process: String,
+    /// Its name.
+    pub name: String,
+    /// The address of the lock that the row is about.
+    pub lock: Option<u64>,
+}
+
+impl Task {
+    pub(crate) fn of_kind(kind: Kind) -> Self {
+        let process = match kind {
+            Kind::Thread | Kind::Core(_) => "",
+            Kind::System => "system",
+            Kind::Idle => "idle",
+            Kind::Unknown => "unknown",
+        };
+        Self { kind, process: process.into(), ..Self::default() }
+    }
+
+    /// Whether it counts in the total.
+    pub fn is_target(&self) -> bool {
+        matches!(self.kind, Kind::Thread | Kind::Core(_))
+    }
+}
+
+/// How a value is known.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Source {
+    /// The trace ties it to its thread.
+    #[default]
+    Measured,
+    /// It is a share, by time, of what a core counted.
+    Apportioned,
+}
+
+impl Source {
+    /// Its name in lower case.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Measured => "measured",
+            Self::Apportioned => "apportioned",
+        }
+    }
+}
+
+/// The totals of some recordings. Rows name a task by its position here.
+#[derive(Debug, Default)]
+pub struct Summary {
+    /// The window of each recording.
+    pub windows: Vec<Window>,
+    /// Where the hardware counters come from.
+    pub counter_source: Source,
+    /// What was lost or is in doubt.
+    pub ledger: Ledger,
+    pub(crate) tasks: Vec<(Task, Counts)>,
+    positions: HashMap<Task, usize>,
+    other_counters: Vec<String>,
+}
+
+impl Summary {
+    /// The task at a position.
+    pub fn task(&self, task: usize) -> &Task {
+        &self.tasks[task].0
+    }
+
+    /// The totals of the task at a position.
+    pub fn counts(&self, task: usize) -> &Counts {
+        &self.tasks[task].1
+    }
+
+    /// The positions of the tasks that have counts: targets first, the busiest first.
+    pub fn ranked(&self) -> Vec<usize> {
+        let by =
+            [Measure::RUNNING, Measure::SWITCHES, Measure::LOCK_FAILURES, Measure::LOCK_SUCCESSES];
+        let mut ranked: Vec<_> =
+            (0..self.tasks.len()).filter(|&task| !self.counts(task).is_empty()).collect();
+        ranked.sort_by_cached_key(|&at| {
+            let (task, counts) = &self.tasks[at];
+            (task.kind, Reverse(by.map(|measure| counts.get(measure))), task)
+        });
+        ranked
+    }
+
+    /// The sum over the targets.
+    pub fn total(&self) -> Counts {
+        let mut total = Counts::default();
+        self.targets().for_each(|counts| total.merge(counts));
+        total
+    }
+
+    /// Whether no target has any count.
+    pub fn is_empty(&self) -> bool {
+        self.targets().all(Counts::is_empty)
+    }
+
+    /// The length of all windows.
+    pub fn duration(&self) -> i64 {
+        self.windows.iter().map(|window| window.duration()).fold(0, i64::saturating_add)
+    }
+
+    /// The number of targets that ran, and their mean running time over the longest: 1 if even.
+    pub fn load_balance(&self) -> Option<(usize, f64)> {
+        let running = self.targets().filter_map(|counts| counts.get(Measure::RUNNING));
+        let times: Vec<_> = running.filter(|&time| time > 0).map(u128::from).collect();
+        let longest = *times.iter().max()?;
+        Some((times.len(), times.iter().sum::<u128>() as f64 / times.len() as f64 / longest as f64))
+    }
+
+    /// The name of `measure` for programs.
+    pub fn name(&self, measure: Measure) -> &str {
+        match BUILT_IN.get(measure.0) {
+            Some((name, _)) => name,
+            None => &self.other_counters[measure.0 - BUILT_IN.len()],
+        }
+    }
+
+    /// The name of `measure` for people.
+    pub fn heading(&self, measure: Measure) -> &str {
+        BUILT_IN.get(measure.0).map_or_else(|| self.name(measure), |names| names.1)
+    }
+
+    /// How the values of `measure` are known.
+    pub fn source(&self, measure: Measure) -> Source {
+        if measure.is_counter() { self.counter_source } else { Source::Measured }
+    }
+
+    fn targets(&self) -> impl Iterator<Item = &Counts> {
+        self.tasks.iter().filter(|(task, _)| task.is_target()).map(|(_, counts)| counts)
+    }
+
+    pub(crate) fn position(&mut self, task: Task) -> usize {
+        *self.positions.entry(task).or_insert_with_key(|task| {
+            self.tasks.push((task.clone(), Counts::default()));
+            self.tasks.len() - 1
+        })
+    }
+
+    /// The measure of a counter that goes by its own name.
+    pub(crate) fn other_counter(&mut self, name: &str) -> Measure {
+        let known = self.other_counters.iter().position(|other| other == name);
+        let at = known.unwrap_or_else(|| {
+            self.other_counters.push(name.into());
+            self.other_counters.len() - 1
+        });
+        Measure(BUILT_IN.len() + at)
+    }
+}

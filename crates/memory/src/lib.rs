@@ -1,0 +1,32 @@
+//! Virtual memory: what each process reserves and commits, and which code does it.
+//!
+//! State builds from the first event, whatever time was selected. A process's state stays as it
+//! was just before its exit.
+
+mod account;
+mod addresses;
+mod calls;
+mod holders;
+mod layers;
+mod node;
+mod owner;
+mod peak;
+pub mod report;
+#[cfg(test)]
+mod script_for_tests;
+pub mod space;
+mod steps;
+#[cfg(test)]
+mod tests;
+mod track;
+
+pub use account::{Account, Figures, Level, Tally, column_edges};
+pub use addresses::AddressRange;
+pub use holders::{Moment, holders, holders_needs};
+pub use layers::{Layer, Layers};
+pub use owner::{Grouping, UserClass};
+pub use space::Change;
+pub use track::{MemoryOptions, MemoryReport, OwnerMemory, ProcessMemory, track};
+
+/// How to record the events that are read here.
+pub const RECORD_WITH: &str = "xperf -on PROC_THREAD+LOADER+VIRT_ALLOC -stackwalk VirtualAlloc";

@@ -1,0 +1,66 @@
+//! Bytes over time, drawn in characters.
+
+use std::io::Write;
+
+use crate::{Figures, Level, ProcessMemory, column_edges};
+use stackpipe_model::{Result, units};
+use stackpipe_text::escape;
+
+/// The value of [`MemoryOptions::columns`](crate::MemoryOptions::columns)
+/// that the text report needs.
+pub const PLOT_COLUMNS: usize = 64;
+const ROWS: usize = 8;
+const LABEL_WIDTH: usize = 12;
+
+/// Plots the committed and the reserved bytes of `process`, each unless it has none.
+pub(super) fn write(out: &mut dyn Write, process: &ProcessMemory) -> Result<()> {
+    write_level(out, process, "Committed", |figures| figures.committed)?;
+    write_level(out, process, "Reserved", |figures| figures.reserved)
+}
+
+fn write_level(
+    out: &mut dyn Write,
+    process: &ProcessMemory,
+    name: &str,
+    level: fn(&Figures) -> Level,
+) -> Result<()> {
+    let total = &process.account.total;
+    let peak = level(total).peak;
+    if peak == 0 || total.window.duration() == 0 {
+        return Ok(());
+    }
+    let row_of = |bytes: i64| (bytes as f64 / peak as f64 * (ROWS - 1) as f64).round() as usize;
+    let edges = column_edges(PLOT_COLUMNS, total.window);
+    let spans = spans(process, &edges, level);
+    writeln!(out, "\n{name} bytes of {}", escape::printable(&process.title))?;
+    for row in (0..ROWS).rev() {
+        let label = match row {
+            0 => units::bytes(0),
+            _ if row == ROWS - 1 => units::bytes(peak),
+            _ => String::new(),
+        };
+        let mark =
+            |&(low, high)| if (row_of(low)..=row_of(high)).contains(&row) { '*' } else { ' ' };
+        let marks: String = spans.iter().map(mark).collect();
+        writeln!(out, "{label:>LABEL_WIDTH$} |{}", marks.trim_end())?;
+    }
+    let [start, end] = [total.window.start, total.window.end].map(units::duration);
+    let rest = (edges.len() - 1).saturating_sub(start.len() + 1);
+    writeln!(out, "{:LABEL_WIDTH$} +{}", "", "-".repeat(edges.len() - 1))?;
+    Ok(writeln!(out, "{:LABEL_WIDTH$}  {start} {end:>rest$}", "")?)
+}
+
+/// The least and the most in each column, up to the exit of the process.
+fn spans(process: &ProcessMemory, edges: &[i64], level: fn(&Figures) -> Level) -> Vec<(i64, i64)> {
+    let mut changed = process.account.columns.iter().peekable();
+    let starts = edges.windows(2).map(|column| column[0]);
+    let span = |start| match changed.next_if(|figures| figures.window.start == start) {
+        Some(figures) => (level(figures).low, level(figures).peak),
+        None => {
+            let next = changed.peek().map(|figures| level(figures).first);
+            let bytes = next.unwrap_or(level(&process.account.total).live);
+            (bytes, bytes)
+        }
+    };
+    starts.take_while(|&start| process.exit.is_none_or(|exit| start < exit)).map(span).collect()
+}

@@ -1,0 +1,262 @@
+//! Follows the virtual memory of a recording and sums it up.
+
+use std::cmp::Reverse;
+use std::ops::Range;
+
+use hashbrown::HashMap;
+use stackpipe_model::{Class, Event, Events, Needs, ProcessId, Result, Tables, TextId, Window};
+
+use crate::account::{Now, Slices};
+use crate::calls::{Books, Effect, Replay, selected_window};
+use crate::layers::LayersBuilder;
+use crate::owner::Owners;
+use crate::peak::{Peak, Share};
+use crate::space::{Call, Holder, Spaces, has_exited};
+use crate::{Account, AddressRange, Change, Grouping, Layers, UserClass};
+
+/// What [`track`] is to find out.
+#[derive(Clone, Debug, Default)]
+pub struct MemoryOptions {
+    /// What memory is charged to.
+    pub by: Grouping,
+    /// Classes that go before the built-in ones.
+    pub classes: Vec<UserClass>,
+    /// The only addresses to follow; with none, all.
+    pub addresses: Vec<AddressRange>,
+    /// The length of [`Account::intervals`], which are counted from time 0.
+    pub every: Option<i64>,
+    /// The number of [`Account::columns`] in the window, for each process.
+    pub columns: Option<usize>,
+    /// List the live ranges.
+    pub ranges: bool,
+    /// Make [`MemoryReport::layers`].
+    pub layers: bool,
+}
+
+impl MemoryOptions {
+    /// The events that [`track`] reads.
+    pub fn needs(&self) -> Needs {
+        let needs = match self.by {
+            Grouping::Process => Needs::only(Class::Virtual),
+            Grouping::Class | Grouping::Module => Needs::with_stacks(Class::Virtual),
+        };
+        needs.with_unselected()
+    }
+}
+
+/// The virtual memory of one recording.
+#[derive(Clone, Debug, Default)]
+pub struct MemoryReport {
+    /// The selected part of the recording.
+    pub window: Window,
+    /// The processes that changed or held memory in it, the highest peak first.
+    pub processes: Vec<ProcessMemory>,
+    /// Bytes over time, if asked for.
+    pub layers: Layers,
+}
+
+/// The memory of one life of a process.
+#[derive(Clone, Debug, Default)]
+pub struct ProcessMemory {
+    /// Such as `app.exe`.
+    pub name: String,
+    /// Such as `app.exe (40)`.
+    pub title: String,
+    /// Its id.
+    pub pid: Option<u32>,
+    /// When it exited, if that was before the end of the window.
+    pub exit: Option<i64>,
+    /// Its figures.
+    pub account: Account,
+    /// Its classes or modules, if asked for: the most committed at the end first.
+    pub owners: Vec<OwnerMemory>,
+    /// What is reserved at the end, if asked for.
+    pub reserved_ranges: Vec<Range<u64>>,
+    /// What is committed at the end, if asked for.
+    pub committed_ranges: Vec<Range<u64>>,
+}
+
+/// The memory of one class or module in a process. A free counts for the owner of the pages.
+#[derive(Clone, Debug, Default)]
+pub struct OwnerMemory {
+    /// The class or module.
+    pub name: String,
+    /// Its figures.
+    pub account: Account,
+    /// What it had committed at the peak of the process.
+    pub at_process_peak: i64,
+}
+
+/// Reads `events`, which must have been opened with [`MemoryOptions::needs`].
+pub fn track(events: &mut Events, options: &MemoryOptions) -> Result<MemoryReport> {
+    let selected = selected_window(events);
+    let window = events.recording.span.overlap(selected);
+    let mut tracker = Tracker::new(options, selected.start, window, &mut events.tables);
+    let uses_stacks = options.by != Grouping::Process;
+    let replay = Replay { end: selected.end, uses_stacks, keeps_exited: options.ranges };
+    let mut spaces = Spaces::new(&options.addresses);
+    replay.run(events, &mut spaces, &mut tracker)?;
+
+    let mut report = tracker.finish(&events.tables, &spaces);
+    if selected.start > events.recording.span.end {
+        report.processes.clear();
+        events.ledger.if_empty = ["--start is after the end of the trace".into()].into();
+    }
+    Ok(report)
+}
+
+struct Tracker<'a> {
+    options: &'a MemoryOptions,
+    start: i64,
+    window: Window,
+    intervals: Option<Slices>,
+    columns: Option<Slices>,
+    owners: Owners<'a>,
+    /// By id.
+    processes: Vec<Process>,
+    /// By the number of their [`Holder`].
+    holdings: Vec<Holding>,
+    layers: Option<LayersBuilder>,
+}
+
+#[derive(Default)]
+struct Process {
+    account: Account,
+    peak: Peak,
+    holdings: HashMap<TextId, usize>,
+    exit: Option<i64>,
+}
+
+/// What one owner has in one process.
+struct Holding {
+    account: Account,
+    committed: Share,
+    layer: usize,
+}
+
+impl<'a> Tracker<'a> {
+    fn new(options: &'a MemoryOptions, start: i64, window: Window, tables: &mut Tables) -> Self {
+        Self {
+            options,
+            start,
+            window,
+            intervals: options.every.map(|length| Slices::every(length, window)),
+            columns: options.columns.map(|count| Slices::at_most(count, window)),
+            owners: Owners::new(options.by, &options.classes, tables),
+            processes: Vec::new(),
+            holdings: Vec::new(),
+            layers: options.layers.then(|| LayersBuilder::new(window)),
+        }
+    }
+
+    fn finish(mut self, tables: &Tables, spaces: &Spaces) -> MemoryReport {
+        let mut processes = Vec::new();
+        for (id, process) in (0..).map(ProcessId).zip(std::mem::take(&mut self.processes)) {
+            if process.account.total.is_empty() || has_exited(tables, id, self.start) {
+                continue;
+            }
+            let [reserved_ranges, committed_ranges] =
+                if self.options.ranges { spaces.ranges(id) } else { Default::default() };
+            let memory = ProcessMemory {
+                name: tables.process_name(id),
+                title: tables.process_title(id),
+                pid: tables.processes[id].pid,
+                exit: process.exit,
+                owners: self.owners_of(&process, tables),
+                account: process.account,
+                reserved_ranges,
+                committed_ranges,
+            };
+            processes.push((memory, tables.processes[id].start));
+        }
+        processes.sort_by_cached_key(|(process, start)| {
+            let total = &process.account.total;
+            (Reverse((total.committed.peak, total.reserved.peak)), process.title.clone(), *start)
+        });
+        MemoryReport {
+            window: self.window,
+            processes: processes.into_iter().map(|(process, _)| process).collect(),
+            layers: self.layers.map(LayersBuilder::finish).unwrap_or_default(),
+        }
+    }
+
+    fn owners_of(&mut self, process: &Process, tables: &Tables) -> Vec<OwnerMemory> {
+        let named = process.holdings.iter().filter(|(name, _)| !name.is_none());
+        let owners = named.map(|(&name, &holding)| OwnerMemory {
+            name: tables.texts[name].into(),
+            account: std::mem::take(&mut self.holdings[holding].account),
+            at_process_peak: process.peak.value_of(&self.holdings[holding].committed),
+        });
+        let mut owners: Vec<_> = owners.filter(|owner| !owner.account.total.is_empty()).collect();
+        owners.sort_by_cached_key(|owner| {
+            let committed = owner.account.total.committed;
+            (Reverse((committed.live, committed.peak)), owner.name.clone())
+        });
+        owners
+    }
+}
+
+impl Books for Tracker<'_> {
+    #[inline]
+    fn holder(&mut self, tables: &mut Tables, call: &Call, event: &Event) -> Holder {
+        while self.processes.len() <= call.process.index() {
+            self.processes
+                .push(Process { account: Account::new(self.window), ..Process::default() });
+        }
+        let owner = self.owners.of(tables, event.stack);
+        let holding =
+            self.processes[call.process.index()].holdings.entry(owner).or_insert_with(|| {
+                let layer = self.layers.as_mut().map_or(0, |layers| match &tables.texts[owner] {
+                    "" => layers.layer(&tables.process_title(call.process)),
+                    name => layers.layer(name),
+                });
+                let account = Account::new(self.window);
+                self.holdings.push(Holding { account, committed: Share::default(), layer });
+                self.holdings.len() - 1
+            });
+        Holder::new(*holding)
+    }
+
+    #[inline]
+    fn change(&mut self, &Effect { call, time, process, change, holder, bytes }: &Effect) {
+        let now = Now {
+            call,
+            time,
+            is_early: time < self.start,
+            interval: self.intervals.as_mut().map(|slices| slices.around(time)),
+            column: self.columns.as_mut().map(|slices| slices.around(time)),
+        };
+        let process = &mut self.processes[process.index()];
+        process.account.record(&now, change, bytes);
+        if self.options.by != Grouping::Process || self.layers.is_some() {
+            let holding = &mut self.holdings[holder];
+            holding.record(&Now { column: None, ..now }, &mut process.peak, change, bytes);
+            if let Some(layers) = &mut self.layers {
+                layers.record(time, holding.layer, change, bytes);
+            }
+        }
+    }
+
+    fn exit(&mut self, process: ProcessId, time: i64) {
+        let Some(process) = self.processes.get_mut(process.index()) else { return };
+        process.exit = Some(time);
+        let Some(layers) = &mut self.layers else { return };
+        for &holding in process.holdings.values() {
+            let Holding { account, layer, .. } = &self.holdings[holding];
+            layers.record(time, *layer, Change::Released, account.total.reserved.live);
+            layers.record(time, *layer, Change::Decommitted, account.total.committed.live);
+        }
+    }
+}
+
+impl Holding {
+    #[inline]
+    fn record(&mut self, now: &Now, peak: &mut Peak, change: Change, bytes: i64) {
+        self.account.record(now, change, bytes);
+        let growth = self.account.total.committed.live.saturating_sub(self.committed.now);
+        peak.add(&mut self.committed, growth);
+        if now.is_early {
+            peak.restart();
+        }
+    }
+}

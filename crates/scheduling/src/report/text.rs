@@ -1,0 +1,107 @@
+//! The scheduling report for people.
+
+use std::io::Write;
+
+use crate::stats::{Activity, CpuTime, Machine, Usage};
+use stackpipe_model::Result;
+use stackpipe_model::units::{count, duration, percent};
+
+use super::{Report, tables};
+
+impl Report<'_> {
+    /// Writes the report as text.
+    pub fn write_text(&self, out: &mut dyn Write) -> Result<()> {
+        for machine in &self.stats.machines {
+            self.write_machine(machine, out)?;
+        }
+        if self.stats.machines.len() > 1 {
+            let switches = count(self.stats.switches());
+            writeln!(out, "In all:   {switches} switches, {}", shares(self.stats.time()))?;
+        }
+        let (rows, total) = (self.rows(), self.stats.total());
+        if let Some([p50, p99, max]) = total.latencies.summary().map(|times| times.map(duration)) {
+            writeln!(out, "Ready:    latency p50 {p50}, p99 {p99}, maximum {max}")?;
+        }
+        for note in self.notes() {
+            writeln!(out, "Note:     {note}")?;
+        }
+        if !rows.is_empty() {
+            writeln!(out)?;
+            self.task_table(&rows).write_text(out, None)?;
+        }
+        if let Some(note) = self.left_out() {
+            writeln!(out, "{note}")?;
+        }
+        if self.reasons {
+            writeln!(out, "\nWaits of all selected {}", self.row_noun())?;
+            tables::reasons_of(&total).write_text(out, None)?;
+            writeln!(out)?;
+            self.reason_table(&rows).write_text(out, None)?;
+        }
+        self.options.delays.map_or(Ok(()), |threshold| self.write_delays(threshold, &total, out))
+    }
+
+    /// Says how many rows `--top` left out, if any.
+    pub(super) fn left_out(&self) -> Option<String> {
+        let all = self.stats.rows.len();
+        let (shown, noun) = (count(self.top as u64), self.row_noun());
+        (all > self.top)
+            .then(|| format!("{shown} of {} {noun}; --top shows more", count(all as u64)))
+    }
+
+    fn write_machine(&self, machine: &Machine, out: &mut dyn Write) -> Result<()> {
+        let Machine { window, cpus, .. } = *machine;
+        let [start, end, length] = [window.start, window.end, window.duration()].map(duration);
+        writeln!(out, "Window:   {start} to {end} ({length})")?;
+        let cores = self.options.smt.then(|| format!(", as {} cores", count(cpus.div_ceil(2))));
+        writeln!(out, "CPUs:     {}{}", count(cpus), cores.unwrap_or_default())?;
+        writeln!(out, "Switches: {}", count(machine.switches))?;
+        if machine.time.all() == 0 {
+            return Ok(());
+        }
+        writeln!(out, "Time:     {}", shares(machine.time))?;
+        if self.options.every.is_some() {
+            writeln!(out, "CPU use:")?;
+            return tables::usage_of(std::slice::from_ref(machine)).write_text(out, None);
+        }
+        let slices = machine.usage.iter().filter(|usage| usage.time.all() > 0);
+        let peak = slices.clone().map(busy_share).fold(0.0, f64::max);
+        let line: String = slices.map(bar).collect();
+        Ok(writeln!(out, "CPU use:  |{line}| peak {}", percent(peak, 1.0))?)
+    }
+
+    fn write_delays(&self, threshold: i64, total: &Activity, out: &mut dyn Write) -> Result<()> {
+        let delays = &self.stats.delays;
+        let time = delays.iter().map(|delay| delay.window.duration()).fold(0, i64::saturating_add);
+        writeln!(out, "\nDelays longer than {}", duration(threshold))?;
+        if !delays.is_empty() {
+            self.delay_table().write_text(out, None)?;
+        }
+        writeln!(out, "Listed:   {}, {} in all", count(delays.len() as u64), duration(time))?;
+        let gaps = total.gaps;
+        Ok(writeln!(out, "All gaps: {}, {} in all", count(gaps.count), duration(gaps.time))?)
+    }
+}
+
+pub(super) fn shares(time: CpuTime) -> String {
+    let [busy, idle, unknown] =
+        [time.busy, time.idle, time.unknown].map(|part| percent(part as f64, time.all() as f64));
+    match time.unknown {
+        0 => format!("busy {busy}, idle {idle}"),
+        _ => format!("busy {busy}, idle {idle}, unknown {unknown}"),
+    }
+}
+
+fn busy_share(usage: &Usage) -> f64 {
+    usage.time.busy as f64 / usage.time.all() as f64
+}
+
+/// Tenths of all CPUs, as a digit so that any console shows it.
+fn bar(usage: &Usage) -> char {
+    match (busy_share(usage) * 10.0).round() as u32 {
+        _ if usage.time.unknown > usage.time.all() / 2 => '?',
+        0 if usage.time.busy == 0 => '_',
+        0 => '.',
+        tenths => char::from_digit(tenths, 10).unwrap_or('#'),
+    }
+}

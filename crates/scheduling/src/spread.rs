@@ -1,0 +1,120 @@
+//! Gives running time its stacks, by spreading it over the thread's samples.
+//!
+//! A thread's runs are gathered in groups. The samples of a group share its time evenly and are
+//! laid along its runs in order, so sums are exact and every piece has a real time. A thread holds
+//! one group, and the samples of the run that it is in.
+
+use std::collections::VecDeque;
+
+use stackpipe_model::{Context, Detail, Event, Ledger, Recording, StackId, Tables, Window};
+
+use crate::{Scheduler, Span, State, threads_in_order};
+use stackpipe_model::entry;
+
+/// A group with this many samples ends before the next run that has one.
+const GROUP_SAMPLES: usize = 256;
+/// A group ends at this many runs, even without a sample.
+const GROUP_RUNS: usize = 2048;
+
+/// The spans of threads, with the running ones cut into pieces that have stacks. Pieces come late.
+pub struct Spreader {
+    scheduler: Scheduler,
+    groups: Vec<Group>,
+}
+
+#[derive(Default)]
+struct Group {
+    runs: Vec<Span>,
+    ticks: Vec<Tick>,
+    /// Samples whose run has not ended yet.
+    unplaced: VecDeque<Tick>,
+}
+
+#[derive(Clone, Copy)]
+struct Tick {
+    time: i64,
+    stack: StackId,
+    count: u32,
+    context: Context,
+}
+
+impl Spreader {
+    pub fn new(recording: &Recording, tables: &Tables) -> Self {
+        Self { scheduler: Scheduler::new(recording, tables), groups: Vec::new() }
+    }
+
+    pub fn event(&mut self, event: &Event, tables: &Tables, emit: &mut impl FnMut(Span, Context)) {
+        let Self { scheduler, groups } = self;
+        let Detail::Sample { count, context, .. } = event.detail else {
+            return scheduler.event(event, tables, &mut |span| place(groups, span, emit));
+        };
+        let Window { start, end } = scheduler.window();
+        let is_thread = tables.threads[event.thread].tid.is_some_and(|tid| tid != 0);
+        if is_thread && count > 0 && (start..=end).contains(&event.time) {
+            let tick = Tick { time: event.time, stack: event.stack, count, context };
+            entry(groups, event.thread.index()).unplaced.push_back(tick);
+        }
+    }
+
+    pub fn finish(
+        &mut self,
+        tables: &Tables,
+        ledger: &mut Ledger,
+        emit: &mut impl FnMut(Span, Context),
+    ) {
+        self.scheduler.finish(tables, ledger, &mut |span| place(&mut self.groups, span, emit));
+        for thread in threads_in_order(tables) {
+            entry(&mut self.groups, thread.index()).spread(emit);
+        }
+    }
+}
+
+fn place(groups: &mut Vec<Group>, span: Span, emit: &mut impl FnMut(Span, Context)) {
+    match span.state {
+        State::CpuIdle | State::CpuUnknown => {}
+        State::Running => entry(groups, span.thread.index()).add(span, emit),
+        _ => emit(span, Context::Thread),
+    }
+}
+
+impl Group {
+    fn add(&mut self, run: Span, emit: &mut impl FnMut(Span, Context)) {
+        // Earlier samples fell in unknown time.
+        let earlier = self.unplaced.partition_point(|tick| tick.time < run.window.start);
+        self.unplaced.drain(..earlier);
+        if run.window.duration() == 0 {
+            return;
+        }
+        let inside = self.unplaced.partition_point(|tick| tick.time < run.window.end);
+        let is_full = self.ticks.len() >= GROUP_SAMPLES
+            || (!self.ticks.is_empty() && self.runs.len() >= GROUP_RUNS / 2);
+        if (is_full && inside > 0) || self.runs.len() == GROUP_RUNS {
+            self.spread(emit);
+        }
+        self.runs.push(run);
+        self.ticks.extend(self.unplaced.drain(..inside));
+    }
+
+    fn spread(&mut self, emit: &mut impl FnMut(Span, Context)) {
+        if self.ticks.is_empty() {
+            return self.runs.drain(..).for_each(|run| emit(run, Context::Thread));
+        }
+        let time: i128 = self.runs.iter().map(|run| i128::from(run.window.duration())).sum();
+        let count: i128 = self.ticks.iter().map(|tick| i128::from(tick.count)).sum();
+        let mut runs = self.runs.iter_mut().peekable();
+        let (mut counted, mut laid) = (0, 0);
+        for tick in self.ticks.drain(..) {
+            counted += i128::from(tick.count);
+            let reach = (time * counted / count) as i64;
+            while let Some(run) = runs.peek_mut().filter(|_| laid < reach) {
+                let start = run.window.start;
+                let window = Window { start, end: start + run.window.duration().min(reach - laid) };
+                emit(Span { window, stack: tick.stack, ..**run }, tick.context);
+                laid += window.duration();
+                run.window.start = window.end;
+                runs.next_if(|run| run.window.duration() == 0);
+            }
+        }
+        self.runs.clear();
+    }
+}

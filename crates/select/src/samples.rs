@@ -1,0 +1,96 @@
+//! Selects samples.
+
+use stackpipe_model::{
+    Error, Ledger, Reason, Result, Rows, Sample, SampleSource, Samples, Selected, Selection,
+    Tables, Window,
+};
+
+use crate::nothing_selected;
+
+/// `samples` without what fails one of `selections`. A sample that straddles an edge is trimmed.
+pub fn select<'a>(samples: Samples<'a>, selections: &[Selection]) -> Result<Samples<'a>> {
+    let selected = Selected::new(selections);
+    if selected.keeps_all() {
+        return Ok(samples);
+    }
+    if selected.window() != Window::ALWAYS && !samples.schema.timed {
+        return Err(Error::Refused(
+            "this input has no times, so --start and --end cannot cut it".into(),
+        ));
+    }
+    let column = samples.schema.default_column;
+    let source =
+        Select { source: samples.source, selected, column, read: Rows::default(), any_task: false };
+    Ok(Samples { source: Box::new(source), ..samples })
+}
+
+/// Like [`select`], for samples that an earlier tool made without knowing of `selection`.
+pub fn select_late<'a>(mut samples: Samples<'a>, selection: &Selection) -> Result<Samples<'a>> {
+    let columns = &mut samples.schema.columns;
+    let live = columns.iter().position(|column| column.name == "live");
+    if let Some(live) = live.filter(|&live| live > samples.schema.default_column)
+        && selection.end.is_some()
+    {
+        columns.remove(live);
+        samples.source = Box::new(WithoutColumn { source: samples.source, column: live });
+        samples.ledger.warn(
+            "the value live is left out, since it is that of a later time; give --end to the tool \
+             that reads the trace",
+        );
+    }
+    select(samples, std::slice::from_ref(selection))
+}
+
+struct WithoutColumn<'a> {
+    source: Box<dyn SampleSource + 'a>,
+    column: usize,
+}
+
+impl SampleSource for WithoutColumn<'_> {
+    fn read(&mut self, tables: &mut Tables, ledger: &mut Ledger, rows: &mut Rows) -> Result<bool> {
+        let has_more = self.source.read(tables, ledger, rows)?;
+        let mut columns = (0..rows.width()).cycle();
+        rows.values.retain(|_| columns.next() != Some(self.column));
+        Ok(has_more)
+    }
+}
+
+struct Select<'a> {
+    source: Box<dyn SampleSource + 'a>,
+    selected: Selected,
+    column: usize,
+    read: Rows,
+    any_task: bool,
+}
+
+impl SampleSource for Select<'_> {
+    fn read(&mut self, tables: &mut Tables, ledger: &mut Ledger, rows: &mut Rows) -> Result<bool> {
+        self.read.clear();
+        if !self.source.read(tables, ledger, &mut self.read)? {
+            if ledger.dropped.contains_key(&Reason::NotSelected) {
+                ledger.explain_empty(nothing_selected(&self.selected, self.any_task));
+            }
+            return Ok(false);
+        }
+        let window = self.selected.window();
+        let mut dropped = 0i64;
+        for (sample, values) in self.read.iter() {
+            let is_task = self.selected.task(tables, sample.process, sample.thread);
+            self.any_task |= is_task;
+            let inside = sample.window().overlap(window);
+            let mut kept = 0;
+            if is_task && (inside.duration() > 0 || window.contains(sample.time)) {
+                rows.samples.push(Sample {
+                    time: inside.start,
+                    duration: inside.duration(),
+                    ..*sample
+                });
+                rows.values.extend(values.iter().map(|&value| sample.share(value, window)));
+                kept = sample.share(values[self.column], window);
+            }
+            dropped = dropped.saturating_add(values[self.column] - kept);
+        }
+        ledger.drop_weight(Reason::NotSelected, dropped);
+        Ok(true)
+    }
+}

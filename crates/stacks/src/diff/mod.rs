@@ -1,0 +1,307 @@
+//! Compares the runs before a change with the runs after it.
+//!
+//! All runs go into one profile, each as a time slice of its own. So the transforms treat both
+//! sides alike, and stacks that have the same names are one stack.
+
+mod align;
+mod costs;
+mod gate;
+mod names;
+mod noise;
+pub mod report;
+mod roots;
+mod statistics;
+
+use std::cmp::Reverse;
+
+use stackpipe_model::{
+    Column, Error, Grain, Ledger, Profile, Result, Rows, Sample, Schema, Tables, TextId, TimeGrain,
+};
+
+use crate::merge::Merger;
+use crate::present::{Presentation, Root, present};
+use crate::rewrite::add_up;
+use crate::tally::{Cost, Tally, WideCost, for_each_slice};
+use crate::transform::Transforms;
+
+pub use gate::{Decision, Gate, Growth, Measure, Noise, Verdict};
+
+/// How runs are compared.
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// The name of the weight; none for the default one.
+    pub value: Option<String>,
+    /// Compare shares: scale every run to the mean total of the runs after.
+    pub normalize: bool,
+    /// What to do to all runs first.
+    pub transforms: Transforms,
+    /// How frames are named.
+    pub presentation: Presentation,
+}
+
+impl Options {
+    /// The grain at which each run is to be read.
+    pub fn grain(&self) -> Grain {
+        self.transforms.refine(self.root_grain())
+    }
+
+    fn root_grain(&self) -> Grain {
+        Root::refine(&self.presentation.roots, Grain::COARSE)
+    }
+}
+
+/// A value for each side.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Sides<T> {
+    /// Before the change.
+    pub before: T,
+    /// After it.
+    pub after: T,
+}
+
+impl<T> Sides<T> {
+    /// `convert` of each side.
+    pub fn map<U>(self, mut convert: impl FnMut(T) -> U) -> Sides<U> {
+        Sides { before: convert(self.before), after: convert(self.after) }
+    }
+}
+
+impl Sides<i64> {
+    /// After less before.
+    pub fn change(self) -> i64 {
+        self.after.saturating_sub(self.before)
+    }
+}
+
+/// The runs of both sides, lined up.
+#[derive(Debug)]
+pub struct Comparison {
+    /// Presented. A row's time is the number of its run; those before come first.
+    profile: Profile,
+    column: usize,
+    runs: Sides<usize>,
+    /// The total of each run.
+    totals: Vec<i64>,
+    /// What each run's weights are multiplied by.
+    scales: Vec<f64>,
+    normalize: bool,
+}
+
+/// What grew and shrank, in means per run.
+#[derive(Clone, Debug)]
+pub struct Changes {
+    /// What the weights are. A count that is a mean has more decimal places than its input.
+    pub column: Column,
+    /// The number of runs.
+    pub runs: Sides<usize>,
+    /// Whether every run was scaled to one total.
+    pub normalized: bool,
+    /// The weight of a whole run.
+    pub total: Sides<i64>,
+    /// Every function, by the size of the change in its self weight, the largest first.
+    pub rows: Vec<Change>,
+}
+
+/// One function on both sides.
+#[derive(Clone, Debug)]
+pub struct Change {
+    /// Its name.
+    pub name: String,
+    /// Its self weight.
+    pub own: Sides<i64>,
+    /// Its total weight.
+    pub total: Sides<i64>,
+}
+
+impl Comparison {
+    /// Lines up `runs`, which were added up at [`Options::grain`]. Each side needs at least one.
+    /// `review` sees the transformed runs and their column before they are presented, and may warn.
+    pub fn new(
+        mut runs: Sides<Vec<Profile>>,
+        options: &Options,
+        review: impl Fn(&Profile, usize) -> Option<String>,
+    ) -> Result<Self> {
+        let counts = Sides { before: runs.before.len(), after: runs.after.len() };
+        let lacks_a_side = || Error::Refused("each side needs at least one run".into());
+        if counts.before == 0 || counts.after == 0 {
+            return Err(lacks_a_side());
+        }
+        runs.before.append(&mut runs.after);
+        let mut runs = runs.before;
+        let value = align::agree_on_column(&mut runs, options.value.as_deref())?;
+        let whole_modules = names::modules_named_in_some(&runs, options.presentation.style);
+
+        let by_run = |grain| Grain { time: TimeGrain::Slices(1), ..grain };
+        let mut merger = Merger::new(by_run(options.grain()));
+        for (number, mut run) in (0..).zip(runs) {
+            run.rows.samples.iter_mut().for_each(|sample| sample.time = number);
+            merger.add(run)?;
+        }
+        let intervals_differ = merger.intervals_differ();
+        let mut profile = merger.finish().ok_or_else(lacks_a_side)?;
+        let mut column = profile.schema.column(value.as_deref())?;
+        if options.value.is_none() && intervals_differ {
+            column = align::amount_of_samples(&profile.schema)?;
+        }
+        let roots = roots::RootNames::of(&profile, counts.before);
+        let how = &options.presentation;
+        options.transforms.apply(&mut profile, how, column, by_run(options.root_grain()))?;
+        profile.ledger.warnings.extend(review(&profile, column).map(Into::into));
+        let mut profile = present(profile, how, by_run(Grain::COARSE))?;
+        names::line_up(&mut profile, &roots, &whole_modules);
+
+        let mut totals = vec![0i64; counts.before + counts.after];
+        for (sample, values) in profile.rows.iter() {
+            let total = &mut totals[sample.time as usize];
+            *total = total.checked_add(values[column]).ok_or(Error::Overflow)?;
+        }
+        let after: f64 = totals[counts.before..].iter().map(|&total| total as f64).sum();
+        let (target, normalize) = (after / counts.after as f64, options.normalize);
+        let scale = |&total: &i64| if normalize { target / total as f64 } else { 1.0 };
+        let scales = totals.iter().map(scale).collect();
+        let mut this = Self { profile, column, runs: counts, totals, scales, normalize };
+        if let Some(why) = this.empty_run() {
+            if options.normalize {
+                return Err(this.refuse(&why, "so it has no shares to compare"));
+            }
+            this.profile.ledger.warn(why);
+        }
+        Ok(this)
+    }
+
+    /// Names the first run that has no weight, if any.
+    fn empty_run(&self) -> Option<String> {
+        let run = self.totals.iter().position(|&total| total == 0)?;
+        Some(match run.checked_sub(self.runs.before) {
+            None => format!("run {} before the change has no weight", run + 1),
+            Some(run) => format!("run {} after the change has no weight", run + 1),
+        })
+    }
+
+    fn refuse(&self, cause: &str, consequence: &str) -> Error {
+        let Ledger { if_empty, warnings, .. } = &self.profile.ledger;
+        let notes: String = if_empty.iter().chain(warnings).map(|why| format!("; {why}")).collect();
+        Error::Refused(format!("{cause}, {consequence}{notes}"))
+    }
+
+    fn sides<'a, T>(&self, per_run: &'a [T]) -> Sides<&'a [T]> {
+        let (before, after) = per_run.split_at(self.runs.before);
+        Sides { before, after }
+    }
+
+    fn name(&self, name: TextId) -> &str {
+        if name.is_none() { Tables::NO_STACK } else { &self.profile.tables.texts[name] }
+    }
+
+    /// For each function that has any, its name and its sum of `weight` in each run.
+    fn per_function<C: Clone + Default>(
+        &self,
+        weight: impl Fn(&[i64]) -> i128,
+        convert: impl Fn(WideCost) -> Result<C>,
+    ) -> Result<Vec<(TextId, Vec<C>)>> {
+        let tables = &self.profile.tables;
+        let name_of = |stack| tables.frames[tables.stacks.frame(stack)].function;
+        let mut tally = Tally::new(&tables.stacks, tables.texts.count(), name_of);
+        let mut costs = vec![Vec::new(); tables.texts.count()];
+        for_each_slice(&self.profile, |run, rows| {
+            for (name, cost) in tally.of(rows.iter().map(|(stack, it)| (*stack, weight(it)))) {
+                costs[name.index()].resize(self.totals.len(), C::default());
+                costs[name.index()][run as usize] = convert(cost)?;
+            }
+            Ok(())
+        })?;
+        let found = (0..).zip(costs).filter(|(_, costs)| !costs.is_empty());
+        Ok(found.map(|(id, costs)| (TextId(id), costs)).collect())
+    }
+
+    /// The column that means are given in.
+    fn mean_column(&self) -> Column {
+        let column = self.profile.schema.columns[self.column].clone();
+        let is_exact = !self.normalize && self.totals.len() == 2;
+        let is_fine = [Column::NANOSECONDS, Column::BYTES].contains(&column.unit.as_str());
+        let is_huge = self.totals.iter().any(|total| total.unsigned_abs() > 1 << 50);
+        let places = if is_exact || is_fine || is_huge { 0 } else { 2 };
+        Column { decimals: column.decimals.max(places), ..column }
+    }
+
+    /// What a stored weight is multiplied by to be one of [`Self::mean_column`].
+    fn mean_factor(&self) -> f64 {
+        let decimals = self.profile.schema.columns[self.column].decimals;
+        10f64.powi((self.mean_column().decimals - decimals) as i32)
+    }
+
+    /// The mean totals of both sides and, if `with_rows`, each function's mean weights.
+    pub fn changes(&self, with_rows: bool) -> Result<Changes> {
+        let factor = self.mean_factor();
+        let mean = |per_run: Vec<i64>| {
+            let scaled: Vec<_> = per_run.into_iter().zip(&self.scales).collect();
+            self.sides(&scaled).map(|runs| match runs {
+                [(weight, scale)] if **scale * factor == 1.0 => *weight,
+                _ => {
+                    let sum: f64 = runs.iter().map(|&(weight, scale)| weight as f64 * scale).sum();
+                    (sum * factor / runs.len() as f64).round() as i64
+                }
+            })
+        };
+        let costs = match with_rows {
+            true => self.per_function(|values| values[self.column].into(), WideCost::narrow)?,
+            false => Vec::new(),
+        };
+        let change = |(name, costs): (TextId, Vec<Cost>)| Change {
+            name: self.name(name).into(),
+            own: mean(costs.iter().map(|cost| cost.own).collect()),
+            total: mean(costs.iter().map(|cost| cost.total).collect()),
+        };
+        let mut rows: Vec<_> = costs.into_iter().map(change).collect();
+        rows.retain(|row| row.own != Sides::default() || row.total != Sides::default());
+        let size =
+            |row: &Change| Reverse([row.own, row.total].map(|it| it.change().unsigned_abs()));
+        rows.sort_unstable_by(|a, b| (size(a), &a.name).cmp(&(size(b), &b.name)));
+        let total = mean(self.totals.clone());
+        Ok(Changes {
+            column: self.mean_column(),
+            runs: self.runs,
+            normalized: self.normalize,
+            total,
+            rows,
+        })
+    }
+
+    /// A presented profile with the columns `before`, `after` and `change`, the last by default.
+    /// Each side is the sum of its runs, with `before` scaled to as many runs as `after` has.
+    pub fn into_stacks(self) -> Result<Profile> {
+        let Self { runs, column, .. } = self;
+        let mut scales = self.scales;
+        let more_runs = runs.after as f64 / runs.before as f64;
+        scales[..runs.before].iter_mut().for_each(|scale| *scale *= more_runs);
+        let is_exact = scales.iter().all(|&scale| scale == 1.0);
+        let profile = self.profile;
+
+        // What rounding leaves over goes to the next row in tree order, so that every subtree,
+        // and the total, is right to within one unit.
+        let order = match is_exact {
+            true => (0..profile.rows.samples.len() as u32).collect(),
+            false => profile.sorted_rows(),
+        };
+        let (mut rows, mut left_over) = (Rows::default(), [0.0; 2]);
+        for row in order {
+            let Sample { stack, time: run, .. } = profile.rows.samples[row as usize];
+            let (side, scale) = (usize::from(run as usize >= runs.before), scales[run as usize]);
+            let mut weight = profile.rows.values(row as usize)[column];
+            if scale != 1.0 {
+                let exact = weight as f64 * scale + left_over[side];
+                weight = (exact + 0.5).floor() as i64;
+                left_over[side] = exact - weight as f64;
+            }
+            let values = [[weight, 0, weight.saturating_neg()], [0, weight, weight]][side];
+            rows.push(Sample { stack, ..Sample::default() }, &values);
+        }
+        let named =
+            |name: &str| Column { name: name.into(), ..profile.schema.columns[column].clone() };
+        let columns = ["before", "after", "change"].map(named).into();
+        let schema = Schema { default_column: 2, ..Schema::new(columns) };
+        let mut profile = Profile { schema, rows, ..profile };
+        add_up(&mut profile, Grain::COARSE)?;
+        Ok(profile)
+    }
+}

@@ -1,0 +1,187 @@
+//! The transforms that drop samples.
+
+use std::str::FromStr;
+
+use hashbrown::HashMap;
+use stackpipe_model::{
+    Error, FrameKind, Grain, LabelValue, NameStyle, NoteKind, Profile, Reason, Result, Rows,
+    Sample, Setting, Tables, module_name, nearest,
+};
+
+use super::group::Folded;
+use super::{Transforms, no_match, warn_unmatched};
+use crate::pattern::Pattern;
+use crate::present::Root;
+use crate::rewrite::{Names, descend};
+
+/// Drops the rows that fail `keep`, and books their weight under `reason`.
+pub(super) fn retain(
+    profile: &mut Profile,
+    filter: Setting,
+    mut keep: impl FnMut(&Tables, &Sample) -> bool,
+) {
+    let (mut kept, mut dropped) = (Rows::default(), 0i64);
+    for (sample, values) in profile.rows.iter() {
+        match keep(&profile.tables, sample) {
+            true => kept.push(*sample, values),
+            false => dropped = dropped.saturating_add(values[profile.schema.default_column]),
+        }
+    }
+    if kept.is_empty() && !profile.rows.is_empty() {
+        profile
+            .ledger
+            .if_empty
+            .insert(NoteKind::Empty.note("dropped every sample that was left").about(filter));
+    }
+    profile.ledger.drop_weight(Reason::Filtered(filter), dropped);
+    profile.rows = kept;
+}
+
+/// A `KEY=VALUE` of `--label`.
+#[derive(Clone, Debug)]
+pub struct LabelFilter {
+    key: String,
+    value: String,
+}
+
+impl FromStr for LabelFilter {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let (key, value) = text.split_once('=').ok_or_else(|| {
+            Error::Refused(format!("`{text}` is no label; give KEY=VALUE, such as cpu=2"))
+        })?;
+        Ok(Self { key: key.trim().into(), value: value.trim().into() })
+    }
+}
+
+impl LabelFilter {
+    /// The label that it looks at.
+    pub fn key(&self) -> &str {
+        &self.key
+    }
+
+    pub(super) fn refine(&self, grain: Grain) -> Grain {
+        let Ok(root) = self.key.parse();
+        Root::refine(&[root], Grain { labels: true, ..grain })
+    }
+
+    /// The error for a filter that no sample of `profile` passes.
+    fn no_match(&self, profile: &Profile) -> Error {
+        let Self { key, value } = self;
+        let Ok(root) = key.parse::<Root>();
+        if let Err(unknown_key) = root.check(profile) {
+            return unknown_key;
+        }
+        let values = profile.rows.samples.iter().filter_map(|it| root.name(&profile.tables, it));
+        let hint = match nearest(value, values).join(", ").as_str() {
+            "" => format!("no sample has a {key}"),
+            near => format!("the nearest are {near}"),
+        };
+        Error::Refused(format!("--label `{key}={value}` matches nothing; {hint}"))
+    }
+
+    fn passes(&self, tables: &Tables, sample: &Sample) -> bool {
+        let is_text = |text| tables.texts[text].eq_ignore_ascii_case(&self.value);
+        let is_number = |number: i64| self.value.parse() == Ok(number);
+        let is_id = |id: Option<u32>| id.is_some_and(|id| is_number(id.into()));
+        let (process, thread) = (&tables.processes[sample.process], &tables.threads[sample.thread]);
+        let is_built_in = match self.key.as_str() {
+            "process" => is_text(process.name),
+            "pid" => is_id(process.pid),
+            "thread" | "tid" => is_text(thread.name) || is_id(thread.tid),
+            "cpu" => is_id(sample.cpu.map(u32::from)),
+            _ => false,
+        };
+        let mut labels = tables.labels[sample.labels].iter();
+        is_built_in
+            || labels.any(|label| {
+                tables.texts[label.key] == self.key
+                    && match label.value {
+                        LabelValue::Text(text) => is_text(text),
+                        LabelValue::Number(number, _) => is_number(number),
+                    }
+            })
+    }
+}
+
+pub(super) fn by_labels(profile: &mut Profile, filters: &[LabelFilter]) -> Result<()> {
+    if filters.is_empty() || profile.rows.is_empty() {
+        return Ok(());
+    }
+    for filter in filters {
+        if !profile.rows.samples.iter().any(|sample| filter.passes(&profile.tables, sample)) {
+            return Err(filter.no_match(profile));
+        }
+    }
+    retain(profile, Setting::Label, |tables, sample| {
+        filters.iter().all(|wanted| {
+            filters.iter().any(|other| other.key == wanted.key && other.passes(tables, sample))
+        })
+    });
+    Ok(())
+}
+
+/// `--exclude`, then `--include`. A frame that will be folded can exclude, but not include.
+pub(super) fn by_names(
+    profile: &mut Profile,
+    how: &Transforms,
+    folded: &Folded,
+    style: NameStyle,
+) -> Result<()> {
+    let names = Names::for_patterns(profile, style);
+    let excludes = how.exclude.iter().map(|pattern| (pattern, false));
+    for (pattern, is_include) in excludes.chain(how.include.iter().map(|pattern| (pattern, true))) {
+        let frames = names.judge(|name| pattern.matches(name));
+        let stacks = descend(profile, |found: bool, stack, frame| {
+            found || frames[frame.index()] && !(is_include && folded.removes(profile, stack))
+        });
+        let (flag, reason) = match is_include {
+            true => ("--include", Setting::Include),
+            false => ("--exclude", Setting::Exclude),
+        };
+        let mut tasks = HashMap::new();
+        for sample in &profile.rows.samples {
+            let task = tasks.entry((sample.process, sample.thread));
+            task.or_insert_with(|| matches_task(pattern, &profile.tables, sample));
+        }
+        if !frames.contains(&true) && !tasks.values().any(|&is_task| is_task) {
+            if is_include && !profile.rows.is_empty() {
+                return Err(no_match(profile, flag, pattern, style));
+            }
+            warn_unmatched(&mut profile.ledger, flag, pattern, &names);
+        }
+        retain(profile, reason, |_, sample| {
+            (tasks[&(sample.process, sample.thread)] || stacks[sample.stack.index()]) == is_include
+        });
+    }
+    Ok(())
+}
+
+fn matches_task(pattern: &Pattern, tables: &Tables, sample: &Sample) -> bool {
+    let mut names: Vec<_> =
+        [Root::Pid, Root::Thread].iter().filter_map(|root| root.name(tables, sample)).collect();
+    // PerfView's spellings serve pasted patterns such as `Process% app (40)`. A lone word does not
+    // see them, or `process` would match every sample.
+    if pattern.as_str().contains(' ') {
+        let process = &tables.processes[sample.process];
+        if !sample.process.is_none() {
+            let name = module_name(&tables.texts[process.name]);
+            let pid = process.pid.map(|pid| format!(" ({pid})")).unwrap_or_default();
+            names.extend(["", "32", "64"].map(|bits| format!("Process{bits} {name}{pid}")));
+        }
+        names.extend(tables.threads[sample.thread].tid.map(|tid| format!("Thread ({tid})")));
+    }
+    names.iter().any(|name| pattern.matches(name))
+}
+
+pub(super) fn managed(profile: &mut Profile) {
+    let kind = |frame| profile.tables.frames[frame].kind;
+    let stacks =
+        descend(profile, |found: bool, _, frame| found || kind(frame) == FrameKind::Managed);
+    if !stacks.contains(&true) {
+        let why = "no frame is known to be managed; --managed-only needs a trace with .NET events";
+        profile.ledger.explain_empty(why);
+    }
+    retain(profile, Setting::ManagedOnly, |_, sample| stacks[sample.stack.index()]);
+}

@@ -1,0 +1,160 @@
+//! The views that sum a [`Cost`] by stack. They differ only in their weights and leaves.
+
+use hashbrown::HashMap;
+use stackpipe_model::{
+    Class, Column, Cost, Detail, Event, EventBatch, FrameId, FrameKind, Needs, Result, StackState,
+    TextId, limits,
+};
+
+use crate::{Output, View, ViewEntry, weight};
+
+const COUNT: (&str, &str) = ("count", Column::COUNT);
+const BYTES: (&str, &str) = ("bytes", Column::BYTES);
+const TIME: (&str, &str) = ("time", Column::NANOSECONDS);
+const DOT_NET: &str = "wpr -start DotNET";
+
+pub(crate) const GC_ALLOC: ViewEntry = ViewEntry {
+    name: "gc-alloc",
+    argument: None,
+    title: ".NET allocations",
+    about: "bytes allocated on the .NET heap, sampled about every 100 KB, by type",
+    columns: &[BYTES, COUNT],
+    default_column: 0,
+    class: Class::GcAlloc,
+    record_with: DOT_NET,
+    needs: |_| Needs::with_stacks(Class::GcAlloc),
+    start: |_, _, _| costs(&GC_ALLOC, |name, heap| [prefixed("Type", or(name, "?")), heap.into()]),
+};
+
+pub(crate) const GC: ViewEntry = ViewEntry {
+    name: "gc",
+    title: ".NET collections",
+    about: ".NET garbage collections, by generation and reason",
+    columns: &[COUNT],
+    class: Class::Gc,
+    needs: |_| Needs::with_stacks(Class::Gc),
+    start: |_, _, _| costs(&GC, |generation, why| [generation.into(), prefixed("Reason", why)]),
+    ..GC_ALLOC
+};
+
+pub(crate) const EXCEPTIONS: ViewEntry = ViewEntry {
+    name: "exceptions",
+    title: ".NET exceptions",
+    about: ".NET exceptions thrown, by type",
+    columns: &[COUNT],
+    class: Class::Exception,
+    needs: |_| Needs::with_stacks(Class::Exception),
+    start: |_, _, _| costs(&EXCEPTIONS, |name, _| [prefixed("Throw", name), String::new()]),
+    ..GC_ALLOC
+};
+
+pub(crate) const CONTENTION: ViewEntry = ViewEntry {
+    name: "contention",
+    title: ".NET lock contention",
+    about: "time spent waiting for .NET locks",
+    columns: &[TIME, COUNT],
+    class: Class::Contention,
+    needs: |_| Needs::with_stacks(Class::Contention),
+    start: |_, _, _| costs(&CONTENTION, |_, _| Default::default()),
+    ..GC_ALLOC
+};
+
+pub(crate) const DISK: ViewEntry = ViewEntry {
+    name: "disk",
+    title: "Disk I/O",
+    about: "bytes and time of disk reads, writes and flushes, by file",
+    columns: &[BYTES, TIME, COUNT],
+    class: Class::Disk,
+    record_with: "xperf -on PROC_THREAD+LOADER+DISK_IO+DISK_IO_INIT+FILENAME \
+        -stackwalk DiskReadInit+DiskWriteInit+DiskFlushInit",
+    needs: |_| Needs::with_stacks(Class::Disk),
+    start: |_, _, _| costs(&DISK, |file, action| [action.into(), or(file, "Unknown file").into()]),
+    ..GC_ALLOC
+};
+
+pub(crate) const PAGE_FAULTS: ViewEntry = ViewEntry {
+    name: "page-faults",
+    title: "Page faults",
+    about: "page faults by kind; for hard ones also bytes, time and file",
+    columns: &[COUNT, BYTES, TIME],
+    class: Class::Fault,
+    record_with: "xperf -on PROC_THREAD+LOADER+HARD_FAULTS+ALL_FAULTS+FILENAME -stackwalk \
+        HardFault+PagefaultDemandZero",
+    needs: |_| Needs::with_stacks(Class::Fault),
+    start: |_, _, _| costs(&PAGE_FAULTS, |file, kind| [kind.into(), file.into()]),
+    ..GC_ALLOC
+};
+
+pub(crate) const IMAGE_LOAD: ViewEntry = ViewEntry {
+    name: "image-load",
+    title: "Image loads",
+    about: "executables and DLLs loaded, and their size",
+    columns: &[BYTES, COUNT],
+    class: Class::ImageLoad,
+    record_with: "xperf -on PROC_THREAD+LOADER -stackwalk ImageLoad",
+    needs: |_| Needs::with_stacks(Class::ImageLoad),
+    start: |_, _, _| costs(&IMAGE_LOAD, |file, _| [file.into(), String::new()]),
+    ..GC_ALLOC
+};
+
+/// The frames to add for a subject and a variant, outermost first. An empty one is left out.
+type Leaves = fn(&str, &str) -> [String; 2];
+
+fn or<'a>(name: &'a str, fallback: &'a str) -> &'a str {
+    if name.is_empty() { fallback } else { name }
+}
+
+fn prefixed(prefix: &str, name: &str) -> String {
+    if name.is_empty() { String::new() } else { format!("{prefix} {name}") }
+}
+
+fn costs(entry: &'static ViewEntry, leaves: Leaves) -> Result<Box<dyn View>> {
+    Ok(Box::new(Costs { entry, leaves, known: HashMap::new() }))
+}
+
+struct Costs {
+    entry: &'static ViewEntry,
+    leaves: Leaves,
+    known: HashMap<(TextId, TextId), Vec<FrameId>>,
+}
+
+impl View for Costs {
+    fn event(&mut self, event: &Event, _: &EventBatch, out: &mut Output) {
+        let Detail::Cost(Cost { class, subject, variant, bytes, duration_ns }) = event.detail
+        else {
+            return;
+        };
+        let mut sample = out.sample_of(event);
+        let leaves = self.known.entry((subject, variant)).or_insert_with(|| {
+            let names = (self.leaves)(&out.tables.texts[subject], &out.tables.texts[variant]);
+            let names = names.iter().filter(|name| !name.is_empty());
+            names.map(|name| out.tables.named_frame(FrameKind::Marker, name)).collect()
+        });
+        sample.stack = out.tables.stacks.extend(sample.stack, leaves.iter().copied());
+        // A wait is spread over its time. Bytes are not: they arrive when the operation ends.
+        if class == Class::Contention {
+            sample.time = began(event);
+            sample.duration = event.time - sample.time;
+        }
+        out.rows.samples.push(sample);
+        out.rows.values.extend(self.entry.columns.iter().map(|&column| match column {
+            BYTES => weight(bytes),
+            TIME => weight(duration_ns),
+            _ => 1,
+        }));
+    }
+
+    /// Most of these are recorded without stacks, and their leaves still tell what happened.
+    fn relies_on_stack(&self, event: &Event) -> bool {
+        event.stack_state != StackState::Absent
+            || matches!(self.entry.class, Class::GcAlloc | Class::Exception | Class::Contention)
+    }
+}
+
+/// When the thread of `event` set it off.
+pub(crate) fn began(event: &Event) -> i64 {
+    match event.detail {
+        Detail::Cost(cost) => event.time - weight(cost.duration_ns).min(limits::TIME_NS),
+        _ => event.time,
+    }
+}

@@ -1,0 +1,73 @@
+//! Where CPU time went, from the profiling timer's samples.
+
+use stackpipe_model::{
+    Class, Column, Context, Detail, Event, EventBatch, Label, LabelValue, LabelsId, Needs, Reason,
+    Recording, Result, Sample, Tables,
+};
+
+use crate::{Output, View, ViewEntry, ViewOptions, weight};
+
+pub(crate) const CPU: ViewEntry = ViewEntry {
+    name: "cpu",
+    argument: None,
+    title: "CPU",
+    about: "CPU samples, and the time that they stand for",
+    columns: &[("samples", Column::COUNT), ("cpu", Column::NANOSECONDS)],
+    default_column: 0,
+    class: Class::Sample,
+    record_with: "wpr -start CPU, or xperf -on PROC_THREAD+LOADER+PROFILE -stackwalk Profile",
+    needs: |options| match options.idle {
+        true => Needs::with_stacks(Class::Sample | Class::IdleSample),
+        false => Needs::with_stacks(Class::Sample),
+    },
+    start,
+};
+
+/// The labels of samples in each [`Context`].
+pub(crate) struct ContextLabels([LabelsId; 3]);
+
+impl ContextLabels {
+    pub(crate) fn new(tables: &mut Tables) -> Self {
+        Self([Context::Thread, Context::Dpc, Context::Isr].map(|context| {
+            let key = tables.texts.intern(Context::LABEL);
+            let value = context.label().map(|value| LabelValue::Text(tables.texts.intern(value)));
+            tables.label_set(value.map(|value| Label { key, value }).into_iter().collect())
+        }))
+    }
+
+    pub(crate) fn of(&self, context: Context) -> LabelsId {
+        self.0[context as usize]
+    }
+}
+
+struct Cpu {
+    labels: ContextLabels,
+    idle_left_out: u64,
+}
+
+fn start(
+    options: &ViewOptions,
+    recording: &Recording,
+    tables: &mut Tables,
+) -> Result<Box<dyn View>> {
+    let idle_left_out = if options.idle { 0 } else { recording.census.count(Class::IdleSample) };
+    Ok(Box::new(Cpu { labels: ContextLabels::new(tables), idle_left_out }))
+}
+
+impl View for Cpu {
+    fn event(&mut self, event: &Event, _: &EventBatch, out: &mut Output) {
+        if let Detail::Sample { count, period_ns, context } = event.detail {
+            let sample = Sample { labels: self.labels.of(context), ..out.sample_of(event) };
+            let time = weight(period_ns.saturating_mul(count.into()));
+            out.rows.push(sample, &[count.into(), time]);
+        }
+    }
+
+    fn finish(&mut self, out: &mut Output) -> Result<bool> {
+        if self.idle_left_out > 0 {
+            out.ledger.drop_weight(Reason::Idle, self.idle_left_out as i64);
+            out.ledger.explain_empty("idle samples are left out; --idle keeps them");
+        }
+        Ok(false)
+    }
+}

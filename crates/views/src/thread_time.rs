@@ -1,0 +1,91 @@
+//! The whole life of each thread: running, ready and waiting.
+
+use stackpipe_model::{
+    Class, Column, Context, Event, EventBatch, FrameId, FrameKind, Needs, Recording, Result, Tables,
+};
+
+use crate::cpu::ContextLabels;
+use crate::waits::{SpanSamples, wakeup_warning};
+use crate::{Output, View, ViewEntry};
+use stackpipe_scheduling::{RECORD_WITH, Scheduler, Span, Spreader, State};
+
+pub(crate) const THREAD_TIME: ViewEntry = ViewEntry {
+    name: "thread-time",
+    argument: None,
+    title: "Thread time",
+    about: "each thread's whole life, under a CPU, READY or BLOCKED TIME leaf",
+    columns: &[("wall", Column::NANOSECONDS)],
+    default_column: 0,
+    class: Class::Switch,
+    record_with: RECORD_WITH,
+    needs: |_| {
+        Needs::with_stacks(Class::Switch | Class::Sample).and(Needs::only(Scheduler::classes()))
+    },
+    start: |_, recording, tables| Ok(Box::new(ThreadTime::new(recording, tables))),
+};
+
+/// Cuts the lives of threads into pieces with stacks, and makes samples of those.
+pub(crate) struct ThreadTime {
+    spreader: Spreader,
+    warning: Option<&'static str>,
+    /// Pieces that are cut, and not yet taken.
+    pub(crate) pieces: Vec<(Span, Context)>,
+    samples: SpanSamples,
+    contexts: ContextLabels,
+    leaves: [FrameId; 4],
+}
+
+impl ThreadTime {
+    pub(crate) fn new(recording: &Recording, tables: &mut Tables) -> Self {
+        Self {
+            spreader: Spreader::new(recording, tables),
+            warning: wakeup_warning(recording),
+            pieces: Vec::new(),
+            samples: SpanSamples::default(),
+            contexts: ContextLabels::new(tables),
+            leaves: ["CPU", "READY", "BLOCKED TIME", "UNKNOWN TIME"]
+                .map(|name| tables.named_frame(FrameKind::Marker, name)),
+        }
+    }
+
+    pub(crate) fn cut(&mut self, event: &Event, tables: &Tables) {
+        self.spreader.event(event, tables, &mut |span, context| self.pieces.push((span, context)));
+    }
+
+    pub(crate) fn cut_the_rest(&mut self, out: &mut Output) {
+        let mut keep = |span, context| self.pieces.push((span, context));
+        self.spreader.finish(out.tables, out.ledger, &mut keep);
+        out.ledger.warnings.extend(self.warning.map(Into::into));
+    }
+
+    pub(crate) fn push(&mut self, span: &Span, context: Context, out: &mut Output) {
+        let [running, ready, blocked, unknown] = self.leaves;
+        let leaf = match span.state {
+            State::Running => running,
+            State::Ready | State::Standby => ready,
+            State::Waiting => blocked,
+            _ => unknown,
+        };
+        let stack = out.tables.stacks.push(span.stack, leaf);
+        self.samples.push(span, stack, self.contexts.of(context), out);
+    }
+
+    fn push_pieces(&mut self, out: &mut Output) {
+        let mut pieces = std::mem::take(&mut self.pieces);
+        pieces.drain(..).for_each(|(span, context)| self.push(&span, context, out));
+        self.pieces = pieces;
+    }
+}
+
+impl View for ThreadTime {
+    fn event(&mut self, event: &Event, _: &EventBatch, out: &mut Output) {
+        self.cut(event, out.tables);
+        self.push_pieces(out);
+    }
+
+    fn finish(&mut self, out: &mut Output) -> Result<bool> {
+        self.cut_the_rest(out);
+        self.push_pieces(out);
+        Ok(false)
+    }
+}
