@@ -147,7 +147,7 @@ fn report(args: &Args) -> Result<Outcome> {
     destination.write(|out| match format {
         Format::Text => report.write_text(out),
         Format::Csv => report.write_csv(out),
-        Format::Json => report.write_json(out),
+        Format::Json => report.write_json(out, &outcome.ledger),
         Format::Svg => report.write_svg(out),
     })?;
     Ok(outcome)

@@ -131,7 +131,7 @@ fn info(args: &Args, inputs: &[Input]) -> Result<Outcome> {
     })?;
     let width = destination.width();
     destination.write(|out| match as_json {
-        true => stackpipe_views::inventory::report::write_json(&inventory, out),
+        true => stackpipe_views::inventory::report::write_json(&inventory, out, &ledger),
         false => stackpipe_views::inventory::report::write_text(&inventory, out, width),
     })?;
     Ok(Outcome { ledger, ..Outcome::default() })

@@ -212,7 +212,7 @@ impl Job {
         match format {
             Format::Text => report.write_text(out, args.top, width),
             Format::Csv | Format::Jsonl => report.write_wide(out, &series, format == Format::Jsonl),
-            Format::Json => report.write_json(out, &series),
+            Format::Json => report.write_json(out, &series, &summary.ledger),
             Format::Svg => report.write_svg(out, &series),
         }?;
         Ok(summary)

@@ -156,7 +156,7 @@ fn diff(args: Args) -> Result<Outcome> {
     let written = destination.write(|out| match format {
         Format::Text => report.write_text(out, width),
         Format::Csv => report.write_csv(out),
-        Format::Json => report.write_json(out),
+        Format::Json => report.write_json(out, &stacks.ledger),
         Format::Svg => write_svg_diff(&mut stacks, args.title.as_deref(), out),
         Format::Folded => write_folded_diff(&mut stacks, out),
         Format::Pprof => write_pprof_diff(&mut stacks, out),

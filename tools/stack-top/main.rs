@@ -137,7 +137,7 @@ fn top(args: Args) -> Result<Outcome> {
     destination.write(|out| match format {
         Format::Text => report.write_text(out, width),
         Format::Csv => report.write_csv(out),
-        Format::Json => report.write_json(out),
+        Format::Json => report.write_json(out, &profile.ledger),
     })?;
     Ok(Outcome::of(profile, args.profile.read.verbose))
 }

@@ -148,7 +148,7 @@ fn report(
     destination.write(|out| match format {
         Report::Text => memory.write_text(out, width),
         Report::Csv => memory.write_csv(out),
-        Report::Json => memory.write_json(out),
+        Report::Json => memory.write_json(out, &ledger),
         Report::Svg => memory.write_svg(out),
     })?;
     Ok(Outcome { ledger, is_empty: memory.is_empty(), ..Outcome::default() })

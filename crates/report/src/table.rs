@@ -1,7 +1,9 @@
 //! One table of typed cells, written as aligned text, as CSV or as JSON rows.
 
 use std::borrow::Cow;
-use std::io::{self, Write};
+use std::io::Write;
+
+pub use crate::json::write_json;
 
 use serde::ser::{Error as _, Serialize, Serializer};
 use serde_json::value::RawValue;
@@ -168,12 +170,6 @@ impl Table {
         }
         Ok(())
     }
-}
-
-/// Writes `document`, which may be or hold a [`Table`], as indented JSON and a line break.
-pub fn write_json(out: &mut dyn Write, document: &impl Serialize) -> Result<()> {
-    serde_json::to_writer_pretty(escape::Json(&mut *out), document).map_err(io::Error::from)?;
-    Ok(writeln!(out)?)
 }
 
 /// How the key of a weight of `column` ends.

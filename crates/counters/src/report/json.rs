@@ -5,7 +5,7 @@ use std::io::Write;
 use crate::{Analysis, Kind, Measure, Series, Source};
 use serde::{Serialize, Serializer};
 use serde_json::{Map, Value, json};
-use stackpipe_model::Result;
+use stackpipe_model::{Ledger, Result};
 
 use super::figure::{Basis, Figure};
 use super::{Report, address};
@@ -39,7 +39,7 @@ impl Serialize for Tasks<'_> {
 
 impl Report<'_> {
     /// One document.
-    pub fn write_json(&self, out: &mut dyn Write, series: &Series) -> Result<()> {
+    pub fn write_json(&self, out: &mut dyn Write, series: &Series, ledger: &Ledger) -> Result<()> {
         let (figures, window) = (self.figures(), self.summary.windows.first());
         let sources = figures.iter().map(|&it| (self.key(it), self.source(it).name().into()));
         let costs = figures.iter().filter_map(|figure| match figure {
@@ -67,7 +67,7 @@ impl Report<'_> {
             cores: tasks(|kind| matches!(kind, Kind::Core(_))),
             others: tasks(|kind| !matches!(kind, Kind::Thread | Kind::Core(_))),
         };
-        write_json(out, &document)
+        write_json(out, &document, ledger)
     }
 
     fn source(&self, figure: Figure) -> Source {

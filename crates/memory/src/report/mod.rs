@@ -7,7 +7,7 @@ use std::io::Write;
 
 use crate::{Grouping, Layer, MemoryOptions, MemoryReport};
 use serde_json::{Value, json};
-use stackpipe_model::{Result, units};
+use stackpipe_model::{Ledger, Result, units};
 
 use stackpipe_report::chart::{Chart, Panel, Series, Shape, Unit};
 use stackpipe_report::table::{Table, write_json};
@@ -72,7 +72,7 @@ impl<'a> Memory<'a> {
     }
 
     /// One document, with owners, intervals and ranges inside their process.
-    pub fn write_json(&self, out: &mut dyn Write) -> Result<()> {
+    pub fn write_json(&self, out: &mut dyn Write, ledger: &Ledger) -> Result<()> {
         let process = |row: Row| {
             let mut object = self.object(row);
             if self.options.by != Grouping::Process {
@@ -84,7 +84,7 @@ impl<'a> Memory<'a> {
             object
         };
         let processes: Value = self.processes().map(process).collect();
-        write_json(out, &json!({ "processes": processes }))
+        write_json(out, &json!({ "processes": processes }), ledger)
     }
 
     /// Committed and reserved bytes over time, stacked by owner.

@@ -5,7 +5,7 @@ use std::io::Write;
 use crate::stats::{Activity, Machine};
 use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
-use stackpipe_model::Result;
+use stackpipe_model::{Ledger, Result};
 
 use super::{Report, Row, tables};
 use stackpipe_report::table::{Table, write_json};
@@ -56,7 +56,7 @@ impl Serialize for Object<'_> {
 
 impl Report<'_> {
     /// Writes everything as one JSON object.
-    pub fn write_json(&self, out: &mut dyn Write) -> Result<()> {
+    pub fn write_json(&self, out: &mut dyn Write, ledger: &Ledger) -> Result<()> {
         let total = self.stats.total();
         let delays = |_| Delays {
             gaps: total.gaps.count,
@@ -70,7 +70,7 @@ impl Report<'_> {
             delays: self.options.delays.map(delays),
             recordings: self.stats.machines.iter().map(machine).collect(),
         };
-        write_json(out, &document)
+        write_json(out, &document, ledger)
     }
 
     fn head(&self, total: &Activity) -> Value {

@@ -4,7 +4,7 @@ use std::io::Write;
 
 use crate::diff::{Change, Changes, Decision, Growth, Measure, Noise, Sides, Verdict};
 use serde::Serialize;
-use stackpipe_model::{Result, units};
+use stackpipe_model::{Ledger, Result, units};
 use stackpipe_text::escape;
 
 use stackpipe_report::table::{
@@ -112,7 +112,7 @@ impl Diff<'_> {
     }
 
     /// One document, with the verdict.
-    pub fn write_json(&self, out: &mut dyn Write) -> Result<()> {
+    pub fn write_json(&self, out: &mut dyn Write, ledger: &Ledger) -> Result<()> {
         let Changes { column, runs, total, normalized, .. } = self.changes;
         let (total, (rows, rows_left_out)) = (total.map(Cell::Weight), self.data(""));
         let document = Document {
@@ -128,7 +128,7 @@ impl Diff<'_> {
             rows,
             rows_left_out,
         };
-        write_json(out, &document)
+        write_json(out, &document, ledger)
     }
 
     fn data(&self, suffix: &str) -> (Table, usize) {

@@ -4,7 +4,7 @@ use std::io::Write;
 
 use crate::top::{Ranking, Row, Slice};
 use serde::Serialize;
-use stackpipe_model::{Column, Result, units};
+use stackpipe_model::{Column, Ledger, Result, units};
 use stackpipe_text::escape;
 
 use stackpipe_report::table::{
@@ -80,7 +80,7 @@ impl Top<'_> {
     }
 
     /// One document, which names the unit once.
-    pub fn write_json(&self, out: &mut dyn Write) -> Result<()> {
+    pub fn write_json(&self, out: &mut dyn Write, ledger: &Ledger) -> Result<()> {
         let total = Cell::Weight(self.ranking.total);
         let document = Document {
             value: &self.column.name,
@@ -91,7 +91,7 @@ impl Top<'_> {
             rows: self.data(""),
             rows_left_out: self.left_out(),
         };
-        write_json(out, &document)
+        write_json(out, &document, ledger)
     }
 
     fn data(&self, suffix: &str) -> Table {

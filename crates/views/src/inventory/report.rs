@@ -5,7 +5,7 @@ use std::io::Write;
 use crate::VIEWS;
 use crate::inventory::{Inventory, ThreadFacts};
 use serde_json::json;
-use stackpipe_model::{Result, StackState, units};
+use stackpipe_model::{Ledger, Result, StackState, units};
 use stackpipe_text::escape;
 
 use stackpipe_report::table::{self, Cell, Table};
@@ -59,7 +59,7 @@ pub fn write_text(inventory: &Inventory, out: &mut dyn Write, width: Option<usiz
 }
 
 /// Writes the summary for programs.
-pub fn write_json(inventory: &Inventory, out: &mut dyn Write) -> Result<()> {
+pub fn write_json(inventory: &Inventory, out: &mut dyn Write, ledger: &Ledger) -> Result<()> {
     let recording = &inventory.recording;
     let views = VIEWS.iter().map(|view| {
         json!({ "name": view.name, "has_data": view.has_data(recording), "record_with": view.record_with })
@@ -83,7 +83,7 @@ pub fn write_json(inventory: &Inventory, out: &mut dyn Write) -> Result<()> {
     if let Some(facts) = &inventory.threads {
         summary["threads"] = json!(threads(facts));
     }
-    table::write_json(out, &summary)
+    table::write_json(out, &summary, ledger)
 }
 
 fn time(time: Option<i64>) -> Cell {

@@ -1,0 +1,42 @@
+//! The frame of every JSON report.
+
+use std::io::{self, Write};
+
+use serde::Serialize;
+use serde_json::{Value, json};
+use stackpipe_model::{Ledger, Note, NoteKind, Result, file_name};
+use stackpipe_text::escape;
+
+#[derive(Serialize)]
+struct WithLedger<'a, T> {
+    #[serde(flatten)]
+    document: &'a T,
+    ledger: Value,
+}
+
+/// Writes `document`, an object, as indented JSON, with `ledger` as its last member.
+pub fn write_json(out: &mut dyn Write, document: &impl Serialize, ledger: &Ledger) -> Result<()> {
+    let left_out = ledger.dropped.iter();
+    let left_out =
+        left_out.map(|(reason, weight)| json!({"reason": reason.name(), "weight": weight}));
+    let ledger = json!({
+        "unread": Value::from_iter(ledger.unread.iter().map(note)),
+        "warnings": Value::from_iter(ledger.warnings.iter().map(note)),
+        "left_out": Value::from_iter(left_out),
+    });
+    serde_json::to_writer_pretty(escape::Json(&mut *out), &WithLedger { document, ledger })
+        .map_err(io::Error::from)?;
+    Ok(writeln!(out)?)
+}
+
+/// A report is handed on, so it shows no folder. Notes on symbols, and those of old streams, can
+/// name one.
+fn note(note: &Note) -> Value {
+    let may_name_a_folder = matches!(note.kind, NoteKind::Symbols | NoteKind::Other);
+    json!({
+        "kind": note.kind.name(),
+        "input": (!note.input.is_empty()).then(|| file_name(&note.input)),
+        "setting": note.setting.map(|setting| setting.name()),
+        "message": (!may_name_a_folder).then_some(&note.text),
+    })
+}
