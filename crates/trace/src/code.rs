@@ -48,6 +48,8 @@ pub(crate) struct Known<'a> {
     pub(crate) volumes: &'a Volumes,
 }
 
+pub(crate) type Lookups<'a> = Known<'a>; // TRANSITION
+
 /// The code of all processes.
 pub(crate) struct Code {
     /// By pid and life; a pid with no process record has one life, which is none.

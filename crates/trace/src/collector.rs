@@ -207,7 +207,13 @@ impl Collector {
     /// Counts an event, and says whether it must then be given to [`Self::push`].
     #[inline]
     pub fn announce(&mut self, class: Class, time: i64) -> bool {
-        self.tally.census.add(class, 1);
+        self.announce_samples(class, time, 1)
+    }
+
+    /// Like [`Self::announce`], for an event that stands for `count` samples.
+    #[inline]
+    pub fn announce_samples(&mut self, class: Class, time: i64, count: u32) -> bool {
+        self.tally.census.add(class, count.into());
         if class == Class::Switch {
             self.tally.switch_span.include(time);
         }

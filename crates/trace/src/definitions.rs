@@ -176,6 +176,12 @@ impl Definitions {
         self.code.entry(pid).or_default()
     }
 
+    /// Notes the thread that leaves `cpu` in the first switch of a compact batch. It is the one
+    /// that came in with the last switch of the batch before, which does not say so.
+    pub fn add_first_compact_switch(&mut self, cpu: u16, time: i64, outgoing: u32) {
+        self.first_compact_switches.push((cpu, time, outgoing));
+    }
+
     /// Notes that some record shows `tid` in process `pid`. It counts where the thread has no
     /// record.
     #[inline]

@@ -5,7 +5,7 @@ use stackpipe_model::{
     Frame, FrameId, FrameKind, ProcessId, StackId, StackState, Tables, TextId, Texts, Window,
 };
 
-use crate::code::{Code, Known};
+use crate::code::{Code, Lookups as Known};
 use crate::stack_join::{Half, Joined};
 use crate::{BlobId, Form, RawFrame};
 

@@ -2,7 +2,7 @@
 
 use std::io;
 
-use stackpipe_model::{EventType, Ledger, Recording};
+use stackpipe_model::{EventType, Ledger, Platform, Recording};
 
 use crate::Collector;
 
@@ -41,6 +41,11 @@ pub enum Review {
 
 /// One recording in some format.
 pub trait Source: Send + Sync + 'static {
+    /// The system that recorded it, which judges its stacks.
+    fn platform(&self) -> &'static dyn Platform {
+        &stackpipe_windows::Windows // TRANSITION
+    }
+
     /// The bytes of all files.
     fn size(&self) -> u64;
 
