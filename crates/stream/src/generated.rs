@@ -356,6 +356,34 @@ pub struct End {
     pub warnings: ::prost::alloc::vec::Vec<::prost::alloc::string::String>,
     #[prost(string, repeated, tag = "5")]
     pub if_empty: ::prost::alloc::vec::Vec<::prost::alloc::string::String>,
+    #[prost(message, repeated, tag = "6")]
+    pub unread_notes: ::prost::alloc::vec::Vec<Note>,
+    #[prost(message, repeated, tag = "7")]
+    pub warning_notes: ::prost::alloc::vec::Vec<Note>,
+    #[prost(message, repeated, tag = "8")]
+    pub if_empty_notes: ::prost::alloc::vec::Vec<Note>,
+}
+#[derive(Clone, PartialEq, ::prost::Message)]
+pub struct Note {
+    #[prost(string, tag = "1")]
+    pub kind: ::prost::alloc::string::String,
+    #[prost(string, tag = "2")]
+    pub input: ::prost::alloc::string::String,
+    #[prost(string, tag = "3")]
+    pub setting: ::prost::alloc::string::String,
+    #[prost(string, tag = "4")]
+    pub text: ::prost::alloc::string::String,
+    #[prost(message, repeated, tag = "5")]
+    pub advice: ::prost::alloc::vec::Vec<Advice>,
+}
+#[derive(Clone, PartialEq, Eq, Hash, ::prost::Message)]
+pub struct Advice {
+    #[prost(string, tag = "1")]
+    pub setting: ::prost::alloc::string::String,
+    #[prost(string, tag = "2")]
+    pub value: ::prost::alloc::string::String,
+    #[prost(string, tag = "3")]
+    pub purpose: ::prost::alloc::string::String,
 }
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, ::prost::Enumeration)]
 #[repr(i32)]

@@ -12,14 +12,15 @@ mod framing;
 #[allow(clippy::all, reason = "generated")]
 mod generated;
 mod header;
+mod ledger;
 mod reader;
 mod samples;
 mod spool;
-mod trailer;
+mod symbols;
 mod writer;
 
 pub use framing::{is_reencoded_stream, is_stream};
-pub use reader::{Segment, StreamReader};
+pub use reader::{Segment, Segments, StreamReader};
 pub use spool::Spool;
 pub use writer::{StreamWriter, Written};
 

@@ -9,7 +9,7 @@ use crate::dictionary::{CHUNK_ENTRIES, Sent};
 use crate::framing::ChunkWriter;
 use crate::generated::chunk::Body;
 use crate::generated::header::Content;
-use crate::{events, generated as wire, header, samples, trailer};
+use crate::{events, generated as wire, header, ledger, samples, symbols};
 
 const CHUNK_ROWS: usize = 4096;
 /// Few, because a frame can have dozens of inlined functions with names of kilobytes.
@@ -97,7 +97,7 @@ impl<W: Write + Send> StreamWriter<W> {
             named.map(|(&frame, _)| frame).filter(|&frame| self.sent.has_frame(frame)).collect();
         frames.sort_unstable();
         for frames in frames.chunks(CHUNK_NAMED_FRAMES) {
-            self.chunks.write(Body::Symbols(trailer::encode_symbols(frames, &written.tables)))?;
+            self.chunks.write(Body::Symbols(symbols::encode(frames, &written.tables)))?;
         }
         self.unwritten_end = Some(written.ledger);
         Ok(())
@@ -114,7 +114,7 @@ impl<W: Write + Send> StreamWriter<W> {
     fn write_end(&mut self) -> Result<()> {
         let Some(ledger) = self.unwritten_end.take() else { return Ok(()) };
         self.reported.merge(ledger.clone());
-        self.chunks.write(Body::End(trailer::encode_end(ledger)))
+        self.chunks.write(Body::End(ledger::encode(ledger)))
     }
 
     fn begin(&mut self, content: Content) -> Result<()> {
