@@ -3,9 +3,9 @@
 use std::ops::Range;
 
 use enumset::{EnumSet, EnumSetType};
+use stackpipe_fields::Field;
 
 use crate::{EventTypeId, ProcessId, StackId, TextId, ThreadId};
-use stackpipe_fields::Field;
 
 /// One event, with its stack joined to it.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -47,11 +47,11 @@ impl EventBatch {
 
     /// Takes the events out, and leaves room for as many.
     pub fn take(&mut self) -> Self {
-        let (events, payloads) = (self.events.capacity(), self.payloads.capacity());
-        std::mem::replace(
-            self,
-            Self { events: Vec::with_capacity(events), payloads: Vec::with_capacity(payloads) },
-        )
+        let empty = Self {
+            events: Vec::with_capacity(self.events.capacity()),
+            payloads: Vec::with_capacity(self.payloads.capacity()),
+        };
+        std::mem::replace(self, empty)
     }
 
     /// Empties the batch.
@@ -362,6 +362,62 @@ pub enum Class {
 
 /// A set of [`Class`]es, built with `|`.
 pub type Classes = EnumSet<Class>;
+
+/// How the events of a class relate to each other and to time.
+#[derive(Clone, Copy)]
+struct Traits {
+    is_state: bool,
+    is_paired: bool,
+    is_timed: bool,
+}
+
+impl Class {
+    /// The classes that pass `test`, such as [`Self::is_state`].
+    pub fn all_that(test: fn(Self) -> bool) -> Classes {
+        Classes::all().iter().filter(|&class| test(class)).collect()
+    }
+
+    /// Whether an event changes a state that later ones rely on, so that a result from only some
+    /// of the events is wrong, and not just smaller.
+    #[inline]
+    pub fn is_state(self) -> bool {
+        self.traits().is_state
+    }
+
+    /// Whether two records can describe one event. The record that is not the event is read in
+    /// this class, and ends as [`Class::Other`].
+    #[inline]
+    pub fn is_paired(self) -> bool {
+        self.traits().is_paired
+    }
+
+    /// Whether an event is a wait, which weighs on all the time up to its end. One that ends after
+    /// a window can so still count in it.
+    #[inline]
+    pub fn is_timed(self) -> bool {
+        self.traits().is_timed
+    }
+
+    #[inline]
+    fn traits(self) -> Traits {
+        let plain = Traits { is_state: false, is_paired: false, is_timed: false };
+        match self {
+            Self::Switch | Self::Counter | Self::Ready | Self::Virtual | Self::Heap => {
+                Traits { is_state: true, ..plain }
+            }
+            Self::Gc | Self::Disk | Self::Fault => Traits { is_paired: true, ..plain },
+            Self::Contention => Traits { is_paired: true, is_timed: true, ..plain },
+            Self::Other
+            | Self::Sample
+            | Self::IdleSample
+            | Self::CounterSample
+            | Self::Interrupt
+            | Self::GcAlloc
+            | Self::Exception
+            | Self::ImageLoad => plain,
+        }
+    }
+}
 
 impl Detail {
     /// The class of an event with this detail, on the idle thread or another.
