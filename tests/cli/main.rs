@@ -15,6 +15,7 @@ mod sharing;
 mod stream;
 pub mod support;
 mod symbols;
+mod time_grid;
 mod top;
 mod typos;
 mod views;

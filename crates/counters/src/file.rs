@@ -46,14 +46,14 @@ pub fn read_file(
     let mut rows = Rows::new(file, options.analysis, summary)?;
     rows.shift = rows.first_start().saturating_neg();
     let mut frames = Frames::new(options, cores.len(), summary, &mut *sink);
-    frames.window = wanted.overlap(rows.range());
+    frames.set_window(wanted.overlap(rows.range()));
     while let Some(readings) = rows.next()? {
         for (&(cpu, task), reading) in cores.iter().zip(readings) {
             frames.spread(cpu, task, reading.window, |part, sum| reading.share(part, sum))?;
         }
     }
-    frames.window = wanted.overlap(rows.range());
-    let why = match frames.window.duration() {
+    frames.set_window(wanted.overlap(rows.range()));
+    let why = match frames.window().duration() {
         0 => format!("the window is empty: the file lasts {}", units::duration(rows.range().end)),
         _ => format!("the file has no counters for --analysis {}", options.analysis.name()),
     };

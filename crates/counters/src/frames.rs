@@ -7,7 +7,7 @@
 
 use std::collections::BTreeMap;
 
-use stackpipe_model::{Error, Reason, Result, Window, limits, units};
+use stackpipe_model::{Error, Reason, Result, Setting, TimeGrid, Window, limits, units};
 
 use crate::{Counts, Measure, Options, Summary};
 use stackpipe_model::entry;
@@ -36,11 +36,9 @@ pub type Sink<'a> = &'a mut dyn FnMut(&Summary, &Row) -> Result<()>;
 type Lane = BTreeMap<(usize, usize), Counts>;
 
 pub(crate) struct Frames<'a> {
-    /// Its start may change until something is added, and its end may fall to the latest time
-    /// added.
-    pub(crate) window: Window,
+    grid: TimeGrid,
     pub(crate) summary: &'a mut Summary,
-    every: i64,
+    every: Option<i64>,
     /// Even, so that frames of each length begin at a multiple of that length.
     most_steps: Option<usize>,
     sink: Sink<'a>,
@@ -57,11 +55,34 @@ impl<'a> Frames<'a> {
         summary: &'a mut Summary,
         sink: Sink<'a>,
     ) -> Self {
-        let (window, tasks, closed, handed_out) = Default::default();
-        let cpus = vec![Lane::new(); cpus];
-        let every = options.every.unwrap_or(i64::MAX).max(1);
-        let most_steps = options.most_steps.map(|most| most.max(1).next_multiple_of(2));
-        Self { window, summary, every, most_steps, sink, cpus, tasks, closed, handed_out }
+        Self {
+            grid: TimeGrid::at_most(1, Window::default()),
+            summary,
+            every: options.every,
+            most_steps: options.most_steps.map(|most| most.max(1).next_multiple_of(2)),
+            sink,
+            cpus: vec![Lane::new(); cpus],
+            tasks: Vec::new(),
+            closed: Vec::new(),
+            handed_out: Counts::default(),
+        }
+    }
+
+    /// The time that is cut into frames.
+    #[inline]
+    pub(crate) fn window(&self) -> Window {
+        self.grid.window()
+    }
+
+    /// The start may change until something is added, and the end may fall to the latest time added.
+    #[inline]
+    pub(crate) fn set_window(&mut self, window: Window) {
+        if window != self.window() {
+            self.grid = match self.every {
+                Some(every) => TimeGrid::every(every, window),
+                None => TimeGrid::at_most(1, window),
+            };
+        }
     }
 
     /// How many slices the frame that holds `slice` covers: as many as one step would of a series
@@ -72,24 +93,19 @@ impl<'a> Frames<'a> {
 
     /// The first slice of the frame that holds `time`, unless there would be too many.
     pub(crate) fn slice(&self, time: i64) -> Result<usize> {
-        let slice = time.saturating_sub(self.window.start).max(0) / self.every;
+        let slice = self.grid.index(time);
         if self.most_steps.is_some() {
-            let slice = slice as usize;
             return Ok(slice - slice % self.slices_in_frame(slice));
         }
         if (slice as u64).saturating_mul(self.cpus.len().max(1) as u64) >= limits::TIME_SLICES {
-            let most = units::count(limits::TIME_SLICES);
-            return Err(Error::Refused(format!(
-                "--every cuts more than {most} slices on all CPUs together; give a longer one, or \
-                 --start and --end"
-            )));
+            return Err(too_many_slices());
         }
-        Ok(slice as usize)
+        Ok(slice)
     }
 
+    /// The time of the frame that starts with `slice`.
     fn slice_window(&self, slice: usize) -> Window {
-        let slices = self.slices_in_frame(slice);
-        slice_window(self.window, self.every.saturating_mul(slices as i64), slice / slices)
+        self.grid.span(slice..slice + self.slices_in_frame(slice))
     }
 
     /// Calls `fill` with each slice's part of `span`, the next of its lane, and the counts to add
@@ -102,7 +118,7 @@ impl<'a> Frames<'a> {
         span: Window,
         mut fill: impl FnMut(Window, &mut Counts),
     ) -> Result<()> {
-        let span = span.overlap(self.window);
+        let span = span.overlap(self.window());
         if span.duration() > 0 {
             let mut slice = self.slice(span.start)?;
             let last = self.slice(span.end - 1)?;
@@ -197,13 +213,15 @@ impl<'a> Frames<'a> {
                 .ledger
                 .drop_weight(Reason::Other(reason), left.try_into().unwrap_or(i64::MAX));
         }
-        self.summary.windows.push(self.window);
+        self.summary.windows.push(self.window());
         Ok(())
     }
 }
 
-/// Slices are counted from the start of `window`, and the last ends with it.
-pub(crate) fn slice_window(window: Window, every: i64, slice: usize) -> Window {
-    let edge = |slice: usize| window.start.saturating_add(every.saturating_mul(slice as i64));
-    Window { start: edge(slice), end: edge(slice + 1) }.overlap(window)
+fn too_many_slices() -> Error {
+    let most = units::count(limits::TIME_SLICES);
+    Error::PastLimit(format!("the window has more than {most} slices on all CPUs together"))
+        .advise(Setting::Every.advice().so("a longer time"))
+        .advise(Setting::Start.advice())
+        .advise(Setting::End.advice())
 }

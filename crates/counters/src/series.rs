@@ -1,8 +1,7 @@
 //! The rows of one recording as a run of steps for each task, summed over CPUs.
 
-use stackpipe_model::{Error, Result, Window, units};
+use stackpipe_model::{Error, Result, TimeGrid, Window, units};
 
-use crate::frames::slice_window;
 use crate::{Counts, Row};
 use stackpipe_model::entry;
 
@@ -25,9 +24,15 @@ impl Series {
     /// For slices of `every` nanoseconds. Neighbours are summed until at most `most_steps` are
     /// left.
     pub fn new(every: i64, most_steps: Option<usize>) -> Self {
-        let (window, steps, tasks, nothing) = Default::default();
-        let (every, most_steps) = (every.max(1), most_steps.unwrap_or(usize::MAX).max(1));
-        Self { every, most_steps, slices_per_step: 1, window, steps, tasks, nothing }
+        Self {
+            every: every.max(1),
+            most_steps: most_steps.unwrap_or(usize::MAX).max(1),
+            slices_per_step: 1,
+            window: Window::default(),
+            steps: 0,
+            tasks: Vec::new(),
+            nothing: Counts::default(),
+        }
     }
 
     /// Adds a row.
@@ -41,8 +46,8 @@ impl Series {
     /// Takes the window that the rows were cut from.
     pub fn finish(&mut self, window: Window) -> Result<()> {
         self.window = window;
-        if window.duration() > 0 {
-            self.reach(((window.duration() - 1) / self.every) as usize)?;
+        if let Some(last) = TimeGrid::every(self.every, window).count().checked_sub(1) {
+            self.reach(last)?;
         }
         Ok(())
     }
@@ -80,7 +85,9 @@ impl Series {
 
     /// The time of each step.
     pub fn windows(&self) -> impl Iterator<Item = Window> {
-        (0..self.steps).map(|step| slice_window(self.window, self.step_length(), step))
+        let grid = TimeGrid::every(self.every, self.window);
+        let width = self.slices_per_step;
+        (0..self.steps).map(move |step| grid.span(step * width..(step + 1) * width))
     }
 
     /// What the task at a position counted in a step.

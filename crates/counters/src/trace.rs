@@ -102,7 +102,7 @@ impl<'a> Pass<'a> {
         }
         pass.narrow();
         // Too many slices are refused before the first row.
-        pass.frames.slice(pass.frames.window.end.saturating_sub(1))?;
+        pass.frames.slice(pass.frames.window().end.saturating_sub(1))?;
         Ok(pass)
     }
 
@@ -114,14 +114,14 @@ impl<'a> Pass<'a> {
     fn narrow(&mut self) {
         if self.has_begun() {
             let range = self.file.as_ref().map_or(Window::ALWAYS, FileCounters::range);
-            self.frames.window = self.wanted.overlap(range);
+            self.frames.set_window(self.wanted.overlap(range));
         }
     }
 
     /// Reads the counter file up to `time`, which also shows whether it has ended by then.
     #[inline]
     fn reach(&mut self, time: i64) -> Result<()> {
-        let window = self.frames.window;
+        let window = self.frames.window();
         if let Some(file) = self.file.as_mut().filter(|_| window.duration() > 0) {
             file.read_through(Window { end: time.min(window.end), ..window })?;
             self.narrow();
@@ -159,7 +159,7 @@ impl<'a> Pass<'a> {
         match (self.options.analysis, event.detail) {
             (Analysis::Locks, _) => self.lock(event, batch.payload(event), tables)?,
             (Analysis::Switches, Detail::Switch { .. })
-                if self.frames.window.contains(event.time) =>
+                if self.frames.window().contains(event.time) =>
             {
                 let task = self.task(event.thread, tables);
                 self.frames.event(event.time, event.cpu, task, Measure::SWITCHES)?;
@@ -197,7 +197,7 @@ impl<'a> Pass<'a> {
     #[inline]
     fn lives_before(&mut self, time: i64, tables: &Tables) -> Result<()> {
         while let Some((time, measure, thread)) = self.lives.pop_if(|life| life.0 < time) {
-            if self.frames.window.contains(time) {
+            if self.frames.window().contains(time) {
                 let task = self.task(thread, tables);
                 self.frames.event(time, None, task, measure)?;
             }
@@ -208,7 +208,8 @@ impl<'a> Pass<'a> {
     /// The slice and task of an event of a selected thread in the window.
     fn place(&mut self, event: &Event, tables: &Tables) -> Result<Option<(usize, usize)>> {
         self.reach(event.time.saturating_add(1))?;
-        if !self.frames.window.contains(event.time) || !self.selected.thread(tables, event.thread) {
+        if !self.frames.window().contains(event.time) || !self.selected.thread(tables, event.thread)
+        {
             return Ok(None);
         }
         Ok(Some((self.frames.slice(event.time)?, self.task(event.thread, tables))))
@@ -302,7 +303,7 @@ impl<'a> Pass<'a> {
         // The trace's last switch lies on the edge of the window, but the run before it is inside.
         let time = reading.window.start;
         let time = if Some(time) == self.last_switch { time.saturating_sub(1) } else { time };
-        if self.frames.window.contains(time) {
+        if self.frames.window().contains(time) {
             let slice = self.frames.slice(time)?;
             self.frames.counts(cpu, task, slice).merge(&reading.counts);
         }
@@ -321,7 +322,7 @@ impl<'a> Pass<'a> {
         if let Some(file) = self.file.take() {
             let range;
             (range, read) = file.finish(self.wanted, &mut ledger)?;
-            self.frames.window = self.wanted.overlap(range);
+            self.frames.set_window(self.wanted.overlap(range));
         }
         if let Some(warning) = lack(&events.recording, self.options.analysis, has_file, &read) {
             ledger.warn(warning);

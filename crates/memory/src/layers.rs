@@ -4,10 +4,9 @@
 //! no spike is too short to show.
 
 use hashbrown::HashMap;
-use stackpipe_model::{Window, units};
+use stackpipe_model::{TimeGrid, Window, units};
 
 use crate::Change;
-use crate::column_edges;
 use crate::peak::{Peak, Share};
 
 const COLUMNS: usize = 800;
@@ -52,7 +51,7 @@ struct Pile {
 impl LayersBuilder {
     pub(crate) fn new(window: Window) -> Self {
         Self {
-            edges: column_edges(COLUMNS, window),
+            edges: TimeGrid::at_most(COLUMNS, window).edges(),
             column: 0,
             numbers: HashMap::new(),
             reserved: Pile::default(),

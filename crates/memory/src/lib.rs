@@ -20,7 +20,7 @@ mod steps;
 mod tests;
 mod track;
 
-pub use account::{Account, Figures, Level, Tally, column_edges};
+pub use account::{Account, Figures, Level, Tally};
 pub use addresses::AddressRange;
 pub use holders::{Moment, holders, holders_needs};
 pub use layers::{Layer, Layers};

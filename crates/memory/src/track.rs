@@ -4,9 +4,11 @@ use std::cmp::Reverse;
 use std::ops::Range;
 
 use hashbrown::HashMap;
-use stackpipe_model::{Class, Event, Events, Needs, ProcessId, Result, Tables, TextId, Window};
+use stackpipe_model::{
+    Class, Event, Events, Needs, ProcessId, Result, Tables, TextId, TimeGrid, Window,
+};
 
-use crate::account::{Now, Slices};
+use crate::account::Now;
 use crate::calls::{Books, Effect, Replay, selected_window};
 use crate::layers::LayersBuilder;
 use crate::owner::Owners;
@@ -109,14 +111,35 @@ struct Tracker<'a> {
     options: &'a MemoryOptions,
     start: i64,
     window: Window,
-    intervals: Option<Slices>,
-    columns: Option<Slices>,
+    intervals: Option<CurrentSlice>,
+    columns: Option<CurrentSlice>,
     owners: Owners<'a>,
     /// By id.
     processes: Vec<Process>,
     /// By the number of their [`Holder`].
     holdings: Vec<Holding>,
     layers: Option<LayersBuilder>,
+}
+
+/// The slice of the latest change. The next is nearly always in it too, which saves a division.
+struct CurrentSlice {
+    grid: TimeGrid,
+    slice: Window,
+}
+
+impl CurrentSlice {
+    fn new(grid: TimeGrid) -> Self {
+        Self { grid, slice: grid.slice(0) }
+    }
+
+    /// The slice that holds `time`, or the nearest one.
+    #[inline]
+    fn around(&mut self, time: i64) -> Window {
+        if !self.slice.contains(time) {
+            self.slice = self.grid.slice(self.grid.index(time));
+        }
+        self.slice
+    }
 }
 
 #[derive(Default)]
@@ -140,8 +163,12 @@ impl<'a> Tracker<'a> {
             options,
             start,
             window,
-            intervals: options.every.map(|length| Slices::every(length, window)),
-            columns: options.columns.map(|count| Slices::at_most(count, window)),
+            intervals: options
+                .every
+                .map(|length| CurrentSlice::new(TimeGrid::every(length, window))),
+            columns: options
+                .columns
+                .map(|count| CurrentSlice::new(TimeGrid::at_most(count, window))),
             owners: Owners::new(options.by, &options.classes, tables),
             processes: Vec::new(),
             holdings: Vec::new(),

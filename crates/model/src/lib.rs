@@ -31,6 +31,7 @@ mod stacks;
 mod tables;
 mod task;
 pub mod thread_state;
+mod time_grid;
 pub mod units;
 
 pub use by_id::entry;
@@ -62,3 +63,4 @@ pub use stack_census::StackCensus;
 pub use stacks::{StackMemo, Stacks};
 pub use tables::Tables;
 pub use task::{Process, Thread};
+pub use time_grid::TimeGrid;

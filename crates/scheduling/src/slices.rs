@@ -1,6 +1,9 @@
 //! A window cut into slices.
 
-use stackpipe_model::{Error, Result, Window, limits, units};
+use stackpipe_model::{Error, Result, Setting, TimeGrid, Window, units};
+
+/// Each slice of CPU use is a row of the report.
+const MOST_SLICES: usize = 1_000_000;
 
 /// Slice `n` runs from edge `n` to edge `n + 1`.
 #[derive(Clone, Debug)]
@@ -20,16 +23,16 @@ impl Slices {
 
     /// Slices of `every` nanoseconds, counted from time 0 and trimmed to the window.
     pub(crate) fn every(window: Window, every: i64) -> Result<Self> {
-        let every = every.max(1);
-        if (window.duration() / every) as u64 > limits::CPU_USE_SLICES {
-            let most = units::count(limits::CPU_USE_SLICES);
-            return Err(Error::Refused(format!(
-                "--every cuts more than {most} slices; give a longer one, or --start and --end"
-            )));
+        let grid = TimeGrid::every(every, window);
+        if grid.count() > MOST_SLICES {
+            let most = units::count(MOST_SLICES as u64);
+            return Err(Error::PastLimit(format!("the window has more than {most} slices"))
+                .advise(Setting::Every.advice().so("a longer time"))
+                .advise(Setting::Start.advice())
+                .advise(Setting::End.advice()));
         }
-        let inner = (window.start.div_euclid(every) + 1..).map(|n| n.saturating_mul(every));
-        let mut edges = vec![window.start];
-        edges.extend(inner.take_while(|&edge| edge < window.end).chain([window.end]));
+        // A window with no time still has one slice.
+        let edges = if grid.count() == 0 { vec![window.start, window.end] } else { grid.edges() };
         Ok(Self { edges, last: 0 })
     }
 

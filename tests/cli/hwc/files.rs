@@ -33,7 +33,7 @@ fn rows_are_split_by_overlap_and_end_at_their_stamp() {
     let file = pcm(["2024-01-01,00:00:02.000", "2024-01-01,00:00:03.000"]);
     let document = with_file("--to json --every 800ms", trace().to_etl(), &file).json();
     let series = &thread(&document, 44)["series"];
-    assert_eq!(series["instructions"], json!([800_000, 1_400_000, 800_000]));
+    assert_eq!(series["instructions"], json!([600_000, 1_200_000, 1_200_000]));
     assert_eq!(document["totals"]["l1_misses"], 4_000_000);
     assert_eq!(document["totals"]["l1_lost_share"], 7.5);
     assert_eq!(document["sources"]["instructions"], "apportioned");

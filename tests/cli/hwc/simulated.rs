@@ -147,7 +147,8 @@ fn a_picture_costs_its_steps_and_not_its_slices() {
         (run.with_counters().to_etl(), None),
     ] {
         let draw = |every: u64| {
-            let flags = format!("--to svg --every {every}ns");
+            // Steps are counted from the first slice, so both start on an edge of the longer slices.
+            let flags = format!("--to svg --every {every}ns --start {}ns", 1 << 26);
             match counters {
                 Some(file) => with_file(&flags, &trace, file).text(),
                 None => frames(&flags, &trace).text(),

@@ -101,13 +101,14 @@ idle                  10 ms       8.3%             2       0                    
 fn wide_has_a_column_for_each_thread_and_type() {
     let expected = "\
 start_ns,end_ns,running_ns@44,waiting_ns@44,cycles@44,running_ns@system,cycles@system,running_ns@idle,cycles@idle
-100000000,160000000,59000000,1000000,590,1000000,10,0,
-160000000,220000000,40000000,20000000,400,10000000,10,10000000,0
+100000000,120000000,19000000,1000000,190,1000000,10,0,
+120000000,180000000,60000000,0,600,0,,0,
+180000000,220000000,20000000,20000000,200,10000000,10,10000000,0
 ";
     let flags = "--thread 44 --analysis states --every 60ms --wide --to";
     assert_eq!(frames(&format!("{flags} csv"), bakery().to_etl()).text(), expected);
     let lines = frames(&format!("{flags} jsonl"), bakery().to_etl()).json_lines();
-    assert_eq!((&lines[0]["cycles@44"], &lines[0]["cycles@idle"]), (&json!(590), &json!(null)));
+    assert_eq!((&lines[0]["cycles@44"], &lines[0]["cycles@idle"]), (&json!(190), &json!(null)));
     frames("--wide", bakery().to_etl()).exits(2).says("--wide needs");
 }
 
@@ -264,7 +265,7 @@ fn what_is_missing_is_said_and_is_not_zero() {
     assert_eq!(document["totals"], json!({"running_ns": 1_000_000, "core_share": 1.0}));
     frames("--process mixer", script.to_etl()).fails("matches no process");
     frames("", machine(&[]).to_etl()).says("no context switches");
-    frames("--every 1ns --to csv", bakery().to_etl()).fails("--every cuts more than");
+    frames("--every 1ns --to csv", bakery().to_etl()).fails("slices on all CPUs").says("--every");
     frames("--cost l4=1", script.to_etl()).exits(2).says("the names are l1");
 }
 

@@ -53,6 +53,7 @@ impl Report<'_> {
             "duration_ns": self.summary.duration(),
             "every_ns": series.step_length(),
             "slices": series.windows().count(),
+            "slice_starts_ns": series.windows().map(|window| window.start).collect::<Value>(),
             "sources": sources.collect::<Map<_, _>>(),
             "cost_cycles": costs.collect::<Map<_, _>>(),
             "totals": self.totals(&figures, self.sum(&self.summary.total())),

@@ -2,8 +2,8 @@
 
 use std::io::Write;
 
-use crate::{Figures, Level, ProcessMemory, column_edges};
-use stackpipe_model::{Result, units};
+use crate::{Figures, Level, ProcessMemory};
+use stackpipe_model::{Result, TimeGrid, units};
 use stackpipe_text::escape;
 
 /// The value of [`MemoryOptions::columns`](crate::MemoryOptions::columns)
@@ -30,7 +30,7 @@ fn write_level(
         return Ok(());
     }
     let row_of = |bytes: i64| (bytes as f64 / peak as f64 * (ROWS - 1) as f64).round() as usize;
-    let edges = column_edges(PLOT_COLUMNS, total.window);
+    let edges = TimeGrid::at_most(PLOT_COLUMNS, total.window).edges();
     let spans = spans(process, &edges, level);
     writeln!(out, "\n{name} bytes of {}", escape::printable(&process.title))?;
     for row in (0..ROWS).rev() {

@@ -8,8 +8,8 @@ use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 
 use crate::{
-    Column, Error, Importer, LabelsId, Ledger, Result, Rows, Sample, Samples, Schema, Tables,
-    ThreadId, Window,
+    Column, Error, Importer, LabelsId, Ledger, Result, Rows, Sample, Samples, Schema, Setting,
+    Tables, ThreadId, TimeGrid, Window,
 };
 use slicer::Slicer;
 
@@ -97,7 +97,7 @@ impl ProfileBuilder {
         match time {
             TimeGrain::Merged => self.merge(Sample { time: 0, duration: 0, ..sample }, values),
             TimeGrain::Slices(every) => self.merge(
-                Sample { time: slice_start(sample.time, every), duration: 0, ..sample },
+                Sample { time: TimeGrid::round_down(sample.time, every), duration: 0, ..sample },
                 values,
             ),
             TimeGrain::Exact => {
@@ -165,11 +165,6 @@ impl ProfileBuilder {
     }
 }
 
-#[inline]
-fn slice_start(time: i64, every: i64) -> i64 {
-    time.saturating_sub(time.rem_euclid(every.max(1)))
-}
-
 impl Rows {
     /// Gives column number `index` at least `decimals` places, scaling its weights.
     pub fn widen(&mut self, columns: &mut [Column], index: usize, decimals: u32) -> Result<()> {
@@ -210,9 +205,10 @@ impl Samples<'_> {
     /// Reads all samples and adds them up at `grain`.
     pub fn into_profile(mut self, grain: Grain) -> Result<Profile> {
         if matches!(grain.time, TimeGrain::Slices(_)) && !self.schema.timed {
-            return Err(Error::Refused(
-                "this input has no times, so --every cannot slice it".into(),
-            ));
+            return Err(Error::Setting {
+                setting: Setting::Every,
+                cause: "cannot slice this input: it has no times".into(),
+            });
         }
         let rows = if let TimeGrain::Slices(every) = grain.time {
             let mut slicer = Slicer::new(grain, every);

@@ -4,9 +4,11 @@
 //! the two edges of such a run of shares are noted. Once all samples are in, the edges say how many
 //! rows there will be, so too many are refused before any is made.
 
-use super::{Grain, ProfileBuilder, slice_start};
-use crate::{Error, Result, Rows, Sample, Window, limits, units};
+use super::{Grain, ProfileBuilder};
+use crate::{Error, Result, Rows, Sample, Setting, TimeGrid, Window, limits, units};
 
+/// Rows that a profile may reach by cutting samples into slices.
+const SLICED_ROWS: u64 = 10_000_000;
 /// A sample of fewer slices than this is cut at once, which is cheaper than keeping its edges.
 const SHORTEST_RUN: i64 = 4;
 
@@ -50,13 +52,13 @@ impl Slicer {
             return self.cut(sample, values, sample.window());
         }
         let inner = Window {
-            start: slice_start(start, self.every).saturating_add(self.every),
-            end: slice_start(end, self.every),
+            start: TimeGrid::round_down(start, self.every).saturating_add(self.every),
+            end: TimeGrid::round_down(end, self.every),
         };
         self.cut(sample, values, Window { start, end: inner.start })?;
         self.cut(sample, values, Window { start: inner.end, end })?;
 
-        self.set_shares(sample, values, inner.start);
+        self.set_shares(sample, values, TimeGrid::every(self.every, inner).slice(0));
         self.shares.push(1);
         self.edges.add(Sample { time: inner.start, ..sample }, &self.shares)?;
         self.shares.iter_mut().for_each(|share| *share = share.saturating_neg());
@@ -65,12 +67,12 @@ impl Slicer {
 
     /// Whether every whole slice gets the same share, with no rounding.
     fn has_equal_shares(&self, sample: Sample, values: &[i64]) -> bool {
-        let (every, duration) = (i128::from(self.every), i128::from(sample.duration));
+        let every = i128::from(self.every);
+        let duration = i128::from(sample.duration);
         values.iter().all(|&value| i128::from(value) * every % duration == 0)
     }
 
-    fn set_shares(&mut self, sample: Sample, values: &[i64], start: i64) {
-        let slice = Window { start, end: start.saturating_add(self.every) };
+    fn set_shares(&mut self, sample: Sample, values: &[i64], slice: Window) {
         self.shares.clear();
         self.shares.extend(values.iter().map(|&value| sample.share(value, slice)));
     }
@@ -85,20 +87,17 @@ impl Slicer {
         if self.cuts > limits::TIME_SLICES {
             return Err(too_many(limits::TIME_SLICES, "pieces"));
         }
-        let mut time = part.start;
-        while time < part.end {
-            let start = slice_start(time, self.every);
-            self.set_shares(sample, values, start);
-            self.rows.add(Sample { time, ..sample }, &self.shares)?;
-            time = start.saturating_add(self.every);
+        for slice in TimeGrid::every(self.every, part).slices() {
+            self.set_shares(sample, values, slice);
+            self.rows.add(Sample { time: slice.start, ..sample }, &self.shares)?;
         }
         self.check_rows(0)
     }
 
     /// Refuses if there are too many rows, or if `at_least` that many will come.
     fn check_rows(&self, at_least: u64) -> Result<()> {
-        if at_least.max(self.rows.rows.samples.len() as u64) > limits::SLICED_ROWS {
-            return Err(too_many(limits::SLICED_ROWS, "rows, one for each stack in each slice"));
+        if at_least.max(self.rows.rows.samples.len() as u64) > SLICED_ROWS {
+            return Err(too_many(SLICED_ROWS, "rows, one for each stack in each slice"));
         }
         Ok(())
     }
@@ -143,11 +142,14 @@ fn runs_between(edges: &Rows) -> Result<Vec<Run>> {
 }
 
 fn too_many(limit: u64, what: &str) -> Error {
-    Error::Refused(format!(
-        "--every cuts the samples into more than {} {what}; give a longer one, a --process, or \
-         --start and --end",
+    Error::PastLimit(format!(
+        "slicing cuts the samples into more than {} {what}",
         units::count(limit)
     ))
+    .advise(Setting::Every.advice().so("a longer time"))
+    .advise(Setting::Process.advice())
+    .advise(Setting::Start.advice())
+    .advise(Setting::End.advice())
 }
 
 #[cfg(test)]
@@ -172,7 +174,9 @@ mod tests {
                 let sample = Sample { stack, time, duration, ..Sample::default() };
                 let weight = if n % 5 == 0 { 1000 } else { duration };
                 slicer.add(sample, &[weight]).unwrap();
-                for start in (slice_start(time, every)..time + duration).step_by(every as usize) {
+                for start in
+                    (TimeGrid::round_down(time, every)..time + duration).step_by(every as usize)
+                {
                     let share = sample.share(weight, Window { start, end: start + every });
                     *expected.entry((stack, start)).or_default() += share;
                 }
