@@ -1,4 +1,7 @@
-//! The bytes of a trace or a symbol file, wherever they came from.
+//! The bytes of a trace or a symbol file, wherever they came from, and the threads that work ahead
+//! of or behind their reader.
+
+mod threads;
 
 use std::fs::File;
 use std::io::{self, Read, Write};
@@ -7,6 +10,7 @@ use std::sync::Arc;
 
 use positioned_io::{ReadAt, Size, SizeCursor};
 use tempfile::{SpooledData, SpooledTempFile};
+pub use threads::{Consumer, Producer};
 
 /// What comes through a reader goes to a temporary file beyond this size.
 const IN_MEMORY_BYTES: usize = 32 << 20;
@@ -38,7 +42,8 @@ impl Data {
 
     /// A copy of all that `reader` gives.
     pub fn spool(mut reader: impl Read) -> io::Result<Self> {
-        let (mut spool, mut part) = (SpooledTempFile::new(IN_MEMORY_BYTES), Vec::new());
+        let mut spool = SpooledTempFile::new(IN_MEMORY_BYTES);
+        let mut part = Vec::new();
         while reader.by_ref().take(COPIED_BYTES).read_to_end(&mut part)? > 0 {
             spool.write_all(&part).map_err(cannot_spool)?;
             part.clear();

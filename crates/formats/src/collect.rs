@@ -3,12 +3,10 @@
 use std::io::Read;
 
 use stackpipe_model::{
-    Column, Error, FrameId, FrameKind, Grain, Importer, Place, Profile, ProfileBuilder, Result,
-    Sample, Schema, StackId, Tables, limits, units,
+    Column, Decimal, Error, FrameId, FrameKind, Grain, Importer, Place, Profile, ProfileBuilder,
+    Result, Sample, Schema, StackId, Tables, limits, units,
 };
-
-use crate::number::{Decimal, base_unit};
-use crate::text::Faults;
+use stackpipe_text::{BaseUnit, Faults};
 
 /// A profile in the making.
 #[derive(Clone)]
@@ -81,7 +79,9 @@ impl Collector {
 
 /// `profile` with its first column in the unit that the user named, if any.
 pub(crate) fn in_unit(mut profile: Profile, unit: Option<&str>) -> Result<Profile> {
-    let Some((unit, mut factor)) = unit.map(base_unit) else { return Ok(profile) };
+    let Some(BaseUnit { name: unit, mut factor }) = unit.map(BaseUnit::of) else {
+        return Ok(profile);
+    };
     let (width, column) = (profile.schema.columns.len(), &mut profile.schema.columns[0]);
     while column.decimals > 0 && factor % 10 == 0 {
         (column.decimals, factor) = (column.decimals - 1, factor / 10);

@@ -11,15 +11,14 @@ mod foreign;
 mod kc;
 mod labels;
 mod memo;
-mod number;
 mod output;
+mod parallel;
 mod pprof;
 mod prefixes;
 mod profiler_tab;
 mod rows;
 mod speedscope;
 mod svg;
-pub mod text;
 mod wpa;
 mod wt;
 
@@ -27,11 +26,20 @@ use std::borrow::Cow;
 use std::cell::OnceCell;
 use std::io::{Read, Write};
 
-pub use encoding_rs::Encoding;
 pub use folded::write_diff as write_folded_diff;
 pub use pprof::write_diff as write_pprof_diff;
 use stackpipe_model::{Error, Grain, Locations, Profile, Result};
+pub use stackpipe_text::Encoding;
+use stackpipe_text::{has_hole, lines_of, trim};
 pub use svg::write_diff as write_svg_diff;
+
+// TRANSITION
+#[doc(hidden)]
+pub mod text {
+    pub use stackpipe_text::{
+        Faults, HOLE, decode, escape_invalid as spelled, has_hole, is_damaged_packing,
+    };
+}
 
 /// Every profile format. Detection asks them in this order, the least distinctive last.
 pub const FORMATS: &[Format] = &[
@@ -138,10 +146,10 @@ pub fn detect(head: &[u8], options: &ReadOptions) -> Result<Option<&'static Form
     let head = Head { bytes: head, encoding: options.encoding, text: OnceCell::new() };
     let recognises = |format: &Format| format.reader.is_some_and(|it| (it.recognises)(&head));
     if !recognises(&pprof::FORMAT) {
-        let no_text = || text::why_no_text(head.text().as_bytes()).map(String::from);
-        if let Some(refusal) = foreign::refusal(&head).or_else(no_text) {
+        if let Some(refusal) = foreign::refusal(&head) {
             return Err(Error::Refused(refusal));
         }
+        stackpipe_text::check_is_text(head.text().as_bytes())?;
     }
     Ok(FORMATS.iter().find(|format| recognises(format)))
 }
@@ -153,8 +161,8 @@ impl Head<'_> {
 
     /// The lines that are neither blank nor damaged, trimmed.
     fn lines(&self) -> impl Iterator<Item = &str> {
-        text::lines_of(self.text())
-            .map(text::trim)
-            .filter(|line| !line.is_empty() && !text::has_hole(line.as_bytes()))
+        lines_of(self.text())
+            .map(trim)
+            .filter(|line| !line.is_empty() && !has_hole(line.as_bytes()))
     }
 }

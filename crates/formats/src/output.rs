@@ -3,7 +3,6 @@
 use std::borrow::Cow;
 use std::io::{BufWriter, Write};
 
-use rayon::prelude::*;
 use stackpipe_model::{
     CallTree, Column, Error, FrameKind, Grain, Locations, Profile, Result, StackId, StackMemo,
     Tables, units,
@@ -40,43 +39,6 @@ pub(crate) fn buffered(
 ) -> Result<()> {
     let mut out = BufWriter::with_capacity(256 << 10, out);
     write(&mut out)?;
-    Ok(out.flush()?)
-}
-
-/// Writes what `write` makes of each of `items`, in order, using several threads. Each thread hands
-/// its own `S` from one item to the next.
-pub(crate) fn in_parallel<T: Sync, S: Default + Send>(
-    out: &mut dyn Write,
-    items: &[T],
-    write: impl Fn(&mut S, &T, &mut Vec<u8>) -> Result<()> + Sync,
-) -> Result<()> {
-    const ITEMS_PER_PART: usize = 256;
-    const PARTS: usize = 8;
-    type Parts<S> = [(S, Vec<u8>); PARTS];
-    let make = |round: &[T], parts: &mut Parts<S>| {
-        round.par_chunks(ITEMS_PER_PART).zip(&mut parts[..]).try_for_each(|(items, part)| {
-            // The parts lie side by side, so changing them in place would share cache lines.
-            let (mut state, mut text) = std::mem::take(part);
-            items.iter().try_for_each(|item| write(&mut state, item, &mut text))?;
-            *part = (state, text);
-            Ok::<_, Error>(())
-        })
-    };
-    let mut send = |parts: &mut Parts<S>| {
-        parts.iter_mut().try_for_each(|(_, text)| out.write_all(text.drain(..).as_slice()))
-    };
-    // This thread sends each round while the others make the next.
-    let (mut ready, mut next) = Default::default();
-    for round in items.chunks(ITEMS_PER_PART * PARTS) {
-        let mut made = Ok(());
-        rayon::in_place_scope(|scope| {
-            scope.spawn(|_| made = make(round, &mut next));
-            send(&mut ready)
-        })?;
-        made?;
-        std::mem::swap(&mut ready, &mut next);
-    }
-    send(&mut ready)?;
     Ok(out.flush()?)
 }
 

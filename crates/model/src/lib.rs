@@ -5,6 +5,7 @@
 
 mod by_id;
 mod cut;
+mod decimal;
 mod error;
 mod event;
 mod fingerprint;
@@ -36,6 +37,7 @@ pub mod units;
 
 pub use by_id::entry;
 pub use cut::{Cut, CutWeight};
+pub use decimal::Decimal;
 pub use error::{Error, Place, Result};
 pub use event::{
     Class, Classes, Context, Cost, Detail, Event, EventBatch, EventType, HeapAction, MemoryFlags,

@@ -1,6 +1,6 @@
 //! Numbers as people type and read them. All scaling for display is here.
 
-use crate::{Column, limits};
+use crate::{Column, Decimal, limits};
 
 /// The Unix epoch in the 100 ns units since 1601 that Windows counts in.
 pub const FILETIME_AT_UNIX_EPOCH: i128 = 116_444_736_000_000_000;
@@ -22,25 +22,30 @@ pub fn parse_duration(text: &str) -> Result<i64, String> {
              1.5s or 200ms (ns, us, ms, s, min, h)"
         )
     };
-    let spelled = text.trim().to_lowercase().replace(['µ', 'μ'], "u");
-    let (number, unit) =
-        spelled.split_at(spelled.find(char::is_alphabetic).unwrap_or(spelled.len()));
-    let (digits, decimals) = parse_decimal(number.trim_end()).ok_or_else(wrong)?;
+    let plain = text.trim().to_lowercase().replace(['µ', 'μ'], "u");
+    let (number, unit) = plain.split_at(plain.find(char::is_alphabetic).unwrap_or(plain.len()));
+    let Decimal { digits, places } =
+        Decimal::parse_scaled(number.trim_end(), 0, limits::DECIMALS).map_err(|_| wrong())?;
     let factor = match TIME_UNITS.iter().find(|(name, _)| *name == unit) {
         Some(&(_, factor)) => factor,
         None if unit == "m" => TIME_UNITS[1].1,
         None if unit.is_empty() && digits == 0 => 1,
         None => return Err(wrong()),
     };
-    let nanoseconds = i128::from(digits) * i128::from(factor) / 10i128.pow(decimals);
-    let in_range = nanoseconds.abs() <= limits::TIME_NS.into();
-    in_range.then_some(nanoseconds as i64).ok_or_else(|| format!("`{text}` is too long a time"))
+    let nanoseconds = i128::from(digits) * i128::from(factor) / 10i128.pow(places);
+    if nanoseconds.abs() > limits::TIME_NS.into() {
+        return Err(format!("`{text}` is too long a time"));
+    }
+    Ok(nanoseconds as i64)
 }
 
 /// Like [`parse_duration`], for a time that must be above zero.
 pub fn parse_length(text: &str) -> Result<i64, String> {
-    let length = Some(parse_duration(text)?).filter(|&length| length > 0);
-    length.ok_or_else(|| "give a time above zero, such as 100ms".into())
+    let length = parse_duration(text)?;
+    if length <= 0 {
+        return Err("give a time above zero, such as 100ms".into());
+    }
+    Ok(length)
 }
 
 /// Nanoseconds since the Unix epoch for a time in 100 ns units since 1601, if they fit.
@@ -48,21 +53,10 @@ pub fn filetime_to_unix_ns(filetime: u64) -> Option<i64> {
     i64::try_from((i128::from(filetime) - FILETIME_AT_UNIX_EPOCH) * 100).ok()
 }
 
-/// The digits and decimal places of text such as `-2.50`, which gives `(-25, 1)`.
+// TRANSITION
+#[doc(hidden)]
 pub fn parse_decimal(text: &str) -> Option<(i64, u32)> {
-    let Some((whole, fraction)) = text.split_once('.') else {
-        return Some((text.parse().ok()?, 0));
-    };
-    if !fraction.bytes().all(|byte| byte.is_ascii_digit())
-        || !text.bytes().any(|byte| byte.is_ascii_digit())
-    {
-        return None;
-    }
-    let fraction = fraction.trim_end_matches('0');
-    let decimals =
-        u32::try_from(fraction.len()).ok().filter(|&places| places <= limits::DECIMALS)?;
-    let zero = if matches!(whole, "" | "-" | "+") { "0" } else { "" };
-    Some((format!("{whole}{zero}{fraction}").parse().ok()?, decimals))
+    Decimal::parse(text).ok().map(|number| (number.digits, number.places))
 }
 
 /// A stored weight exactly, with no needless zeros: `(250, 2)` gives `2.5`.
@@ -74,7 +68,8 @@ pub fn decimal(value: i64, decimals: u32) -> String {
 
 /// Appends what [`decimal`] gives.
 pub fn push_decimal(text: &mut String, value: i64, decimals: u32) {
-    let (mut buffer, decimals) = (itoa::Buffer::new(), decimals as usize);
+    let decimals = decimals as usize;
+    let mut buffer = itoa::Buffer::new();
     let digits = buffer.format(value.unsigned_abs());
     let (whole, fraction) = digits.split_at(digits.len().saturating_sub(decimals));
     text.extend([if value < 0 { "-" } else { "" }, if whole.is_empty() { "0" } else { whole }]);
@@ -168,8 +163,8 @@ mod tests {
     #[test]
     fn decimals_round_trip() {
         for text in ["2.5", "-0.001", "0", "120", "-9223372036854775808"] {
-            let (digits, decimals) = parse_decimal(text).unwrap();
-            assert_eq!(decimal(digits, decimals), text);
+            let Decimal { digits, places } = Decimal::parse(text).unwrap();
+            assert_eq!(decimal(digits, places), text);
         }
     }
 

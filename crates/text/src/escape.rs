@@ -30,14 +30,24 @@ pub fn printable(text: &str) -> Cow<'_, str> {
 
 /// `text` as one cell of CSV: printable, no formula, and in quotes if it needs them.
 pub fn csv(text: &str) -> String {
-    let text = printable(text);
-    let cell = csv_cell(&text);
+    let mut cell = Vec::new();
+    append_csv(csv_cell(&printable(text)).as_bytes(), &mut cell);
+    String::from_utf8_lossy(&cell).into_owned()
+}
+
+/// Appends `cell`, which is already printable and no formula, in quotes if it needs them.
+#[inline]
+pub fn append_csv(cell: &[u8], out: &mut Vec<u8>) {
     // Some spreadsheets split at semicolons.
-    if cell.contains([',', '"', ';']) {
-        format!("\"{}\"", cell.replace('"', "\"\""))
-    } else {
-        cell.into()
+    if memchr::memchr3(b',', b'"', b';', cell).is_none() {
+        out.extend_from_slice(cell);
+        return;
     }
+    // Filling the room with quotes supplies the first and the last.
+    let start = out.len() + 1;
+    out.resize(start + 2 * cell.len() + 1, b'"');
+    let (_, _, written) = csv_core::quote(cell, &mut out[start..], b'"', b'"', true);
+    out.truncate(start + written + 1);
 }
 
 /// `text` with a `'` before anything that a spreadsheet would run as a formula.

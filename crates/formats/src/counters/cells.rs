@@ -2,9 +2,7 @@
 
 use jiff::civil::Date;
 use stackpipe_model::{Error, Place};
-
-use crate::number::{Cause, Locale};
-use crate::text::cells::{Delimiter, Splitter};
+use stackpipe_text::{Cause, Delimiter, Locale, Splitter};
 
 pub(super) const SECOND: i64 = 1_000_000_000;
 pub(super) const DAY: i64 = 86_400 * SECOND;

@@ -4,11 +4,11 @@
 //! the set that a row lacks, it gets the rate of the last row that had it.
 
 use stackpipe_model::{Place, Result, Window};
+use stackpipe_text::Cause;
 
 use super::cells::{self, DAY, NO_NUMBER, NO_TIME, Numbers, SECOND, WRONG_WIDTH, is};
 use super::sequence::{Judged, Sequence, Stamp};
 use super::{Core, Output, Row};
-use crate::number::Cause;
 
 const TLB_BLOCK: usize = 4;
 const CACHE_BLOCKS: [usize; 2] = [8, 11];

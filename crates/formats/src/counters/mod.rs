@@ -12,9 +12,9 @@ use std::collections::VecDeque;
 use std::io::Read;
 
 use stackpipe_model::{Error, Ledger, Place, Result, Window};
+use stackpipe_text::{Block, Blocks, Faults, Line, LineState, decode, is_fence};
 
 use crate::Encoding;
-use crate::text::{self, Block, Blocks, Faults, Line, LineState};
 use cells::with_cells;
 use harvester::Harvester;
 use pcm::Pcm;
@@ -107,7 +107,7 @@ impl CounterReader {
         encoding: Option<&'static Encoding>,
     ) -> Result<Self> {
         let mut reader = Self {
-            blocks: Blocks::new(Box::new(text::decode(input, encoding))),
+            blocks: Blocks::new(Box::new(decode(input, encoding))),
             block: Block::default(),
             is_finished: false,
             title: String::new(),
@@ -152,7 +152,7 @@ impl CounterReader {
     fn fill(&mut self) -> Result<()> {
         while self.out.rows.is_empty() && !self.is_finished {
             let mut block = std::mem::take(&mut self.block);
-            if !self.blocks.next(&mut block)? {
+            if !self.blocks.read(&mut block)? {
                 return self.finish();
             }
             let mut faults = Faults::default();
@@ -170,7 +170,7 @@ impl CounterReader {
         }
         let is_blank =
             line.bytes().all(|byte| DELIMITERS.contains(&byte) || b" \"".contains(&byte));
-        if is_blank || text::is_fence(line) {
+        if is_blank || is_fence(line) {
             return Ok(());
         }
         if self.layout.is_none() {

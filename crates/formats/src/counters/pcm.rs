@@ -4,11 +4,11 @@
 //! interval, which began at the stamp before.
 
 use stackpipe_model::{Place, Result, Window};
+use stackpipe_text::Cause;
 
 use super::cells::{self, NO_TIME, Numbers, SECOND, WRONG_WIDTH, is};
 use super::sequence::{Judged, Sequence, Stamp};
 use super::{COUNTERS, Core, Output, Row};
-use crate::number::Cause;
 
 const MILLION: f64 = 1e6;
 /// The metrics that are read, in the order in which [`Pcm::core`] takes them apart.

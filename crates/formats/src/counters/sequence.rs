@@ -6,9 +6,9 @@
 
 use std::collections::VecDeque;
 
+use stackpipe_text::{Cause, Faults};
+
 use super::cells::{DAY, SECOND};
-use crate::number::Cause;
-use crate::text::Faults;
 
 const WRONG_TIME: Cause = "its time contradicts the rows around it";
 const WRONG_LENGTH: Cause = "its duration contradicts the rows around it";

@@ -2,13 +2,12 @@
 
 use std::io::Read;
 
-use stackpipe_model::{Place, Profile, Result, Sample};
+use stackpipe_model::{Decimal, Place, Profile, Result, Sample};
+use stackpipe_text::{Blocks, Cause, Line, Locale, decode, is_fence};
 
 use crate::collect::{Collector, frame, in_unit};
-use crate::number::{Cause, Decimal, Locale};
 use crate::prefixes::StackTexts;
-use crate::text::{Blocks, Line, decode, is_fence};
-use crate::{Head, ReadOptions};
+use crate::{Head, ReadOptions, parallel};
 
 const JUDGED_LINES: usize = 200;
 /// Lines that are no stacks, which even the shortest file may have.
@@ -61,7 +60,7 @@ pub(crate) fn is_diff(head: &Head) -> bool {
 pub(super) fn read(input: &mut (dyn Read + Send), options: &ReadOptions) -> Result<Profile> {
     let blocks = Blocks::new(decode(input, options.encoding));
     let empty = Collector::of_samples(options.grain);
-    let all = blocks.collect(&empty, false, || StackTexts::new(b';'), read_line)?;
+    let all = parallel::read_lines(blocks, &empty, false, || StackTexts::new(b';'), read_line)?;
     in_unit(all.finish("the input has no folded stacks"), options.unit.as_deref())
 }
 

@@ -6,8 +6,8 @@ use std::io::Write;
 
 use stackpipe_model::{CallTree, Column, Profile, Result, StackId};
 
-use crate::WriteOptions;
 use crate::output::{self, Joined};
+use crate::{WriteOptions, parallel};
 
 pub(super) fn write(
     profile: &mut Profile,
@@ -38,7 +38,7 @@ fn write_columns<const N: usize>(
         |(stack, _): (StackId, _)| (stack, array::from_fn(|at| weights[at][stack.index()]));
     let mut lines: Vec<(_, [i64; N])> = CallTree::new(profile).walk().map(weighed).collect();
     lines.retain(|line| line.1 != [0; N]);
-    output::in_parallel(out, &lines, |joined: &mut Joined, &(stack, weights), out| {
+    parallel::write_items(out, &lines, |joined: &mut Joined, &(stack, weights), out| {
         out.write_all(joined.of(&profile.tables, stack, &names, ';').as_bytes())?;
         for (weight, column) in weights.into_iter().zip(columns) {
             out.write_all(b" ")?;

@@ -7,6 +7,7 @@
 use std::io::Read;
 
 use stackpipe_model::{FrameId, Interner, Place, Profile, Result, Sample, StackId, units};
+use stackpipe_text::{LineState, each_line, trim};
 
 use super::line::{Columns, Layout};
 use super::site::{self, Sites};
@@ -14,8 +15,7 @@ use super::tasks::{Task, Tasks};
 use super::{is_ellipsis, split_prompt};
 use crate::collect::{Collector, check_depth};
 use crate::prefixes::LastStack;
-use crate::text::LineState;
-use crate::{Head, ReadOptions, text};
+use crate::{Head, ReadOptions};
 
 pub(super) fn recognises(head: &Head) -> bool {
     head.lines().any(|line| {
@@ -31,12 +31,12 @@ pub(super) fn recognises(head: &Head) -> bool {
 
 pub(super) fn read(input: &mut (dyn Read + Send), options: &ReadOptions) -> Result<Profile> {
     let mut log = Log::new(options);
-    let faults = text::each_line(input, options, |line| {
+    let faults = each_line(input, options.encoding, |line| {
         if line.state == LineState::Lost {
             log.lose_lines();
             return Ok(());
         }
-        log.line(line.number, text::trim(line.text))
+        log.line(line.number, trim(line.text))
     })?;
     log.collector.faults.merge(faults);
     log.finish()

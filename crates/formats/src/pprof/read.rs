@@ -7,15 +7,15 @@ use prost::Message;
 use prost::bytes::Bytes;
 use prost::encoding::{WireType, decode_key, decode_varint, skip_field};
 use stackpipe_model::{
-    Column, Error, Frame, FrameId, FrameKind, Module, ModuleId, Place, Profile, Result, Sample,
-    StackId, Tables, limits, module_name,
+    Column, Decimal, Error, Frame, FrameId, FrameKind, Module, ModuleId, Place, Profile, Result,
+    Sample, StackId, Tables, limits, module_name,
 };
+use stackpipe_text::{BaseUnit, escape_invalid};
 
 use super::proto;
 use super::prune::Pruner;
 use crate::collect::{Collector, check_depth, check_entries, read_whole};
 use crate::labels::{self, Value};
-use crate::number::{Decimal, base_unit};
 use crate::{Head, ReadOptions};
 
 /// The format has no magic, so its fields are followed as far as the head goes.
@@ -143,7 +143,7 @@ impl<'a> Strings<'a> {
         if !table.first().is_some_and(|first| first.is_empty()) {
             return Err(invalid("string 0 must be there, and empty".into()));
         }
-        let all: Vec<_> = table.iter().map(|bytes| crate::text::spelled(bytes)).collect();
+        let all: Vec<_> = table.iter().map(|bytes| escape_invalid(bytes)).collect();
         let any_undecodable = all.iter().zip(table).any(|(text, bytes)| text.len() != bytes.len());
         Ok(Self { all, any_undecodable })
     }
@@ -169,7 +169,7 @@ fn columns(message: &proto::Profile, strings: &Strings) -> Result<(Vec<Column>, 
         };
         let (unit, zeros) =
             unit.rsplit_once("/1").filter(|it| is_power(it.1)).unwrap_or((unit, ""));
-        let (unit, factor) = base_unit(unit);
+        let BaseUnit { name: unit, factor } = BaseUnit::of(unit);
         Ok((Column { decimals: zeros.len() as u32, ..Column::new(name, unit) }, factor))
     };
     message.sample_type.iter().map(column).collect()

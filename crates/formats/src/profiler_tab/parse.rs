@@ -2,10 +2,9 @@
 
 use std::ops::Range;
 
+use stackpipe_model::Decimal;
 use stackpipe_text::escape::from_csv_cell;
-
-use crate::number::{Cause, Decimal, Locale};
-use crate::text::table::{Cells, Header};
+use stackpipe_text::{Cause, Cells, Header, Locale};
 
 /// Where the columns of use are.
 #[derive(Clone, Copy)]

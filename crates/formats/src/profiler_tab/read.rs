@@ -2,23 +2,22 @@
 //! theirs.
 
 use std::io::Read;
-use std::sync::mpsc;
-use std::{mem, panic, thread};
+use std::{mem, thread};
 
-use stackpipe_model::{Column, Place, Profile, Result, Sample, StackId, units};
+use stackpipe_data::Consumer;
+use stackpipe_model::{Column, Decimal, Place, Profile, Result, Sample, StackId, units};
+use stackpipe_text::{Header, Locale, Table};
 
 use super::parse::{Batch, Parser, Positions, Row};
 use crate::collect::{Collector, call, check_depth, frame, in_unit};
 use crate::memo::FrameMemo;
-use crate::number::{Decimal, Locale};
-use crate::text::table::{Header, Table};
 use crate::{Head, ReadOptions};
 
 const NEEDED: &str = "Depth, Function and Excl Time";
 const WAITING_BATCHES: usize = 8;
 
 pub(super) fn recognises(head: &Head) -> bool {
-    Header::is_in(head, is_start)
+    Header::is_in(head.text(), is_start)
 }
 
 fn is_start(header: &Header) -> bool {
@@ -36,7 +35,7 @@ fn is_root_row(cells: &[String]) -> bool {
 }
 
 pub(super) fn read(input: &mut (dyn Read + Send), options: &ReadOptions) -> Result<Profile> {
-    let mut table = Table::open(input, options, is_start, NEEDED)?;
+    let mut table = Table::open(input, options.encoding, is_start, NEEDED)?;
     if is_root_row(&table.header.names) {
         table.supply_header(&super::HEADER);
     }
@@ -62,17 +61,14 @@ pub(super) fn read(input: &mut (dyn Read + Send), options: &ReadOptions) -> Resu
 
 /// Parses rows on this thread while another adds them to `tree`.
 fn grow(tree: Tree, table: Table, mut parser: Parser) -> Result<Tree> {
-    let (sender, batches) = mpsc::sync_channel::<Batch>(WAITING_BATCHES);
     thread::scope(|scope| {
-        let adder = thread::Builder::new().spawn_scoped(scope, || {
+        let adder = Consumer::spawn(scope, WAITING_BATCHES, move |batches| {
             let mut tree = tree;
             for Batch { rows, names } in batches {
                 rows.iter().try_for_each(|row| tree.add(row, &names))?;
             }
             Result::Ok(tree)
         })?;
-        // Sending fails only once the adder has failed, and then its error is the one returned.
-        let send = move |batch| sender.send(batch).or(Err(std::io::Error::other("cut short")));
         let mut batch = Batch::new();
         let faults = table.rows(|line, cells| {
             match cells {
@@ -80,13 +76,12 @@ fn grow(tree: Tree, table: Table, mut parser: Parser) -> Result<Tree> {
                 None => parser.follows_loss = true,
             }
             if batch.rows.len() == Batch::ROWS {
-                send(mem::replace(&mut batch, Batch::new()))?;
+                adder.send(mem::replace(&mut batch, Batch::new()))?;
             }
             Ok(())
         });
-        let sent = send(batch);
-        drop(send);
-        let mut tree = adder.join().unwrap_or_else(|cause| panic::resume_unwind(cause))?;
+        let sent = adder.send(batch);
+        let mut tree = adder.finish()?;
         sent?;
         tree.collector.faults.merge(faults?);
         Ok(tree)
@@ -146,12 +141,14 @@ impl Tree {
         let (caller, tables) = (self.caller(), &mut self.collector.profile.tables);
         let name = row.name(names, caller.is_none());
         let frame = self.frames.get_or(name, || frame(tables, name));
-        let (stack, inclusive) = (tables.stacks.push(caller, frame), inclusive.map(Decimal::fine));
+        let (stack, inclusive) =
+            (tables.stacks.push(caller, frame), inclusive.map(Decimal::billionths));
         if let Some(caller) = self.levels.last_mut() {
             caller.rest = caller.rest.zip(inclusive).map(|((rest, slack), it)| (rest - it, slack));
         }
-        let rest =
-            inclusive.zip(weights.ok()).map(|(all, [own, _])| (all - own.fine(), all.abs() / 1000));
+        let rest = inclusive
+            .zip(weights.ok())
+            .map(|(all, [own, _])| (all - own.billionths(), all.abs() / 1000));
         self.levels.push(Level { stack, line, rest });
         match weights {
             Ok(weights) if weights == [Decimal::default(); 2] => {}

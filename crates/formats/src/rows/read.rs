@@ -5,19 +5,18 @@ mod layout;
 use std::io::Read;
 
 use layout::Layout;
-use stackpipe_model::{Place, Profile, Result, Sample};
+use stackpipe_model::{Decimal, Place, Profile, Result, Sample};
 use stackpipe_text::escape::from_csv_cell;
+use stackpipe_text::{Header, Line, Splitter, Table};
 
 use super::{LEAF, STACK, TASK};
 use crate::collect::{Collector, frame};
 use crate::labels::{self, Value};
-use crate::number::Decimal;
 use crate::prefixes::StackTexts;
-use crate::text::table::{Cells, Header, Table};
-use crate::{Head, ReadOptions};
+use crate::{Head, ReadOptions, parallel};
 
 pub(super) fn recognises(head: &Head) -> bool {
-    Header::is_in(head, is_header)
+    Header::is_in(head.text(), is_header)
 }
 
 /// WPA's tables have a `Stack` too, but no `leaf`.
@@ -31,28 +30,49 @@ fn is_header(header: &Header) -> bool {
 }
 
 pub(super) fn read(input: &mut (dyn Read + Send), options: &ReadOptions) -> Result<Profile> {
-    let mut table = Table::open(input, options, is_header, "a `stack` column")?;
+    let mut table = Table::open(input, options.encoding, is_header, "a `stack` column")?;
     table.set_free_text(table.header.position(&[STACK]));
     let layout = Layout::of(&table)?;
     let mut collector = Collector::new(layout.columns(&table.header), options.grain);
     collector.profile.schema.timed = layout.start.is_some();
-    let state = || (layout.clone(), StackTexts::new(b';'), Vec::new());
-    Ok(table.collect(&collector, layout.locale, state, read_row)?.finish("the table has no rows"))
+    let reader = || RowReader {
+        layout: layout.clone(),
+        stacks: StackTexts::new(b';'),
+        splitter: Splitter::default(),
+        weights: Vec::new(),
+    };
+    // A number can teach how later ones are to be read.
+    let in_order = !layout.locale.is_settled();
+    let each = |collector: &mut _, reader: &mut _, line: Line| {
+        read_row(collector, reader, &table.header, line)
+    };
+    let all = parallel::read_lines(table.blocks, &collector, in_order, reader, each)?;
+    Ok(all.finish("the table has no rows"))
+}
+
+/// What one thread keeps from row to row.
+struct RowReader {
+    layout: Layout,
+    stacks: StackTexts,
+    splitter: Splitter,
+    weights: Vec<Decimal>,
 }
 
 fn read_row(
     collector: &mut Collector,
-    (layout, texts, weights): &mut (Layout, StackTexts, Vec<Decimal>),
-    line: u64,
-    cells: Cells,
+    reader: &mut RowReader,
+    header: &Header,
+    line: Line,
 ) -> Result<()> {
+    let RowReader { layout, stacks, splitter, weights } = reader;
+    let Some(cells) = header.row(splitter, line) else { return Ok(()) };
     if cells.is_total(layout.stack) {
         return Ok(());
     }
     let time = match layout.numbers(cells, weights) {
         Ok(time) => time,
         Err(cause) => {
-            collector.faults.unread(line, cause);
+            collector.faults.unread(line.number, cause);
             return Ok(());
         }
     };
@@ -64,7 +84,7 @@ fn read_row(
     }
     let text = from_csv_cell(cells.raw(layout.stack));
     let unescaped = |tables: &mut _, name: &str| frame(tables, &super::unescape(name));
-    let stack = texts.stack(tables, text, Place::Line(line), unescaped)?;
+    let stack = stacks.stack(tables, text, Place::Line(line.number), unescaped)?;
     let labels = layout.labels.iter().map(|(at, key)| (key.as_str(), label(key, cells.get(*at))));
     let sample = Sample { stack, time, ..labels::sample(tables, labels) };
     collector.add(sample, weights)

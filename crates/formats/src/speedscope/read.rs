@@ -6,16 +6,17 @@ use std::io::Read;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use stackpipe_model::{
-    Column, Error, Frame, FrameId, FrameKind, Place, Profile, Result, Sample, StackId, limits,
+    Column, Decimal, Error, Frame, FrameId, FrameKind, Place, Profile, Result, Sample, StackId,
+    limits,
 };
+use stackpipe_text::{decode, nanosecond_shift};
 
 use super::list;
 use super::names::{Function, Text, qualified_names};
 use super::samples::Samples;
 use crate::collect::{Collector, check_depth, read_whole};
 use crate::labels::{self, Value};
-use crate::number::{Decimal, nanosecond_shift};
-use crate::{Head, ReadOptions, text};
+use crate::{Head, ReadOptions};
 
 #[derive(Deserialize)]
 struct File<'a> {
@@ -98,7 +99,7 @@ pub(crate) fn recognises(head: &Head) -> bool {
 }
 
 pub(super) fn read(input: &mut (dyn Read + Send), options: &ReadOptions) -> Result<Profile> {
-    let bytes = read_whole(text::decode(input, options.encoding))?;
+    let bytes = read_whole(decode(input, options.encoding))?;
     let json = str::from_utf8(&bytes).map_or_else(|_| String::from_utf8_lossy(&bytes), Cow::from);
     let file: File = serde_json::from_str(&json).map_err(|error| {
         Place::Whole.invalid(format!("this is no valid speedscope file: {error}"))

@@ -55,7 +55,7 @@ impl Picture {
         out.write_all(head.as_bytes())?;
         let whole = Look { name: "all", colour: GREY, ..look(StackId::NONE, self.total) };
         out.write_all(self.frame(&whole, 0, self.total, bottom).as_bytes())?;
-        crate::output::in_parallel(out, &self.spans, |(), span, out| {
+        crate::parallel::write_items(out, &self.spans, |(), span, out| {
             let width = span.end - span.start;
             let y = bottom.saturating_sub((span.depth + 1) * defaults::FRAME_HEIGHT);
             Ok(out

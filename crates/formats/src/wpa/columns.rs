@@ -1,10 +1,9 @@
 //! What the columns of a WPA table mean. Their choice and order is the user's.
 
-use stackpipe_model::{Column, Context, Place, Result, Sample, Schema, Tables, limits};
+use stackpipe_model::{Column, Context, Decimal, Place, Result, Sample, Schema, Tables, limits};
+use stackpipe_text::{Cause, Cells, Header, Locale, Table, nanosecond_shift};
 
 use crate::labels::{self, Value};
-use crate::number::{Cause, Decimal, Locale, nanosecond_shift};
-use crate::text::table::{Cells, Header, Table};
 
 pub(super) const LINE: &str = "Line #";
 
@@ -205,8 +204,8 @@ impl Weight {
             Self::Time(at, shift) => Decimal::parse_scaled(&locale.plain(cells.get(at))?, shift, 0),
             Self::Size(at, 1) => locale.count(cells.get(at)),
             Self::Size(at, unit) => {
-                let bytes = locale.number(cells.get(at))?.fine() * i128::from(unit)
-                    / Decimal::from(1).fine();
+                let bytes = locale.number(cells.get(at))?.billionths() * i128::from(unit)
+                    / Decimal::from(1).billionths();
                 i64::try_from(bytes)
                     .map(Decimal::from)
                     .map_err(|_| "a size does not fit in 64 bits")

@@ -1,28 +1,53 @@
 //! The flat form: each row has a whole stack, root first, joined by `/`.
 
 use memchr::memchr_iter;
-use stackpipe_model::{Place, Result, Sample, StackId, Tables};
+use stackpipe_model::{Decimal, Place, Result, Sample, StackId, Tables};
+use stackpipe_text::{Cells, Header, Line, Splitter, Table};
 
 use super::columns::Columns;
 use super::{ITSELF, NO_STACK, ROOT};
 use crate::collect::Collector;
+use crate::parallel;
 use crate::prefixes::StackTexts;
-use crate::text::table::{Cells, Table};
 
 /// Takes the place of each `/` that ends a frame. No stack cell has a line break.
 const SEPARATOR: char = '\n';
 
 pub(super) fn read(table: Table, columns: &Columns, empty: &Collector) -> Result<Collector> {
-    let state = || (columns.clone(), StackTexts::new(SEPARATOR as u8), String::new(), Vec::new());
-    table.collect(empty, columns.locale, state, |collector, state, line, cells| {
-        let (columns, texts, path, weights) = state;
+    let reader = || PathReader {
+        columns: columns.clone(),
+        stacks: StackTexts::new(SEPARATOR as u8),
+        splitter: Splitter::default(),
+        path: String::new(),
+        weights: Vec::new(),
+    };
+    // A number can teach how later ones are to be read.
+    let in_order = !columns.locale.is_settled();
+    parallel::read_lines(table.blocks, empty, in_order, reader, |collector, reader, line| {
+        reader.read(collector, &table.header, line)
+    })
+}
+
+/// What one thread keeps from row to row.
+struct PathReader {
+    columns: Columns,
+    stacks: StackTexts,
+    splitter: Splitter,
+    path: String,
+    weights: Vec<Decimal>,
+}
+
+impl PathReader {
+    fn read(&mut self, collector: &mut Collector, header: &Header, line: Line) -> Result<()> {
+        let Self { columns, stacks, splitter, path, weights } = self;
+        let Some(cells) = header.row(splitter, line) else { return Ok(()) };
         if cells.is_total(columns.stack) {
             return Ok(());
         }
         let time = match columns.numbers(cells, weights) {
             Ok(time) => time,
             Err(cause) => {
-                collector.faults.unread(line, cause);
+                collector.faults.unread(line.number, cause);
                 return Ok(());
             }
         };
@@ -34,17 +59,18 @@ pub(super) fn read(table: Table, columns: &Columns, empty: &Collector) -> Result
                     cell.strip_prefix(ROOT).map_or(cell, |it| it.trim_start_matches('/')),
                     path,
                 );
-                texts.stack(tables, path, Place::Line(line), super::frame)?
+                stacks.stack(tables, path, Place::Line(line.number), super::frame)?
             }
         };
         let origin = columns.origin(tables, |at| cells.get(at));
         collector.add(Sample { stack, time, ..origin }, weights)
-    })
+    }
 }
 
 /// The stack of a row that has none, but may say where the sample fell.
 fn leaf_alone(tables: &mut Tables, columns: &Columns, cells: Cells) -> StackId {
-    let (module, function) = (cells.get(columns.module), cells.get(columns.function));
+    let module = cells.get(columns.module);
+    let function = cells.get(columns.function);
     if module.is_empty() {
         return StackId::NONE;
     }
@@ -60,7 +86,8 @@ fn leaf_alone(tables: &mut Tables, columns: &Columns, cells: Cells) -> StackId {
 /// `/`, so that ends it only where another frame starts.
 fn separate(cell: &str, path: &mut String) {
     path.clear();
-    let (mut start, mut in_function) = (0, false);
+    let mut start = 0;
+    let mut in_function = false;
     for end in memchr_iter(b'/', cell.as_bytes()).chain([cell.len()]) {
         let piece = &cell[start..end];
         let has_module =
@@ -71,7 +98,8 @@ fn separate(cell: &str, path: &mut String) {
             path.push(if is_new { SEPARATOR } else { '/' });
         }
         path.push_str(piece);
-        (start, in_function) = (end + 1, has_module || !is_new);
+        start = end + 1;
+        in_function = has_module || !is_new;
     }
     if let Some(stack) = path.strip_suffix(ITSELF) {
         let (callers, leaf) = stack.rsplit_once(SEPARATOR).unwrap_or(("", stack));

@@ -9,9 +9,9 @@ use std::io::Read;
 
 use columns::Columns;
 use stackpipe_model::{FrameId, Profile, Result, Tables};
+use stackpipe_text::{Header, Table};
 
 use crate::collect::{self, Collector};
-use crate::text::table::{Header, Table};
 use crate::{Format, Head, ReadOptions, Reader};
 
 pub(crate) const FORMAT: Format = Format {
@@ -28,7 +28,7 @@ const NO_STACK: &str = "n/a";
 const ITSELF: &str = "<itself>";
 
 fn recognises(head: &Head) -> bool {
-    Header::is_in(head, is_header)
+    Header::is_in(head.text(), is_header)
 }
 
 fn is_header(header: &Header) -> bool {
@@ -40,7 +40,7 @@ fn is_header(header: &Header) -> bool {
 }
 
 fn read(input: &mut (dyn Read + Send), options: &ReadOptions) -> Result<Profile> {
-    let mut table = Table::open(input, options, is_header, "a Stack column")?;
+    let mut table = Table::open(input, options.encoding, is_header, "a Stack column")?;
     let stack = columns::stack(&table.header);
     table.set_free_text(stack);
     let (mut has_paths, mut has_branches) = (false, false);

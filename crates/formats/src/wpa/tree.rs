@@ -4,13 +4,12 @@
 //! weight of collapsed rows ends up. `|- ` opens one of several children, one bar deeper. A frame
 //! with no dash is the only child of the row above.
 
-use stackpipe_model::{Error, Place, Result, Sample, StackId};
+use stackpipe_model::{Decimal, Error, Place, Result, Sample, StackId};
+use stackpipe_text::{Cells, Table};
 
 use super::columns::Columns;
 use super::{ITSELF, NO_STACK, ROOT};
 use crate::collect::{Collector, call, check_depth};
-use crate::number::Decimal;
-use crate::text::table::{Cells, Table};
 
 pub(super) fn read(table: Table, columns: Columns, collector: Collector) -> Result<Collector> {
     let mut tree = Tree {

@@ -11,12 +11,12 @@ use stackpipe_model::{
     Column, Frame, FrameId, FrameKind, Place, Profile, Result, Sample, StackId, StackMemo, Tables,
     units,
 };
+use stackpipe_text::{LineState, each_line, trim};
 
 use crate::collect::{Collector, check_depth, frame};
 use crate::kc::{LITERAL, is_ellipsis, split_prompt};
 use crate::memo::FrameMemo;
-use crate::text::LineState;
-use crate::{Head, ReadOptions, text};
+use crate::{Head, ReadOptions};
 
 const TOTAL: &str = " instructions were executed";
 
@@ -38,7 +38,7 @@ pub(super) fn read(input: &mut (dyn Read + Send), options: &ReadOptions) -> Resu
         functions: FrameMemo::default(),
         placeholders: HashMap::new(),
     };
-    let faults = text::each_line(input, options, |line| match line.state {
+    let faults = each_line(input, options.encoding, |line| match line.state {
         LineState::Lost => log.lose_rows(line.number),
         _ => log.line(line.number, line.text.trim_ascii()),
     })?;
@@ -59,7 +59,7 @@ impl<'a> Row<'a> {
         let (own, rest) = leading_number(line)?;
         let (children, rest) = leading_number(rest)?;
         let (depth, rest) = leading_number(rest.trim_ascii_start().strip_prefix('[')?)?;
-        let name = Some(text::trim(rest.strip_prefix(']')?)).filter(|name| !name.is_empty())?;
+        let name = Some(trim(rest.strip_prefix(']')?)).filter(|name| !name.is_empty())?;
         Some(Self { own, children, depth: depth.try_into().ok()?, name })
     }
 }

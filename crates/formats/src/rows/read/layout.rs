@@ -1,12 +1,10 @@
 //! What the columns of a table mean. Their names decide that, and never their order.
 
-use stackpipe_model::{Column, Place, Result, limits};
+use stackpipe_model::{Column, Decimal, Place, Result, limits};
 use stackpipe_text::escape::from_csv_cell;
+use stackpipe_text::{CUT_ROW, Cause, Cells, Header, Locale, Table};
 
-use crate::number::{Cause, Decimal, Locale};
 use crate::rows::{LABEL_PREFIX, LEAF, STACK, START, TASK, UNIT_SUFFIXES, snake_case};
-use crate::text::cells::CUT_ROW;
-use crate::text::table::{Cells, Header, Table};
 
 /// A table of events, as `etl-decode --stacks` writes it, has its time and one of these columns.
 const EVENT_COLUMNS: [&str; 3] = ["provider", "name", "fields"];

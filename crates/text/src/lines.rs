@@ -2,18 +2,19 @@
 
 use std::io::Read;
 
+use encoding_rs::Encoding;
 use memchr::{memchr, memchr_iter, memrchr};
-use stackpipe_model::{Place, Result, limits};
+use stackpipe_model::{Error, Place, Result, limits};
 
-use super::Faults;
-use super::damage::{CUT_PACKING, HOLE, has_hole, is_damaged_packing, why_no_text};
-use crate::ReadOptions;
+use crate::damage::{CUT_PACKING, HOLE, check_is_text, has_hole, is_damaged_packing};
+use crate::encoding::decode;
+use crate::faults::Faults;
 
 /// Small enough to stay in the cache of the core that read it.
 const BLOCK_BYTES: usize = 256 << 10;
 
 /// A source of [`Block`]s.
-pub(crate) struct Blocks<R> {
+pub struct Blocks<R> {
     input: R,
     /// The start of the line at which the last block was cut.
     rest: Vec<u8>,
@@ -24,12 +25,12 @@ pub(crate) struct Blocks<R> {
     /// Lines end in a lone CR. The first block with a line end decides.
     ends_in_cr: Option<bool>,
     /// Gets each line that is not ASCII, before it is decoded.
-    pub(crate) mend: Option<fn(&mut [u8])>,
+    pub mend: Option<fn(&mut [u8])>,
 }
 
 /// Some whole lines.
 #[derive(Default)]
-pub(crate) struct Block {
+pub struct Block {
     /// Only the first `length` bytes count; the rest saves clearing them again.
     bytes: Vec<u8>,
     length: usize,
@@ -40,15 +41,19 @@ pub(crate) struct Block {
 
 /// One line, without its end.
 #[derive(Clone, Copy)]
-pub(crate) struct Line<'a> {
-    pub(crate) number: u64,
-    pub(crate) text: &'a str,
-    pub(crate) state: LineState,
+pub struct Line<'a> {
+    /// Counted from 1.
+    pub number: u64,
+    /// Not trimmed.
+    pub text: &'a str,
+    /// Whether all of it is there.
+    pub state: LineState,
 }
 
 /// How much of a line is known to be there.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum LineState {
+pub enum LineState {
+    /// It has its line end.
     Whole,
     /// The input's last, with no line end. It may be cut.
     Unended,
@@ -58,7 +63,8 @@ pub(crate) enum LineState {
 }
 
 impl<R: Read> Blocks<R> {
-    pub(crate) fn new(input: R) -> Self {
+    /// The blocks of `input`, which is UTF-8.
+    pub fn new(input: R) -> Self {
         Self {
             input,
             rest: Vec::new(),
@@ -71,7 +77,7 @@ impl<R: Read> Blocks<R> {
     }
 
     /// Replaces `block` with the next lines; false after the last one, or after an error.
-    pub(crate) fn next(&mut self, block: &mut Block) -> Result<bool> {
+    pub fn read(&mut self, block: &mut Block) -> Result<bool> {
         if self.finished {
             return Ok(false);
         }
@@ -81,10 +87,10 @@ impl<R: Read> Blocks<R> {
         self.lines_read += memchr_iter(b'\n', &block.bytes[..block.length]).count() as u64;
         let bytes = &mut block.bytes[..block.length];
         if block.first_line == 1
-            && let Some(cause) = why_no_text(bytes)
+            && let Err(error) = check_is_text(bytes)
         {
             self.finished = true;
-            return Err(Place::Whole.invalid(cause));
+            return Err(error);
         }
         if let Some(mend) = self.mend.filter(|_| !bytes.is_ascii()) {
             bytes.split_mut(|&byte| byte == b'\n').for_each(mend);
@@ -93,9 +99,10 @@ impl<R: Read> Blocks<R> {
     }
 
     /// Calls `each` with every line. Returns those that are damaged or undecodable.
-    pub(crate) fn each_line(mut self, mut each: impl FnMut(Line) -> Result<()>) -> Result<Faults> {
-        let (mut block, mut faults) = (Block::default(), Faults::default());
-        while self.next(&mut block)? {
+    pub fn each_line(mut self, mut each: impl FnMut(Line) -> Result<()>) -> Result<Faults> {
+        let mut block = Block::default();
+        let mut faults = Faults::default();
+        while self.read(&mut block)? {
             block.each_line(&mut faults, &mut each)?;
         }
         Ok(faults)
@@ -106,7 +113,8 @@ impl<R: Read> Blocks<R> {
         bytes.resize(bytes.len().max(filled), 0);
         bytes[..filled].copy_from_slice(&self.rest);
         while filled <= limits::LINE_BYTES {
-            let (start, goal) = (filled, filled + BLOCK_BYTES);
+            let start = filled;
+            let goal = filled + BLOCK_BYTES;
             bytes.resize(bytes.len().max(goal), 0);
             while filled < goal && !self.finished {
                 let count = match self.input.read(&mut bytes[filled..goal]) {
@@ -134,15 +142,19 @@ impl<R: Read> Blocks<R> {
             }
         }
         let limit = limits::LINE_BYTES >> 20;
-        Err(Place::Line(self.lines_read + 1).invalid(format!("a line is longer than {limit} MiB")))
+        let place = Place::Line(self.lines_read + 1);
+        Err(Error::PastLimit(format!("{place}a line is longer than {limit} MiB")))
     }
 
     fn mend_line_ends(&mut self, bytes: &mut [u8]) {
         if self.ends_in_cr.is_none() {
             // A CR in the last place may be half of a CRLF.
             let inner = &bytes[..bytes.len().saturating_sub(1)];
-            self.ends_in_cr =
-                memchr(b'\n', bytes).map(|_| false).or(memchr(b'\r', inner).map(|_| true));
+            if memchr(b'\n', bytes).is_some() {
+                self.ends_in_cr = Some(false);
+            } else if memchr(b'\r', inner).is_some() {
+                self.ends_in_cr = Some(true);
+            }
         }
         if self.ends_in_cr == Some(true) {
             bytes.iter_mut().filter(|byte| **byte == b'\r').for_each(|byte| *byte = b'\n');
@@ -152,7 +164,7 @@ impl<R: Read> Blocks<R> {
 
 impl Block {
     /// Calls `each` with every line.
-    pub(crate) fn each_line(
+    pub fn each_line(
         &self,
         faults: &mut Faults,
         mut each: impl FnMut(Line) -> Result<()>,
@@ -184,10 +196,36 @@ impl Block {
 }
 
 /// [`Blocks::each_line`] on `input`, once decoded.
-pub(crate) fn each_line(
+pub fn each_line(
     input: impl Read,
-    options: &ReadOptions,
+    encoding: Option<&'static Encoding>,
     each: impl FnMut(Line) -> Result<()>,
 ) -> Result<Faults> {
-    Blocks::new(super::decode(input, options.encoding)).each_line(each)
+    Blocks::new(decode(input, encoding)).each_line(each)
+}
+
+/// Like [`str::trim`], and quicker on ASCII and on indentation.
+#[inline]
+pub fn trim(mut text: &str) -> &str {
+    while let Some(rest) = text.strip_prefix("        ") {
+        text = rest;
+    }
+    let text = text.trim_ascii();
+    match text.as_bytes() {
+        [0x80..=0xFF, ..] | [.., 0x80..=0xFF] => text.trim(),
+        _ => text,
+    }
+}
+
+/// Whether `line` opens or closes a block of Markdown, from which the text was copied.
+#[inline]
+pub fn is_fence(line: &str) -> bool {
+    line.starts_with("```")
+}
+
+/// The lines of the start of an input, as [`Blocks`] would cut them.
+pub fn lines_of(head: &str) -> impl Iterator<Item = &str> {
+    let line_end = if memchr(b'\n', head.as_bytes()).is_some() { b'\n' } else { b'\r' };
+    let ends = memchr_iter(line_end, head.as_bytes()).chain([head.len()]);
+    ends.scan(0, |start, end| Some(&head[std::mem::replace(start, end + 1)..end]))
 }

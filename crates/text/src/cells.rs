@@ -2,32 +2,40 @@
 
 use memchr::{memchr, memchr_iter};
 
+use crate::faults::Cause;
+use crate::lines::trim;
+
 /// No row is nearly as wide. The rest of a line that is stays in one piece, which bounds the
 /// memory.
 const MOST_CELLS: usize = 1 << 20;
 
 /// Why a last row is left out that shows itself to be incomplete.
-pub(crate) const CUT_ROW: &str = "the file is cut in the middle of this row";
+pub const CUT_ROW: &str = "the file is cut in the middle of this row";
 
 /// What stands between cells.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Delimiter {
+pub enum Delimiter {
     /// This byte; a cell may be in quotes.
     Byte(u8),
     /// As WPA copies rows. Nothing is quoted, so spare delimiters can be part of the column of free
     /// text.
-    CommaSpace { width: usize, free_text: Option<usize> },
+    CommaSpace {
+        /// The number of columns.
+        width: usize,
+        /// The column of free text.
+        free_text: Option<usize>,
+    },
 }
 
 /// The cells of the last line. It is kept to reuse its memory.
 #[derive(Default)]
-pub(crate) struct Splitter {
+pub struct Splitter {
     spans: Vec<Span>,
     /// The cells that had doubled quotes.
     unescaped: String,
     has_open_quote: bool,
     /// How many cells of a line are of use, if not all.
-    pub(super) needed: Option<usize>,
+    pub(crate) needed: Option<usize>,
 }
 
 #[derive(Clone, Copy)]
@@ -38,15 +46,17 @@ enum Span {
 
 /// One row.
 #[derive(Clone, Copy)]
-pub(crate) struct Cells<'a> {
+pub struct Cells<'a> {
     line: &'a str,
     split: &'a Splitter,
     /// It is the input's last line and has no line end, so it may be cut.
-    pub(crate) is_unended: bool,
+    pub is_unended: bool,
 }
 
 impl Splitter {
-    pub(crate) fn split<'a>(&'a mut self, line: &'a str, delimiter: Delimiter) -> Cells<'a> {
+    /// The cells of `line`.
+    #[inline]
+    pub fn split<'a>(&'a mut self, line: &'a str, delimiter: Delimiter) -> Cells<'a> {
         self.spans.clear();
         self.unescaped.clear();
         self.has_open_quote = false;
@@ -59,43 +69,51 @@ impl Splitter {
     }
 
     fn split_at_byte(&mut self, line: &str, delimiter: u8) {
-        let (bytes, mut start) = (line.as_bytes(), 0);
+        let bytes = line.as_bytes();
+        let mut start = 0;
         while start <= bytes.len() && Some(self.spans.len()) != self.needed {
             if self.spans.len() == MOST_CELLS {
-                return self.spans.push(Span::Line(start, bytes.len()));
+                self.spans.push(Span::Line(start, bytes.len()));
+                return;
             }
             let rest = &bytes[start..];
             // Spaces after a tab are indentation, and no quote opens after them.
             let spaces =
                 rest.iter().take_while(|&&byte| delimiter != b'\t' && byte == b' ').count();
             let is_quoted = rest.get(spaces) == Some(&b'"');
-            let quoted = is_quoted.then(|| self.quoted(line, start + spaces, delimiter));
-            let end = quoted.flatten().unwrap_or_else(|| {
-                // Most cells are too short for a vector search to pay.
-                let near = rest.iter().take(8).position(|&byte| byte == delimiter);
-                let end = start + near.or_else(|| memchr(delimiter, rest)).unwrap_or(rest.len());
-                self.spans.push(Span::Line(start, end));
-                end
-            });
+            if is_quoted && let Some(end) = self.quoted(line, start + spaces, delimiter) {
+                start = end + 1;
+                continue;
+            }
+            // Most cells are too short for a vector search to pay.
+            let near = rest.iter().take(8).position(|&byte| byte == delimiter);
+            let end = start + near.or_else(|| memchr(delimiter, rest)).unwrap_or(rest.len());
+            self.spans.push(Span::Line(start, end));
             start = end + 1;
         }
     }
 
     /// Takes the cell whose opening quote is at `start` and returns its end, if quotes enclose it.
     fn quoted(&mut self, line: &str, start: usize, delimiter: u8) -> Option<usize> {
-        let (bytes, mut next, mut has_doubled) = (line.as_bytes(), start + 1, false);
+        let bytes = line.as_bytes();
+        let mut next = start + 1;
+        let mut has_doubled = false;
         let close = loop {
-            let quote = memchr(b'"', &bytes[next..]).map(|at| next + at);
-            self.has_open_quote |= quote.is_none();
-            if bytes.get(quote? + 1) != Some(&b'"') {
-                break quote?;
+            let Some(quote) = memchr(b'"', &bytes[next..]).map(|at| next + at) else {
+                self.has_open_quote = true;
+                return None;
+            };
+            if bytes.get(quote + 1) != Some(&b'"') {
+                break quote;
             }
-            (next, has_doubled) = (quote? + 2, true);
+            has_doubled = true;
+            next = quote + 2;
         };
         let end = close + 1 + bytes[close + 1..].iter().take_while(|&&byte| byte == b' ').count();
         if bytes.get(end).is_some_and(|&byte| byte != delimiter) {
             return None;
-        } else if has_doubled {
+        }
+        if has_doubled {
             let from = self.unescaped.len();
             self.unescaped += &line[start + 1..close].replace("\"\"", "\"");
             self.spans.push(Span::Unescaped(from, self.unescaped.len()));
@@ -141,13 +159,13 @@ fn is_one_name(text: &str) -> bool {
 impl<'a> Cells<'a> {
     /// The trimmed cell; empty if there is no such column, or the row is short.
     #[inline(always)]
-    pub(crate) fn get(self, column: impl Into<Option<usize>>) -> &'a str {
-        super::trim(self.raw(column))
+    pub fn get(self, column: impl Into<Option<usize>>) -> &'a str {
+        trim(self.raw(column))
     }
 
     /// Like [`Self::get`], not trimmed.
     #[inline(always)]
-    pub(crate) fn raw(self, column: impl Into<Option<usize>>) -> &'a str {
+    pub fn raw(self, column: impl Into<Option<usize>>) -> &'a str {
         match column.into().and_then(|column| self.split.spans.get(column)) {
             Some(&Span::Line(start, end)) => &self.line[start..end],
             Some(&Span::Unescaped(start, end)) => &self.split.unescaped[start..end],
@@ -155,23 +173,28 @@ impl<'a> Cells<'a> {
         }
     }
 
-    pub(crate) fn count(self) -> usize {
+    /// The number of cells.
+    #[inline]
+    pub fn count(self) -> usize {
         self.split.spans.len()
     }
 
     /// Every cell, trimmed.
-    pub(crate) fn all(self) -> impl Iterator<Item = &'a str> {
+    #[inline]
+    pub fn all(self) -> impl Iterator<Item = &'a str> {
         (0..self.count()).map(move |column| self.get(column))
     }
 
     /// Whether this is the sum that a spreadsheet puts under a table, with nothing in `key`.
-    pub(crate) fn is_total(self, key: usize) -> bool {
+    #[inline]
+    pub fn is_total(self, key: usize) -> bool {
         let is_first = |word| self.get(0).eq_ignore_ascii_case(word);
         self.get(key).is_empty() && ["Total", "Grand Total", "Sum"].into_iter().any(is_first)
     }
 
     /// Checks that the row reaches column `needed`, and has no text beyond `width` columns.
-    pub(crate) fn check(self, needed: usize, width: usize) -> Result<(), &'static str> {
+    #[inline]
+    pub fn check(self, needed: usize, width: usize) -> Result<(), Cause> {
         if self.is_unended && self.count() < width {
             return Err(CUT_ROW);
         }

@@ -3,6 +3,7 @@
 use std::io;
 
 use memchr::memmem;
+use stackpipe_model::{Place, Result, Setting};
 
 /// Why a line with a hole is left out.
 pub const HOLE: &str = "a run of zero bytes has replaced part of the text, as after a crash or a \
@@ -13,8 +14,7 @@ pub(crate) const CUT_PACKING: &str =
 
 const BINARY: &str = "this is binary data, in no format that is read here";
 const ONLY_ZEROS: &str = "it holds only zero bytes, as after a crash or a failed copy";
-const UNMARKED_UTF16: &str = "this looks like UTF-16 with no byte-order mark; name it with \
-                              --encoding utf-16le or utf-16be";
+const UNMARKED_UTF16: &str = "this looks like UTF-16 with no byte-order mark";
 
 /// How much of an input decides whether it is text.
 const JUDGED_BYTES: usize = 64 << 10;
@@ -31,28 +31,31 @@ pub fn is_damaged_packing(error: &io::Error) -> bool {
     matches!(error.kind(), InvalidData | InvalidInput | UnexpectedEof)
 }
 
-/// Why an input that starts with the decoded `head` is no text, if it is none.
+/// Refuses an input that starts with the decoded `head`, if it is no text.
 ///
 /// A tenth of compressed bytes are control characters, and more of most other binary data.
-pub(crate) fn why_no_text(head: &[u8]) -> Option<&'static str> {
+pub fn check_is_text(head: &[u8]) -> Result<()> {
     const FEWEST_CONTROLS: usize = 8;
     const ESCAPE: u8 = 0x1B;
     if head.len() > 1 && head.iter().all(|&byte| byte == 0) {
-        return Some(ONLY_ZEROS);
+        return Err(Place::Whole.invalid(ONLY_ZEROS));
     }
     let runs = head.chunk_by(|a, b| *a == 0 && *b == 0);
     let outside_holes = runs.filter(|run| run.len() == 1).map(|run| run[0]);
-    let (mut bytes, mut zeros, mut controls) = (0, 0, 0);
+    let mut bytes = 0;
+    let mut zeros = 0;
+    let mut controls = 0;
     for byte in outside_holes.take(JUDGED_BYTES) {
         bytes += 1;
         zeros += usize::from(byte == 0);
         controls += usize::from(byte < b' ' && !byte.is_ascii_whitespace() && byte != ESCAPE);
     }
     if zeros >= 3 && zeros * 3 > bytes {
-        Some(UNMARKED_UTF16)
+        let advice = Setting::Encoding.to("utf-16le").so("or utf-16be");
+        Err(Place::Whole.invalid(UNMARKED_UTF16).advise(advice))
     } else if controls >= FEWEST_CONTROLS && controls * 25 > bytes {
-        Some(BINARY)
+        Err(Place::Whole.invalid(BINARY))
     } else {
-        None
+        Ok(())
     }
 }

@@ -1,0 +1,96 @@
+//! Reads or writes lines that do not depend on each other on several threads.
+
+use std::io::{Read, Write};
+use std::sync::{Mutex, PoisonError};
+
+use rayon::prelude::*;
+use stackpipe_model::{Result, TimeGrain};
+use stackpipe_text::{Block, Blocks, Faults, Line};
+
+use crate::collect::Collector;
+
+/// Each worker holds most of the stacks, so more would cost memory and gain little.
+const MOST_WORKERS: usize = 4;
+const ITEMS_PER_PART: usize = 256;
+const PARTS_PER_ROUND: usize = 8;
+
+/// Calls `each` with a worker's copy of `empty`, its `state` and each line, and merges what the
+/// workers collected. Lines stay in order if `in_order`, or if rows must.
+pub(crate) fn read_lines<S>(
+    blocks: Blocks<impl Read + Send>,
+    empty: &Collector,
+    in_order: bool,
+    state: impl Fn() -> S + Sync,
+    each: impl Fn(&mut Collector, &mut S, Line) -> Result<()> + Sync,
+) -> Result<Collector> {
+    let workers = if in_order || empty.grain.time == TimeGrain::Exact {
+        1
+    } else {
+        rayon::current_num_threads().min(MOST_WORKERS)
+    };
+    let blocks = Mutex::new(blocks);
+    let work = |_| {
+        let mut collector = empty.clone();
+        let mut state = state();
+        let mut block = Block::default();
+        let mut faults = Faults::default();
+        while blocks.lock().unwrap_or_else(PoisonError::into_inner).read(&mut block)? {
+            block.each_line(&mut faults, |line| each(&mut collector, &mut state, line))?;
+        }
+        collector.faults.merge(faults);
+        Ok(collector)
+    };
+    let mut parts: Vec<_> = (0..workers).into_par_iter().map(work).collect::<Result<_>>()?;
+    parts.sort_by_key(|part| part.profile.tables.stacks.count());
+    let mut largest = parts.pop().unwrap_or_else(|| empty.clone());
+    for part in parts {
+        largest.merge(part)?;
+    }
+    Ok(largest)
+}
+
+/// The text that one thread makes of some items, and the state that it hands from one to the next.
+#[derive(Default)]
+struct TextPart<S> {
+    state: S,
+    text: Vec<u8>,
+}
+
+/// Writes what `write` makes of each of `items`, in order.
+pub(crate) fn write_items<T: Sync, S: Default + Send>(
+    out: &mut dyn Write,
+    items: &[T],
+    write: impl Fn(&mut S, &T, &mut Vec<u8>) -> Result<()> + Sync,
+) -> Result<()> {
+    let make_part = |(items, slot): (&[T], &mut TextPart<S>)| -> Result<()> {
+        // The parts lie side by side, so changing them in place would share cache lines.
+        let mut part = std::mem::take(slot);
+        for item in items {
+            write(&mut part.state, item, &mut part.text)?;
+        }
+        *slot = part;
+        Ok(())
+    };
+    let mut send = |parts: &mut [TextPart<S>]| -> Result<()> {
+        for part in parts {
+            out.write_all(&part.text)?;
+            part.text.clear();
+        }
+        Ok(())
+    };
+    // This thread sends each round while the others make the next.
+    let mut ready = <[TextPart<S>; PARTS_PER_ROUND]>::default();
+    let mut next = <[TextPart<S>; PARTS_PER_ROUND]>::default();
+    for round in items.chunks(ITEMS_PER_PART * PARTS_PER_ROUND) {
+        let parts = round.par_chunks(ITEMS_PER_PART).zip(&mut next[..]);
+        let mut made = Ok(());
+        rayon::in_place_scope(|scope| {
+            scope.spawn(|_| made = parts.try_for_each(make_part));
+            send(&mut ready)
+        })?;
+        made?;
+        std::mem::swap(&mut ready, &mut next);
+    }
+    send(&mut ready)?;
+    Ok(out.flush()?)
+}
