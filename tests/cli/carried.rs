@@ -91,7 +91,7 @@ fn every_view_and_selection_gives_the_same_at_every_stage() {
                     } else if ["virtual-alloc", "heap"].contains(&&**view)
                         && selection.contains("--end")
                     {
-                        late.says("the value live is left out");
+                        late.says("too late for the value live");
                     } else {
                         pipes.push(late);
                     }
@@ -117,12 +117,12 @@ fn a_stream_for_one_view_is_small_and_refuses_the_others() {
         assert_eq!(tool(line).stdin(&stream).run().text(), on_demo(line).run().text());
     }
     for (line, flag) in [
-        ("stack-top", "`--for cpu`"),
-        ("stack-top --view ready", "`--for ready`"),
-        ("stack-top --view event:GC/Start", "`--for event`"),
-        ("cswitch-stats", "`--for cswitch-stats`"),
-        ("etl-decode --to jsonl", "`--for event`"),
-        ("etl-decode --for disk", "`--for disk`"),
+        ("stack-top", "--for cpu"),
+        ("stack-top --view ready", "--for ready"),
+        ("stack-top --view event:GC/Start", "--for event"),
+        ("cswitch-stats", "--for cswitch-stats"),
+        ("etl-decode --to jsonl", "--for event"),
+        ("etl-decode --for disk", "--for disk"),
     ] {
         tool(line).stdin(&stream).run().fails(flag);
     }
@@ -135,7 +135,7 @@ fn a_stream_for_one_view_is_small_and_refuses_the_others() {
 #[test]
 fn picking_events_cuts_state_and_books_sums() {
     let last = tool("stack-top --view ready");
-    pipe([on_demo("etl-decode --event CSwitch"), last]).fails("`--for ready`");
+    pipe([on_demo("etl-decode --event CSwitch"), last]).fails("--for ready");
     let reads = on_demo("etl-decode --event DiskIO/Read");
     let outcome = pipe([reads, tool("stack-top --view disk --to json -v")]);
     let all = on_demo("stack-top --view disk --to json").run().json()["total"].as_i64().unwrap();

@@ -35,7 +35,7 @@ fn any_question_that_matches_nothing_is_an_error() {
     for (line, message) in [
         ("stack-top --process 5201", "nearest are bakery.exe (5200)"),
         ("stack-top --thread 99999", "matches no thread"),
-        ("stack-top --command-line=--prot", "in its command line"),
+        ("stack-top --command-line=--prot", "by its command line"),
         ("stack-fold --group-by proces", "nearest are process"),
         ("stack-top --tree --group-by process,thraed", "nearest are thread"),
         ("stack-top --label contxt=DPC", "nearest are context"),

@@ -4,10 +4,10 @@ use std::io::{self, IsTerminal, Read};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use stackpipe_formats::{Encoding, text};
 use stackpipe_pipeline::Input;
+use stackpipe_text::{Encoding, decode};
 
-use crate::usage;
+use super::usage;
 
 /// The inputs of a tool.
 #[derive(Debug, clap::Args)]
@@ -60,7 +60,7 @@ impl InputArgs {
             } else {
                 Box::new(std::fs::File::open(&list.path)?)
             };
-            io::read_to_string(text::decode(bytes, encoding))
+            io::read_to_string(decode(bytes, encoding))
         };
         let text = match read() {
             Err(error) if error.kind() == io::ErrorKind::InvalidData => anyhow::bail!(
@@ -74,7 +74,7 @@ impl InputArgs {
             .split(['\n', '\r'])
             .map(|line| line.trim().trim_matches('"'))
             .filter(|line| !line.is_empty());
-        let listed = |path| Input { listed_in: Some(list.path.clone()), ..Input::new(path) };
+        let listed = |path| Input::new(path).listed_in(&list.path);
         let inputs: Vec<_> = paths.map(listed).collect();
         anyhow::ensure!(!inputs.is_empty(), "{}: the list names no file", list.name());
         Ok(inputs)

@@ -1,6 +1,6 @@
 //! The progress bar.
 
-use std::io::{self, IsTerminal};
+use std::io::{self, IsTerminal, Write};
 use std::sync::Arc;
 use std::sync::mpsc::{RecvTimeoutError, Sender, channel};
 use std::thread::JoinHandle;
@@ -9,7 +9,7 @@ use std::time::Duration;
 use indicatif::ProgressStyle;
 use stackpipe_pipeline::Progress;
 
-use crate::cli::symbol_args::SearchWatcher;
+use super::symbol_args::SearchWatcher;
 
 /// Work that is shorter than this shows nothing.
 const DELAY: Duration = Duration::from_millis(700);
@@ -21,10 +21,13 @@ pub(crate) struct ProgressBar(Option<(Sender<()>, JoinHandle<()>)>);
 impl ProgressBar {
     /// None unless stderr is a terminal.
     pub(crate) fn show(progress: &Progress, search: Arc<SearchWatcher>) -> Option<Self> {
-        io::stderr().is_terminal().then_some(())?;
+        if !io::stderr().is_terminal() {
+            return None;
+        }
         let style = ProgressStyle::with_template("reading {wide_bar} {percent}%").ok()?;
         let words = ProgressStyle::with_template("{wide_msg}").ok()?;
-        let ((stop, stopped), progress) = (channel(), progress.clone());
+        let (stop, stopped) = channel();
+        let progress = progress.clone();
         let draw = move || {
             let mut bar = None;
             while stopped.recv_timeout(if bar.is_none() { DELAY } else { REFRESH })
@@ -56,5 +59,31 @@ impl Drop for ProgressBar {
             // The bar is only decoration, so how its thread ended does not matter.
             let _ = thread.join();
         }
+    }
+}
+
+/// Output that holds the progress bar, and takes it down before writing over it.
+pub(crate) struct UntilOutput<W> {
+    pub(crate) out: W,
+    pub(crate) bar: Option<ProgressBar>,
+    pub(crate) bar_hides_output: bool,
+}
+
+impl<W: Write> Write for UntilOutput<W> {
+    #[inline]
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.write_all(bytes).map(|()| bytes.len())
+    }
+
+    #[inline]
+    fn write_all(&mut self, bytes: &[u8]) -> io::Result<()> {
+        if self.bar_hides_output {
+            self.bar = None;
+        }
+        self.out.write_all(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.out.flush()
     }
 }

@@ -1,6 +1,5 @@
 //! The flags that say how inputs are read and what of them is kept.
 
-use std::ops::Deref;
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -8,9 +7,9 @@ use stackpipe_formats::Encoding;
 use stackpipe_model::{Selection, units};
 use stackpipe_pipeline::{InputFormat, Pipeline};
 
-use crate::cli::progress::ProgressBar;
-use crate::cli::symbol_args::{SearchWatcher, SymbolArgs};
-use crate::usage;
+use super::progress::ProgressBar;
+use super::symbol_args::{SearchWatcher, SymbolArgs};
+use super::usage;
 
 /// How to read, what to select, where symbols are, and how much to say.
 #[derive(Debug, clap::Args)]
@@ -63,28 +62,13 @@ pub struct ReadArgs {
     pub verbose: bool,
 }
 
-/// A pipeline whose progress is shown for as long as this lives.
-pub struct Session {
-    pipeline: Pipeline,
-    _bar: Option<ProgressBar>,
-}
-
-impl Deref for Session {
-    type Target = Pipeline;
-
-    fn deref(&self) -> &Pipeline {
-        &self.pipeline
-    }
-}
-
 impl ReadArgs {
-    /// The pipeline that these flags describe. Drop it before writing to a terminal.
-    pub fn session(&self) -> Result<Session> {
-        self.session_for(false)
-    }
-
-    /// Like [`Self::session`], but says whether the run writes a stream and needs no names itself.
-    pub fn session_for(&self, later_tool_names: bool) -> Result<Session> {
+    /// The pipeline that these flags describe, and its progress bar. If `later_tool_names`, the run
+    /// writes a stream and needs no names itself.
+    pub(super) fn pipeline(
+        &self,
+        later_tool_names: bool,
+    ) -> Result<(Pipeline, Option<ProgressBar>)> {
         let watcher = Arc::new(SearchWatcher::new(self.verbose));
         let pipeline = Pipeline {
             from: self.from,
@@ -96,24 +80,11 @@ impl ReadArgs {
             ..Pipeline::default()
         };
         let bar = if self.quiet { None } else { ProgressBar::show(&pipeline.progress, watcher) };
-        Ok(Session { pipeline, _bar: bar })
-    }
-
-    /// The warning that `unnamed` weight has no name, with the flags that could still help.
-    pub fn advise_on(&self, unnamed: String) -> String {
-        let mut advice = self.symbols.untried();
-        if !self.verbose {
-            advice.push("-v to see the search");
-        }
-        if advice.is_empty() {
-            unnamed
-        } else {
-            format!("{unnamed}; give {}", advice.join(", or "))
-        }
+        Ok((pipeline, bar))
     }
 
     /// What is to be kept.
-    pub fn selection(&self) -> Result<Selection> {
+    fn selection(&self) -> Result<Selection> {
         let selection = Selection {
             processes: self.process.clone(),
             command_line: self.command_line.clone(),

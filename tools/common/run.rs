@@ -1,15 +1,18 @@
-//! The frame of every tool: parse the flags, do the work, say what happened, pick the exit status.
+//! The frame of every tool: parse the flags, run the job, say what happened, pick the exit status.
 
 use std::fmt::Display;
 use std::io::{self, Write};
 use std::process::ExitCode;
 
+use anyhow::Result;
 use clap::Parser;
-use stackpipe_model::{Ledger, Profile, units};
+use stackpipe_model::units;
+use stackpipe_stacks::diff::Decision;
 use stackpipe_text::escape;
 
-use crate::cli::generate;
-use crate::cli::wording::{self, Flags};
+use super::progress::UntilOutput;
+use super::{Given, OutputArgs, ReadArgs, generate, wording};
+use crate::{Error, Format, Job, Outcome, Query, Target};
 
 const FAILED: u8 = 1;
 const WRONG_USAGE: u8 = 2;
@@ -17,36 +20,27 @@ const PARTLY_READ: u8 = 3;
 const REGRESSED: u8 = 4;
 const CANNOT_TELL: u8 = 5;
 
-/// What a run has to tell.
-#[derive(Debug, Default)]
-pub struct Outcome {
-    /// What was lost or is in doubt.
-    pub ledger: Ledger,
-    /// The result has no data.
-    pub is_empty: bool,
-    /// Also list the weight that was left out on purpose.
-    pub verbose: bool,
-    /// A regression over budget was found.
-    pub regressed: bool,
-    /// Something grew past the budget, but the runs are too noisy to call it a regression.
-    pub cannot_tell: bool,
-    /// What the search for regressions found, line by line.
-    pub verdict: Vec<String>,
+/// The flags of one tool.
+pub trait Tool: Parser {
+    /// What they ask for.
+    fn request(&self) -> Result<Request<'_>>;
+
+    /// Refuses the flags that would have no effect on `format`.
+    fn check(&self, _format: Format, _given: &Given) -> Result<()> {
+        Ok(())
+    }
 }
 
-impl Outcome {
-    /// The outcome of a run whose result is `profile`.
-    pub fn of(profile: Profile, verbose: bool) -> Self {
-        let outcome = Self {
-            ledger: profile.ledger,
-            is_empty: profile.rows.is_empty(),
-            verbose,
-            ..Self::default()
-        };
-        // The process is about to end, and freeing a large profile takes a while.
-        std::mem::forget((profile.tables, profile.rows));
-        outcome
-    }
+/// What one run of a tool is asked to do.
+pub struct Request<'a> {
+    /// The question, but for how it is read.
+    pub query: Query,
+    /// What is made of it.
+    pub job: Box<dyn Job>,
+    /// How it is read.
+    pub read: &'a ReadArgs,
+    /// Where the result goes.
+    pub output: &'a OutputArgs,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -58,37 +52,54 @@ pub fn usage(message: impl Display) -> anyhow::Error {
     Usage(message.to_string()).into()
 }
 
-/// Whether the reader of the output has gone, which ends a run quietly.
-pub fn is_closed_pipe(error: &anyhow::Error) -> bool {
-    error.downcast_ref().is_some_and(|error: &io::Error| error.kind() == io::ErrorKind::BrokenPipe)
-}
-
 /// Runs a tool.
-pub fn run<A: Parser>(work: impl FnOnce(A) -> anyhow::Result<Outcome>) -> ExitCode {
+pub fn run<T: Tool>() -> ExitCode {
     #[cfg(unix)]
     survive_file_size_limit();
-    let command = || A::command().next_help_heading(None).arg(generate::flag());
-    let flags = command().get_matches();
-    let result = match flags.get_one::<String>(generate::FLAG) {
-        Some(kind) => generate::generate(command(), kind).map(|()| Outcome::default()),
-        None => A::from_arg_matches(&flags).map_err(usage).and_then(work),
-    };
-    let say = |kind: &str, message: &dyn Display| {
-        let line = format!("{}: {kind}{message}", A::command().get_name());
-        // There is nowhere left to report that stderr is closed.
-        let _ = writeln!(io::stderr(), "{}", escape::printable(&line));
+    let mut command = T::command().next_help_heading(None).arg(generate::flag());
+    let matches = command.get_matches_mut();
+    let messages =
+        Messages { tool: command.get_name().into(), given: Given::new(&command, &matches) };
+    let result = match matches.get_one::<String>(generate::FLAG) {
+        Some(kind) => generate::generate(command, kind).map(|()| Outcome::default()),
+        None => T::from_arg_matches(&matches)
+            .map_err(usage)
+            .and_then(|tool| work(&tool, &messages.given)),
     };
     ExitCode::from(match result {
-        Ok(outcome) => report(&outcome, say),
-        Err(error) if is_closed_pipe(&error) => 0,
-        Err(error) => {
-            match error.downcast_ref::<stackpipe_model::Error>() {
-                Some(error) => say("error: ", &error.to_note().worded(&Flags)),
-                None => say("error: ", &format_args!("{error:#}")),
-            }
-            if error.is::<Usage>() { WRONG_USAGE } else { FAILED }
-        }
+        Ok(outcome) => messages.report(&outcome),
+        Err(error) => messages.report_failure(&error),
     })
+}
+
+fn work(tool: &impl Tool, given: &Given) -> Result<Outcome> {
+    let Request { mut query, job, read, output } = tool.request()?;
+    let (format, destination) = output.open(&*job, &query.inputs)?;
+    tool.check(format, given)?;
+    // Patterns need names at once. Otherwise the last tool of a pipe knows best what to look up.
+    let later_tool_names = format == Format::STREAM && query.transforms.is_empty();
+    let (pipeline, bar) = read.pipeline(later_tool_names)?;
+    query.read = pipeline;
+
+    let width = destination.width();
+    let bar_hides_output = destination.is_terminal();
+    let mut outcome = None;
+    let written = destination.write(|out| {
+        let out = &mut UntilOutput { out, bar, bar_hides_output };
+        outcome = Some(job.run(&query, Target { format, out, width })?);
+        Ok(())
+    });
+    let outcome = outcome.unwrap_or_default();
+    let fails_gate = outcome.decision.is_some_and(|decision| decision != Decision::Pass);
+    match written {
+        Err(error) if !(fails_gate && is_closed_pipe(&error)) => Err(error),
+        _ => Ok(outcome),
+    }
+}
+
+/// Whether the reader of the output has gone, which ends a run quietly.
+fn is_closed_pipe(error: &anyhow::Error) -> bool {
+    error.downcast_ref().is_some_and(|error: &io::Error| error.kind() == io::ErrorKind::BrokenPipe)
 }
 
 /// Past `ulimit -f`, a signal would end the run without a word and leave its temporary file. With
@@ -100,30 +111,57 @@ fn survive_file_size_limit() {
     let _ = SigSet::from(Signal::SIGXFSZ).thread_block();
 }
 
-fn report(outcome: &Outcome, say: impl Fn(&str, &dyn Display)) -> u8 {
-    let ledger = &outcome.ledger;
-    ledger.unread.iter().for_each(|what| say("not read: ", &what.worded(&Flags)));
-    ledger.warnings.iter().for_each(|warning| say("warning: ", &warning.worded(&Flags)));
-    if outcome.is_empty {
-        ledger.if_empty.iter().for_each(|why| say("empty result: ", &why.worded(&Flags)));
-        if ledger.if_empty.is_empty() {
-            say("empty result: ", &"the input holds no samples");
+/// Speaks on stderr.
+struct Messages {
+    tool: String,
+    given: Given,
+}
+
+impl Messages {
+    fn say(&self, kind: &str, message: impl Display) {
+        let line = format!("{}: {kind}{message}", self.tool);
+        // There is nowhere left to report that stderr is closed.
+        let _ = writeln!(io::stderr(), "{}", escape::printable(&line));
+    }
+
+    /// Says what there is to say of a run that has ended, and returns its exit status.
+    fn report(&self, outcome: &Outcome) -> u8 {
+        let ledger = &outcome.ledger;
+        ledger.unread.iter().for_each(|note| self.say("not read: ", note.worded(&self.given)));
+        ledger.warnings.iter().for_each(|note| self.say("warning: ", note.worded(&self.given)));
+        if outcome.is_empty {
+            for note in &ledger.if_empty {
+                self.say("empty result: ", note.worded(&self.given));
+            }
+            if ledger.if_empty.is_empty() {
+                self.say("empty result: ", "the input holds no samples");
+            }
+        }
+        if self.given.has("verbose") || outcome.is_empty {
+            for (reason, &weight) in &ledger.dropped {
+                self.say(
+                    "left out: ",
+                    format!("{} ({})", units::count(weight), wording::reason(reason)),
+                );
+            }
+        }
+        outcome.verdict.iter().for_each(|line| self.say("", line));
+        match outcome.decision {
+            Some(Decision::Regression) => REGRESSED,
+            Some(Decision::CannotTell) => CANNOT_TELL,
+            _ if !ledger.unread.is_empty() => PARTLY_READ,
+            _ => 0,
         }
     }
-    if outcome.verbose || outcome.is_empty {
-        for (reason, weight) in &ledger.dropped {
-            say(
-                "left out: ",
-                &format_args!("{} ({})", units::count(*weight), wording::reason(reason)),
-            );
+
+    fn report_failure(&self, error: &anyhow::Error) -> u8 {
+        if is_closed_pipe(error) {
+            return 0;
         }
-    }
-    outcome.verdict.iter().for_each(|line| say("", line));
-    // A script may tolerate a partly read input, so that status must not hide a verdict.
-    match outcome {
-        Outcome { regressed: true, .. } => REGRESSED,
-        Outcome { cannot_tell: true, .. } => CANNOT_TELL,
-        _ if !ledger.unread.is_empty() => PARTLY_READ,
-        _ => 0,
+        match error.downcast_ref::<Error>() {
+            Some(error) => self.say("error: ", error.to_note().worded(&self.given)),
+            None => self.say("error: ", format!("{error:#}")),
+        }
+        if error.is::<Usage>() { WRONG_USAGE } else { FAILED }
     }
 }

@@ -3,10 +3,57 @@
 use anyhow::Result;
 use stackpipe_model::NameStyle;
 use stackpipe_select::event_names::EventPair;
-use stackpipe_stacks::present::{Presentation, Root};
+use stackpipe_stacks::present::Root;
 use stackpipe_views::{VIEWS, ViewOptions};
 
-use crate::usage;
+use super::transform_args::TransformArgs;
+use super::{ReadArgs, usage};
+use crate::{Input, Query};
+
+/// The flags of every tool that shows stacks.
+#[derive(Debug, clap::Args)]
+pub struct ProfileArgs {
+    #[command(flatten)]
+    view: ViewArgs,
+
+    /// Roots to put under each stack: process, pid, thread, cpu, context (DPC or ISR), request,
+    /// another label, or none
+    #[arg(long, value_name = "LIST", value_delimiter = ',', help_heading = "Frames")]
+    group_by: Option<Vec<Root>>,
+
+    #[command(flatten)]
+    names: NameArgs,
+    /// How to read.
+    #[command(flatten)]
+    pub read: ReadArgs,
+    #[command(flatten)]
+    transforms: TransformArgs,
+}
+
+impl ProfileArgs {
+    /// The question that these flags ask of the weight `value` of `inputs`.
+    pub fn query(&self, inputs: Vec<Input>, value: Option<&str>) -> Result<Query> {
+        Ok(Query {
+            view: self.view.options()?,
+            value: value.map(String::from),
+            transforms: self.transforms.transforms(),
+            group_by: self.roots(),
+            ..self.names.query(inputs)
+        })
+    }
+
+    /// The roots that were asked for, if any were.
+    pub fn roots(&self) -> Option<Vec<Root>> {
+        let mut roots = self.group_by.clone()?;
+        roots.retain(|root| *root != Root::Label("none".into()));
+        Some(roots)
+    }
+
+    /// Whether stacks are filtered or changed.
+    pub fn has_transforms(&self) -> bool {
+        !self.transforms.transforms().is_empty()
+    }
+}
 
 /// Which samples to make from a trace.
 #[derive(Debug, clap::Args)]
@@ -62,38 +109,17 @@ pub struct NameArgs {
     no_inlines: bool,
 }
 
+/// The flags of [`NameArgs`].
+pub const NAME_FLAGS: &[&str] = &["module-paths", "addresses", "lines", "no-inlines"];
+
 impl NameArgs {
-    /// The presentation that these flags ask for, with no roots and no locations.
-    pub fn presentation(&self) -> Presentation {
-        let style = NameStyle {
-            module_paths: self.module_paths,
-            addresses: self.addresses,
-            lines: self.lines,
-        };
-        Presentation { style, no_inlines: self.no_inlines, ..Presentation::default() }
-    }
-}
-
-/// Which labels become root frames.
-#[derive(Debug, clap::Args)]
-pub struct RootArgs {
-    /// Roots to put under each stack: process, pid, thread, cpu, context (DPC or ISR), request,
-    /// another label, or none
-    #[arg(long, value_name = "LIST", value_delimiter = ',', help_heading = "Frames")]
-    group_by: Vec<Root>,
-}
-
-impl RootArgs {
-    /// The roots asked for; if none were, process and thread, since each thread has its own order.
-    pub fn timeline_roots(&self) -> Vec<Root> {
-        if self.group_by.is_empty() { vec![Root::Process, Root::Thread] } else { self.roots(false) }
-    }
-
-    /// The roots asked for; if none were, the process if `by_default`.
-    pub fn roots(&self, by_default: bool) -> Vec<Root> {
-        if self.group_by.is_empty() && by_default {
-            return vec![Root::Process];
+    /// A question about `inputs` whose frames are named as these flags say.
+    pub fn query(&self, inputs: Vec<Input>) -> Query {
+        let &Self { module_paths, addresses, lines, no_inlines } = self;
+        Query {
+            names: NameStyle { module_paths, addresses, lines },
+            no_inlines,
+            ..Query::new(inputs)
         }
-        self.group_by.iter().filter(|&root| *root != Root::Label("none".into())).cloned().collect()
     }
 }

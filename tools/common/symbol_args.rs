@@ -32,18 +32,6 @@ pub(crate) struct SymbolArgs {
 }
 
 impl SymbolArgs {
-    /// The flags that could name more frames, and were not given.
-    pub(crate) fn untried(&self) -> Vec<&'static str> {
-        let mut flags = Vec::new();
-        if self.symbols.is_empty() {
-            flags.push("--symbols DIR for your own PDBs");
-        }
-        if !self.microsoft_symbols {
-            flags.push("--microsoft-symbols for those of Windows");
-        }
-        flags
-    }
-
     /// The places to search. If `later_tool_names`, `_NT_SYMBOL_PATH` alone is left to that tool,
     /// whose own `--symbols` must come first and which knows what has weight.
     pub(crate) fn finder(&self, later_tool_names: bool) -> Result<Finder> {

@@ -1,17 +1,33 @@
 //! Words the library's notes and errors in terms of flags.
 
-use stackpipe_model::{Reason, Setting, Wording};
+use stackpipe_model::{Advice, Reason, Setting, Wording};
 
-pub(crate) struct Flags;
+use super::Given;
 
-impl Wording for Flags {
+fn flag(setting: Setting) -> String {
+    setting.name().replace('_', "-")
+}
+
+impl Wording for Given {
     fn setting(&self, setting: Setting) -> String {
         match setting {
-            Setting::For => "etl-decode --for".into(),
-            Setting::Info => "etl-decode --info".into(),
             Setting::Output => "-o".into(),
             Setting::Verbose => "-v".into(),
-            _ => format!("--{}", setting.name().replace('_', "-")),
+            // They are given to the first tool of the pipe.
+            Setting::For | Setting::Info => format!("etl-decode --{}", flag(setting)),
+            _ => format!("--{}", flag(setting)),
+        }
+    }
+
+    /// Advice helps if the tool has the flag, and there is more to do than has been done.
+    fn is_useful(&self, advice: &Advice) -> bool {
+        let flag = flag(advice.setting);
+        match advice.setting {
+            Setting::For | Setting::Info => true,
+            Setting::Symbols | Setting::MicrosoftSymbols | Setting::Verbose | Setting::Idle => {
+                self.exists(&flag) && !self.has(&flag)
+            }
+            _ => self.exists(&flag),
         }
     }
 }

@@ -4,12 +4,13 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{Parser, ValueEnum};
-use stackpipe::{InputArgs, NameArgs, Outcome, OutputArgs, OutputFormat, ReadArgs, usage};
-use stackpipe_model::{Ledger, Needs, units};
-use stackpipe_pipeline::Input;
-use stackpipe_report::chart::nothing_to_draw;
-use stackpipe_scheduling::report::{LANE_COLUMNS, Report};
-use stackpipe_scheduling::stats::{Options, Order, Stats, Tally};
+use stackpipe::Format;
+use stackpipe::cli::{
+    self, Given, InputArgs, NAME_FLAGS, NameArgs, OutputArgs, ReadArgs, Request, Tool, usage,
+};
+use stackpipe::jobs::Schedule;
+use stackpipe::model::units;
+use stackpipe::scheduling::stats::{Options, Order};
 
 const MORE_HELP: &str = "\
 Formats: text (the default), csv, json, svg, trace-json (a timeline for Perfetto)
@@ -19,9 +20,6 @@ Examples:
   cswitch-stats app.etl --process app --sort waiting --reasons --delays 10ms
   cswitch-stats app.etl --start 2s --end 2.5s -o lanes.svg
   cswitch-stats app.etl --to trace-json -o timeline.json";
-
-/// The rows that people get unless they ask for more.
-const DEFAULT_TOP: usize = 30;
 
 /// Splits each thread's time into running, ready and waiting, from the context switches of a trace.
 #[derive(Parser)]
@@ -87,112 +85,54 @@ enum Sort {
     Latency,
 }
 
-#[derive(Clone, Copy, PartialEq)]
-enum Format {
-    Text,
-    Csv,
-    Json,
-    Svg,
-}
-
-/// A timeline is no report, so it has no [`Format`].
-const FORMATS: [OutputFormat<Option<Format>>; 5] = [
-    OutputFormat::text("text", &["txt"], Some(Format::Text)),
-    OutputFormat::text("csv", &["csv"], Some(Format::Csv)),
-    OutputFormat::text("json", &["json"], Some(Format::Json)),
-    OutputFormat::text("svg", &["svg"], Some(Format::Svg)),
-    OutputFormat::text("trace-json", &["trace.json"], None),
-];
-
-fn main() -> ExitCode {
-    stackpipe::run(|args: Args| Ok(Outcome { verbose: args.read.verbose, ..report(&args)? }))
-}
-
-fn report(args: &Args) -> Result<Outcome> {
-    let inputs = args.input.inputs(args.read.encoding)?;
-    let (format, destination) = args.output.open(&FORMATS, &inputs)?;
-    args.check(format)?;
-    let Some(format) = format else {
-        let session = args.read.session()?;
-        return destination.write(|out| stackpipe::write_timeline(&session, &inputs, false, out));
-    };
-    let options = Options {
-        by_process: args.by == By::Process,
-        smt: args.smt,
-        delays: args.delays,
-        every: args.every,
-        mask_slices: args.mask_slices.into(),
-        lane_columns: (format == Format::Svg).then_some(LANE_COLUMNS),
-    };
-    let (stats, ledger) = read(args, &inputs, &options)?;
-    if format == Format::Svg && stats.rows.is_empty() {
-        return Err(nothing_to_draw(&ledger).into());
-    }
-    let top = match (args.top, format) {
-        (None, Format::Text | Format::Svg) => DEFAULT_TOP,
-        (None | Some(0), _) => usize::MAX,
-        (Some(top), _) => top,
-    };
-    let report = Report {
-        stats: &stats,
-        options: &options,
-        order: args.order(),
-        top,
-        reasons: args.reasons,
-    };
-    let mut outcome = Outcome { ledger, is_empty: stats.rows.is_empty(), ..Outcome::default() };
-    if format == Format::Csv {
-        outcome.ledger.warnings.extend(report.notes().into_iter().map(Into::into));
-    }
-    destination.write(|out| match format {
-        Format::Text => report.write_text(out),
-        Format::Csv => report.write_csv(out),
-        Format::Json => report.write_json(out, &outcome.ledger),
-        Format::Svg => report.write_svg(out),
-    })?;
-    Ok(outcome)
-}
-
-fn read(args: &Args, inputs: &[Input], options: &Options) -> Result<(Stats, Ledger)> {
-    let mut stats = Stats::default();
-    let needs = Needs { wakers: options.delays.is_some(), ..Stats::needs() };
-    let ledger = args.read.session()?.events(inputs, needs, |events, namer| {
-        let tally = Tally::read(events, options)?;
-        namer.name(&mut events.tables, &tally.frames(), &mut events.ledger);
-        stats.merge(tally.into_stats(&events.tables, args.names.presentation().style));
-        Ok(())
-    })?;
-    Ok((stats, ledger))
-}
-
-impl Args {
-    /// Refuses a flag that the format would have to ignore.
-    fn check(&self, format: Option<Format>) -> Result<()> {
-        let tables = usize::from(self.reasons) + usize::from(self.delays.is_some());
-        let shapes_rows = self.by != By::Thread || self.sort != Sort::Running || self.top.is_some();
-        let fault = match format {
-            _ if self.delays.is_some_and(|delays| delays < 0) => "--delays cannot be negative",
-            None if tables > 0 || shapes_rows || self.smt || self.every.is_some() => {
-                "trace-json is a timeline, not a report; narrow it with --process, --thread, \
-                 --start and --end"
-            }
-            Some(Format::Svg) if tables > 0 => "--reasons and --delays need text, csv or json",
-            Some(Format::Csv) if tables + usize::from(self.every.is_some()) > 1 => {
-                "csv holds one table; give one of --reasons, --delays and --every, or use json"
-            }
-            _ => return Ok(()),
+impl Tool for Args {
+    fn request(&self) -> Result<Request<'_>> {
+        if self.delays.is_some_and(|delays| delays < 0) {
+            return Err(usage("--delays cannot be negative"));
+        }
+        let options = Options {
+            by_process: self.by == By::Process,
+            smt: self.smt,
+            delays: self.delays,
+            every: self.every,
+            mask_slices: self.mask_slices.into(),
+            ..Options::default()
         };
-        Err(usage(fault))
-    }
-
-    fn order(&self) -> Order {
-        match self.sort {
+        let order = match self.sort {
             Sort::Running => Order::Running,
             Sort::Ready => Order::Ready,
             Sort::Waiting => Order::Waiting,
             Sort::Unknown => Order::Unknown,
             Sort::Switches => Order::Switches,
             Sort::Latency => Order::Latency,
-        }
+        };
+        let job = Schedule { options, order, rows: self.top, reasons: self.reasons };
+        let query = self.names.query(self.input.inputs(self.read.encoding)?);
+        Ok(Request { query, job: Box::new(job), read: &self.read, output: &self.output })
     }
+
+    fn check(&self, format: Format, given: &Given) -> Result<()> {
+        let is_report = format != Format::TRACE_JSON;
+        let why = "is for a report, and trace-json is a timeline; narrow it with --process, \
+                   --thread, --start and --end";
+        given.only_if(is_report, &["by", "sort", "top", "smt", "every"], why)?;
+        let is_table = is_report && format != Format::SVG;
+        given.only_if(
+            is_table,
+            &["reasons", "delays", "mask-slices"],
+            "needs text, csv or json",
+        )?;
+        given.only_if(is_table, NAME_FLAGS, "needs text, csv or json")?;
+        let tables = ["reasons", "delays", "every"].into_iter().filter(|flag| given.has(flag));
+        if format == Format::CSV && tables.count() > 1 {
+            return Err(usage(
+                "csv holds one table; give one of --reasons, --delays and --every, or use json",
+            ));
+        }
+        Ok(())
+    }
+}
+
+fn main() -> ExitCode {
+    cli::run::<Args>()
 }

@@ -4,13 +4,13 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::Parser;
-use stackpipe::{
-    EventFilter, InputArgs, NameArgs, Outcome, OutputArgs, OutputFormat, ReadArgs, usage,
+use stackpipe::cli::{
+    self, Given, InputArgs, NAME_FLAGS, NameArgs, OutputArgs, ReadArgs, Request, Tool,
 };
-use stackpipe_formats::events::EventRows;
-use stackpipe_model::Needs;
-use stackpipe_pipeline::{Input, Trace, needs_of};
-use stackpipe_views::inventory::Inventory;
+use stackpipe::jobs::{Decode, Info};
+use stackpipe::model::Needs;
+use stackpipe::{Format, Job};
+use stackpipe_pipeline::needs_of;
 
 const MORE_HELP: &str = "\
 Formats:
@@ -57,82 +57,34 @@ struct Args {
     read: ReadArgs,
 }
 
+impl Tool for Args {
+    fn request(&self) -> Result<Request<'_>> {
+        let query = self.names.query(self.input.inputs(self.read.encoding)?);
+        let job: Box<dyn Job> = if self.info {
+            Box::new(Info { threads: self.read.verbose })
+        } else {
+            let needs = self.purposes.iter().copied().reduce(Needs::and);
+            Box::new(Decode { events: self.event.clone(), needs, stacks: self.stacks })
+        };
+        Ok(Request { query, job, read: &self.read, output: &self.output })
+    }
+
+    fn check(&self, format: Format, given: &Given) -> Result<()> {
+        let is_timeline = format == Format::TRACE_JSON;
+        let has_frames =
+            is_timeline || self.stacks && matches!(format, Format::JSONL | Format::CSV);
+        given.only_if(
+            has_frames,
+            NAME_FLAGS,
+            "is for trace-json, and for jsonl and csv with --stacks",
+        )?;
+        given.only_if(!self.info, &["stacks"], "does not apply to --info")?;
+        given.only_if(!is_timeline, &["event"], "does not apply to a timeline")?;
+        let why = "is for the stream; --event picks the events of other formats";
+        given.only_if(format == Format::STREAM, &["for"], why)
+    }
+}
+
 fn main() -> ExitCode {
-    stackpipe::run(|args: Args| {
-        let inputs = args.input.inputs(args.read.encoding)?;
-        let outcome = if args.info { info(&args, &inputs) } else { decode(&args, &inputs) }?;
-        Ok(Outcome { verbose: args.read.verbose, ..outcome })
-    })
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Format {
-    Stream,
-    Jsonl,
-    Csv,
-    Dump,
-    Timeline,
-}
-
-impl Format {
-    fn trace(self) -> Option<Trace> {
-        match self {
-            Self::Stream => Some(Trace::Stream),
-            Self::Dump => Some(Trace::Xperf),
-            Self::Jsonl | Self::Csv | Self::Timeline => None,
-        }
-    }
-}
-
-const FORMATS: [OutputFormat<Format>; 5] = [
-    OutputFormat::stream(Format::Stream),
-    OutputFormat::text("jsonl", &["jsonl", "ndjson"], Format::Jsonl),
-    OutputFormat::text("csv", &["csv"], Format::Csv),
-    OutputFormat::text("xperf-csv", &["xperf.csv", "etl.csv"], Format::Dump),
-    OutputFormat::text("trace-json", &["json"], Format::Timeline),
-];
-
-fn decode(args: &Args, inputs: &[Input]) -> Result<Outcome> {
-    let (format, destination) = args.output.open_for_traces(&FORMATS, inputs, Format::trace)?;
-    if format != Format::Stream && !args.purposes.is_empty() {
-        return Err(usage("--for is for the stream; --event picks the events of other formats"));
-    }
-    if format == Format::Timeline && !args.event.is_empty() {
-        return Err(usage("a timeline shows scheduling or samples, so --event does not apply"));
-    }
-    let session = args.read.session_for(format == Format::Stream)?;
-    let names = args.names.presentation();
-    let rows = EventRows {
-        csv: format == Format::Csv,
-        stacks: args.stacks.then_some(names.style),
-        no_inlines: names.no_inlines,
-    };
-    let filter = EventFilter(&args.event);
-    let needs = args.purposes.iter().copied().reduce(Needs::and).unwrap_or(Needs::everything());
-    destination.write(|out| match format {
-        Format::Stream => stackpipe::write_events(&session, inputs, &filter, needs, out),
-        Format::Jsonl | Format::Csv => {
-            stackpipe::write_event_rows(&session, inputs, &filter, rows, out)
-        }
-        Format::Dump => stackpipe::write_dump(&session, inputs, &filter, out),
-        Format::Timeline => stackpipe::write_timeline(&session, inputs, true, out),
-    })
-}
-
-fn info(args: &Args, inputs: &[Input]) -> Result<Outcome> {
-    let formats =
-        [OutputFormat::text("text", &["txt"], false), OutputFormat::text("json", &["json"], true)];
-    let (as_json, destination) = args.output.open(&formats, inputs)?;
-    let mut inventory = Inventory::default();
-    let ledger = args.read.session()?.events(inputs, Needs::everything(), |events, namer| {
-        let with_threads = args.read.verbose;
-        inventory
-            .add(events, with_threads, |tables, frames, ledger| namer.name(tables, frames, ledger))
-    })?;
-    let width = destination.width();
-    destination.write(|out| match as_json {
-        true => stackpipe_views::inventory::report::write_json(&inventory, out, &ledger),
-        false => stackpipe_views::inventory::report::write_text(&inventory, out, width),
-    })?;
-    Ok(Outcome { ledger, ..Outcome::default() })
+    cli::run::<Args>()
 }

@@ -6,11 +6,11 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{Parser, ValueEnum};
-use stackpipe::{InputArgs, Outcome, OutputArgs, OutputFormat, ReadArgs, Session, usage};
-use stackpipe_counters::report::{CHART_STEPS, Report, RowWriter};
-use stackpipe_counters::{self as counters, Analysis, Cost, Costs, Options, Series, Sink, Summary};
-use stackpipe_model::{Error, Selected, units};
-use stackpipe_pipeline::Input;
+use stackpipe::cli::{self, Given, InputArgs, OutputArgs, ReadArgs, Request, Tool, usage};
+use stackpipe::counters::{Analysis, Cost, Costs, Options};
+use stackpipe::jobs::Counters;
+use stackpipe::model::units;
+use stackpipe::{Format, Input, Query};
 use stackpipe_select::event_names::EventPair;
 
 const MORE_HELP: &str = "\
@@ -92,159 +92,84 @@ enum AnalysisName {
     Locks,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Format {
-    Text,
-    Csv,
-    Jsonl,
-    Json,
-    Svg,
-}
-
-const FORMATS: [OutputFormat<Format>; 5] = [
-    OutputFormat::text("text", &["txt"], Format::Text),
-    OutputFormat::text("csv", &["csv"], Format::Csv),
-    OutputFormat::text("jsonl", &["jsonl"], Format::Jsonl),
-    OutputFormat::text("json", &["json"], Format::Json),
-    OutputFormat::text("svg", &["svg"], Format::Svg),
-];
-
-fn main() -> ExitCode {
-    stackpipe::run(|args: Args| {
-        let counters = args.counters.as_ref().map(Input::new);
-        let traces = args.traces(counters.as_ref())?;
-        let inputs: Vec<_> = traces.iter().chain(&counters).cloned().collect();
-        let (format, destination) = args.output.open(&FORMATS, &inputs)?;
-        let options = args.options(format);
-        args.check(format, &options, traces.is_empty())?;
-        let has_series = args.wide || matches!(format, Format::Json | Format::Svg);
-        let job = Job { session: args.read.session()?, traces, counters, options, has_series };
-        let width = destination.width();
-        let summary = destination.write(|out| job.write(&args, format, width, out))?;
-        let (is_empty, verbose) = (summary.is_empty(), args.read.verbose);
-        Ok(Outcome { ledger: summary.ledger, is_empty, verbose, ..Outcome::default() })
-    })
-}
-
 impl Args {
     /// With a counter file, stdin is a trace only if something comes through it.
-    fn traces(&self, counters: Option<&Input>) -> Result<Vec<Input>> {
+    fn has_no_trace(&self) -> bool {
         let is_silent = || {
             io::stdin().is_terminal() || io::stdin().lock().fill_buf().is_ok_and(<[u8]>::is_empty)
         };
-        match counters {
-            Some(file) if !self.input.is_given() && (file.is_stdin() || is_silent()) => {
-                Ok(Vec::new())
-            }
-            _ => self.input.inputs(self.read.encoding),
-        }
+        let Some(file) = &self.counters else { return false };
+        !self.input.is_given() && (Input::new(file).is_stdin() || is_silent())
     }
 
-    fn options(&self, format: Format) -> Options {
-        Options {
-            analysis: match self.analysis {
-                AnalysisName::Locality => Analysis::Locality,
-                AnalysisName::States => Analysis::States,
-                AnalysisName::Coherency => Analysis::Coherency,
-                AnalysisName::Switches => Analysis::Switches,
-                AnalysisName::Locks => Analysis::Locks,
-            },
-            every: (format != Format::Text).then_some(self.every),
-            most_steps: (format == Format::Svg).then_some(CHART_STEPS),
+    fn analysis(&self) -> Analysis {
+        match self.analysis {
+            AnalysisName::Locality => Analysis::Locality,
+            AnalysisName::States => Analysis::States,
+            AnalysisName::Coherency => Analysis::Coherency,
+            AnalysisName::Switches => Analysis::Switches,
+            AnalysisName::Locks => Analysis::Locks,
+        }
+    }
+}
+
+impl Tool for Args {
+    fn request(&self) -> Result<Request<'_>> {
+        let traces =
+            if self.has_no_trace() { Vec::new() } else { self.input.inputs(self.read.encoding)? };
+        let options = Options {
+            analysis: self.analysis(),
+            every: None,
+            most_steps: None,
             between: self.between.clone(),
             clock_offset: self.clock_offset,
             lock_success: self.lock_success.clone(),
             lock_failure: self.lock_failure.clone(),
-        }
-    }
-
-    fn check(&self, format: Format, options: &Options, no_trace: bool) -> Result<()> {
-        let selects_tasks = Selected::new(&[self.read.selection()?]).limits_tasks();
-        let needs_trace = selects_tasks || self.between.is_some() || self.clock_offset.is_some();
-        Err(usage(match format {
-            Format::Text | Format::Json | Format::Svg if self.wide => {
-                "--wide needs --to csv or jsonl"
-            }
-
-            _ if self.counters.is_some() && !options.analysis.has_counters() => {
-                "switches and locks are counted in the trace, and take no --counters"
-            }
-            _ if no_trace && (needs_trace || options.analysis == Analysis::States) => {
-                "processes, threads, states, --between and --clock-offset need a trace; name one"
-            }
-            _ => return Ok(()),
-        }))
-    }
-}
-
-struct Job {
-    session: Session,
-    traces: Vec<Input>,
-    counters: Option<Input>,
-    options: Options,
-    has_series: bool,
-}
-
-impl Job {
-    fn write(
-        self,
-        args: &Args,
-        format: Format,
-        width: Option<usize>,
-        out: &mut dyn io::Write,
-    ) -> stackpipe_model::Result<Summary> {
-        let (analysis, costs) = (self.options.analysis, Costs(args.cost.clone()));
-        let mut series = Series::new(args.every, self.options.most_steps);
-        let summary = match format {
-            _ if self.has_series => {
-                let summary = self.read(args, &mut |_, row| series.add(row))?;
-                series.finish(summary.windows.first().copied().unwrap_or_default())?;
-                summary
-            }
-            Format::Text => self.read(args, &mut |_, _| Ok(()))?,
-            _ => {
-                let is_csv = format == Format::Csv;
-                let mut rows = if is_csv { RowWriter::csv(out)? } else { RowWriter::jsonl(out) };
-                return self.read(args, &mut |summary, row| rows.write(summary, row));
-            }
         };
-        let report = Report { summary: &summary, analysis, costs: &costs };
-        match format {
-            Format::Text => report.write_text(out, args.top, width),
-            Format::Csv | Format::Jsonl => report.write_wide(out, &series, format == Format::Jsonl),
-            Format::Json => report.write_json(out, &series, &summary.ledger),
-            Format::Svg => report.write_svg(out, &series),
-        }?;
-        Ok(summary)
+        let job = Counters {
+            options,
+            every: self.every,
+            file: self.counters.as_ref().map(Input::new),
+            costs: Costs(self.cost.clone()),
+            wide: self.wide,
+            rows: self.top,
+        };
+        let query = Query::new(traces);
+        Ok(Request { query, job: Box::new(job), read: &self.read, output: &self.output })
     }
 
-    fn read(self, args: &Args, sink: Sink) -> stackpipe_model::Result<Summary> {
-        let (session, options, mut summary) = (&self.session, &self.options, Summary::default());
-        let mut file = self.counters.as_ref().map(|it| session.counter_file(it)).transpose()?;
-        if let Some(file) = file.take_if(|_| self.traces.is_empty()) {
-            let window = Selected::new(std::slice::from_ref(&session.selection)).window();
-            return counters::read_file(file, window, options, &mut summary, sink)
-                .map(|()| summary);
+    fn check(&self, format: Format, given: &Given) -> Result<()> {
+        let analysis = self.analysis();
+        let has_rows = matches!(format, Format::CSV | Format::JSONL);
+        given.only_if(has_rows, &["wide"], "needs --to csv or jsonl")?;
+        given.only_if(format == Format::TEXT, &["top"], "is for text")?;
+        given.only_if(
+            format != Format::TEXT,
+            &["every"],
+            "needs csv, jsonl, json or svg; text has only totals",
+        )?;
+        let why = "does not apply to switches and locks, which are counted in the trace";
+        given.only_if(analysis.has_counters(), &["counters"], why)?;
+        given.only_if(
+            analysis == Analysis::Locality && !has_rows,
+            &["cost"],
+            "is for the locality analysis, in text, json and svg",
+        )?;
+        given.only_if(
+            analysis == Analysis::Locks,
+            &["lock-success", "lock-failure"],
+            "is for --analysis locks",
+        )?;
+        let has_trace = !self.has_no_trace();
+        let of_traces = ["process", "command-line", "thread", "between", "clock-offset"];
+        given.only_if(has_trace, &of_traces, "needs a trace; name one")?;
+        if analysis == Analysis::States && !has_trace {
+            return Err(usage("--analysis states needs a trace; name one"));
         }
-        let unread = session.events(&self.traces, options.needs(), |events, _| {
-            if !summary.windows.is_empty() && (self.has_series || args.counters.is_some()) {
-                let why =
-                    "--counters, --wide, json and svg follow one clock, so they take one recording";
-                return Err(Error::Refused(why.into()));
-            }
-            counters::read_trace(events, file.take(), options, &mut summary, &mut *sink)
-        });
-        summary.ledger.merge(unread.map_err(|error| self.with_hint(error))?);
-        Ok(summary)
+        Ok(())
     }
+}
 
-    /// A counter file is easily given in the place of a trace.
-    fn with_hint(&self, error: Error) -> Error {
-        let mut files = self.traces.iter().filter(|input| input.path.is_file());
-        match files.find(|input| self.session.counter_file(input).is_ok()) {
-            Some(input) => Error::Refused("this is a counter file; give it with --counters".into())
-                .of_input(input.name()),
-            None => error,
-        }
-    }
+fn main() -> ExitCode {
+    cli::run::<Args>()
 }

@@ -5,15 +5,12 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::Parser;
-use stackpipe::{Outcome, OutputArgs, OutputFormat, ProfileArgs, usage};
-use stackpipe_formats::{write_folded_diff, write_pprof_diff, write_svg_diff};
-use stackpipe_model::{Ledger, Profile};
-use stackpipe_pipeline::Input;
-use stackpipe_stacks::diff::report::Diff;
-use stackpipe_stacks::diff::{Comparison, Decision, Gate, Options, Sides, Verdict};
-use stackpipe_stacks::transform::Percent;
+use stackpipe::cli::{self, Given, OutputArgs, ProfileArgs, Request, Tool, usage};
+use stackpipe::jobs::Diff;
+use stackpipe::stacks::diff::Gate;
+use stackpipe::stacks::transform::Percent;
+use stackpipe::{Format, Input};
 
-const TEXT_ROWS: usize = 30;
 const MORE_HELP: &str = "\
 Formats (text by default):
   text, csv, json  What grew and shrank, by function
@@ -80,115 +77,32 @@ struct Args {
     profile: ProfileArgs,
 }
 
-#[derive(Clone, Copy, PartialEq)]
-enum Format {
-    Text,
-    Csv,
-    Json,
-    Svg,
-    Folded,
-    Pprof,
-}
-
-const FORMATS: [OutputFormat<Format>; 6] = [
-    OutputFormat::text("text", &["txt"], Format::Text),
-    OutputFormat::text("csv", &["csv"], Format::Csv),
-    OutputFormat::text("json", &["json"], Format::Json),
-    OutputFormat::text("svg", &["svg"], Format::Svg),
-    OutputFormat::text("folded", &["folded", "collapsed"], Format::Folded),
-    OutputFormat {
-        name: "pprof",
-        extensions: &["pb.gz", "pprof", "pb"],
-        binary: true,
-        value: Format::Pprof,
-    },
-];
-
-impl Args {
-    /// All inputs, and how many of them come before the change.
-    fn inputs(&self) -> Result<(Vec<Input>, usize)> {
+impl Tool for Args {
+    fn request(&self) -> Result<Request<'_>> {
         let (before, after) = match (self.pair.len(), self.before.len(), self.after.len()) {
             (2, ..) => self.pair.split_at(1),
             (_, 1.., 1..) => (&self.before[..], &self.after[..]),
             _ => return Err(usage("give two files, or --before FILES and --after FILES")),
         };
-        let inputs: Vec<_> = before.iter().chain(after).map(Input::new).collect();
+        let inputs = before.iter().chain(after).map(Input::new).collect();
+        let query = self.profile.query(inputs, self.value.as_deref())?;
+        let job = Diff {
+            runs_before: before.len(),
+            normalize: self.normalize,
+            gate: self.fail_over.map(|budget| Gate { budget, min_share: self.min_share }),
+            rows: self.top,
+            title: self.title.clone(),
+        };
+        Ok(Request { query, job: Box::new(job), read: &self.profile.read, output: &self.output })
+    }
 
-        Ok((inputs, before.len()))
+    fn check(&self, format: Format, given: &Given) -> Result<()> {
+        let is_table = matches!(format, Format::TEXT | Format::CSV | Format::JSON);
+        given.only_if(is_table, &["top"], "is for text, csv and json")?;
+        given.only_if(format == Format::SVG, &["title"], "is for svg")
     }
 }
 
 fn main() -> ExitCode {
-    stackpipe::run(diff)
-}
-
-fn diff(args: Args) -> Result<Outcome> {
-    let (view, (inputs, before)) = (args.profile.view_options()?, args.inputs()?);
-    let (format, destination) = args.output.open(&FORMATS, &inputs)?;
-    let options = Options {
-        value: args.value,
-        normalize: args.normalize,
-        transforms: args.profile.transforms(),
-        presentation: args.profile.presentation(true),
-    };
-
-    let mut runs = args.profile.read.session()?.profiles(&inputs, &view, options.grain());
-    let (after, mut ledger) = (runs.split_off(before), Ledger::default());
-    let runs = Sides { before: readable(runs, &mut ledger)?, after: readable(after, &mut ledger)? };
-    let unnamed = |profile: &Profile, column| {
-        stackpipe_symbols::describe_unnamed(profile, column)
-            .map(|it| args.profile.read.advise_on(it))
-    };
-    let mut comparison = Comparison::new(runs, &options, unnamed)?;
-    let gate = args.fail_over.map(|budget| Gate { budget, min_share: args.min_share });
-    let verdict = gate.map(|gate| comparison.judge(gate)).transpose()?;
-
-    let is_table = matches!(format, Format::Text | Format::Csv | Format::Json);
-    let changes = comparison.changes(is_table)?;
-    let limit = args.top.or((format == Format::Text).then_some(TEXT_ROWS)).filter(|&it| it > 0);
-    let report = Diff {
-        changes: &changes,
-        verdict: verdict.as_ref(),
-        by: options.transforms.by.name(),
-        limit,
-    };
-    let (mut stacks, width) = (comparison.into_stacks()?, destination.width());
-    let written = destination.write(|out| match format {
-        Format::Text => report.write_text(out, width),
-        Format::Csv => report.write_csv(out),
-        Format::Json => report.write_json(out, &stacks.ledger),
-        Format::Svg => write_svg_diff(&mut stacks, args.title.as_deref(), out),
-        Format::Folded => write_folded_diff(&mut stacks, out),
-        Format::Pprof => write_pprof_diff(&mut stacks, out),
-    });
-    // `stack-diff --fail-over 5% | head` must still fail.
-    let decision = verdict.as_ref().map_or(Decision::Pass, Verdict::decision);
-    written.or_else(|error| {
-        if decision != Decision::Pass && stackpipe::is_closed_pipe(&error) {
-            Ok(())
-        } else {
-            Err(error)
-        }
-    })?;
-    stacks.ledger.merge(ledger);
-    Ok(Outcome {
-        regressed: decision == Decision::Regression,
-        cannot_tell: decision == Decision::CannotTell,
-        verdict: report.verdict_lines(),
-        ..Outcome::of(stacks, args.profile.read.verbose)
-    })
-}
-
-/// The runs of one side that could be read. The others are booked, unless that leaves none.
-fn readable(
-    runs: Vec<stackpipe_model::Result<Profile>>,
-    ledger: &mut Ledger,
-) -> Result<Vec<Profile>> {
-    if runs.iter().all(Result::is_err) {
-        return Ok(runs.into_iter().collect::<Result<_, _>>()?);
-    }
-    let book = |run: stackpipe_model::Result<_>| {
-        run.map_err(|error| ledger.unread.insert(error.to_note())).ok()
-    };
-    Ok(runs.into_iter().filter_map(book).collect())
+    cli::run::<Args>()
 }

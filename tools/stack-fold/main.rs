@@ -4,10 +4,9 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::Parser;
-use stackpipe::{InputArgs, Outcome, OutputArgs, OutputFormat, ProfileArgs, usage};
-use stackpipe_formats::{FORMATS, WriteOptions, Writer};
-use stackpipe_model::Grain;
-use stackpipe_stacks::present::{Presentation, Root, present};
+use stackpipe::Format;
+use stackpipe::cli::{self, Given, InputArgs, NAME_FLAGS, OutputArgs, ProfileArgs, Request, Tool};
+use stackpipe::jobs::Fold;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -17,7 +16,7 @@ Examples:
 
 /// Adds up stacks, and writes them as a flame graph or in any profile format.
 #[derive(Parser)]
-#[command(name = "stack-fold", version, after_help = more_help())]
+#[command(name = "stack-fold", version, after_help = format!("{}\n{EXAMPLES}", cli::formats_help(&Fold::default())))]
 struct Args {
     #[command(flatten)]
     input: InputArgs,
@@ -40,76 +39,31 @@ struct Args {
     profile: ProfileArgs,
 }
 
-/// Folded text first, as the default. The stream has no writer of that sort.
-fn formats() -> Vec<OutputFormat<Option<Writer>>> {
-    let writers = FORMATS.iter().filter_map(|format| {
-        let (name, extensions) = (format.name, format.extensions);
-        Some(OutputFormat { name, extensions, binary: format.writer?.binary, value: format.writer })
-    });
-    let mut formats: Vec<_> = writers.chain([OutputFormat::stream(None)]).collect();
-    formats.sort_by_key(|format| format.name != "folded");
-    formats
-}
+impl Tool for Args {
+    fn request(&self) -> Result<Request<'_>> {
+        let read = &self.profile.read;
+        let query = self.profile.query(self.input.inputs(read.encoding)?, self.value.as_deref())?;
+        let job = Fold { timeline: self.timeline, title: self.title.clone() };
+        Ok(Request { query, job: Box::new(job), read, output: &self.output })
+    }
 
-fn more_help() -> String {
-    let written = FORMATS
-        .iter()
-        .filter(|format| format.writer.is_some())
-        .map(|format| (format.name, format.about));
-    let all = written
-        .chain([("stream", "Our own format, with equal stacks merged; valid as input again")]);
-    let lines: String = all.map(|(name, about)| format!("  {name:14}{about}\n")).collect();
-    format!("Formats (folded by default):\n{lines}\n{EXAMPLES}")
+    fn check(&self, format: Format, given: &Given) -> Result<()> {
+        let writer = format.output().and_then(|output| output.profile);
+        let has_order = writer.is_none_or(|writer| writer.timeline);
+        given.only_if(
+            has_order,
+            &["timeline"],
+            "is for svg, speedscope, csv and jsonl; this format has no order",
+        )?;
+        let has_title = matches!(format, Format::SVG | Format::PPROF | Format::SPEEDSCOPE);
+        given.only_if(has_title, &["title"], "is for svg, pprof and speedscope")?;
+        // Patterns see names, even where the output keeps frames as they are.
+        let later = "is for the tool that reads the stream";
+        given.only_if(writer.is_some(), &["group-by"], later)?;
+        given.only_if(writer.is_some() || self.profile.has_transforms(), NAME_FLAGS, later)
+    }
 }
 
 fn main() -> ExitCode {
-    stackpipe::run(fold)
-}
-
-fn fold(args: Args) -> Result<Outcome> {
-    let (view, inputs) =
-        (args.profile.view_options()?, args.input.inputs(args.profile.read.encoding)?);
-    let (writer, destination) = args.output.open(&formats(), &inputs)?;
-    if args.timeline && writer.is_some_and(|writer| !writer.timeline) {
-        return Err(usage(
-            "this format has no order; --timeline is for svg, speedscope, csv and jsonl",
-        ));
-    }
-    let rooted = writer.is_some_and(|writer| writer.roots_by_default);
-    let mut how = args.profile.presentation(rooted);
-    if args.timeline && !how.roots.is_empty() {
-        how.roots = args.profile.roots.timeline_roots();
-    }
-    let grain = if args.timeline {
-        Grain::EXACT
-    } else {
-        writer.map_or(Grain::LABELLED, |writer| writer.grain)
-    };
-
-    let (transforms, root_grain) = (args.profile.transforms(), Root::refine(&how.roots, grain));
-    let session = args.profile.read.session_for(writer.is_none() && transforms.is_empty())?;
-    let mut profile = session.profile(&inputs, &view, transforms.refine(root_grain))?;
-    drop(session);
-    let column = profile.schema.column(args.value.as_deref())?;
-    let unnamed = stackpipe::transform(&mut profile, &transforms, &how, column, root_grain)?;
-    let Some(writer) = writer else {
-        profile.schema.default_column = column;
-        let outcome =
-            destination.write(|out| stackpipe::write_profile(profile, args.timeline, out))?;
-        return Ok(Outcome { verbose: args.profile.read.verbose, ..outcome });
-    };
-    profile.ledger.warnings.extend(unnamed.map(|it| args.profile.read.advise_on(it).into()));
-
-    let (column_chosen, root_frames) = (args.value.is_some(), how.roots.len());
-    let options = WriteOptions {
-        column,
-        column_chosen,
-        timeline: args.timeline,
-        root_frames,
-        title: args.title,
-    };
-    let how = Presentation { locations: writer.locations, ..how };
-    let mut profile = present(profile, &how, grain)?;
-    destination.write(|out| (writer.write)(&mut profile, &options, out))?;
-    Ok(Outcome::of(profile, args.profile.read.verbose))
+    cli::run::<Args>()
 }

@@ -2,8 +2,11 @@
 
 use std::process::ExitCode;
 
+use anyhow::Result;
 use clap::Parser;
-use stackpipe::{InputArgs, Outcome, OutputArgs, OutputFormat, ReadArgs, ViewArgs};
+use stackpipe::Query;
+use stackpipe::cli::{self, InputArgs, OutputArgs, ReadArgs, Request, Tool, ViewArgs};
+use stackpipe::jobs::Intern;
 
 const MORE_HELP: &str = "\
 Formats: stream
@@ -26,13 +29,14 @@ struct Args {
     read: ReadArgs,
 }
 
+impl Tool for Args {
+    fn request(&self) -> Result<Request<'_>> {
+        let view = self.view.options()?;
+        let query = Query { view, ..Query::new(self.input.inputs(self.read.encoding)?) };
+        Ok(Request { query, job: Box::new(Intern), read: &self.read, output: &self.output })
+    }
+}
+
 fn main() -> ExitCode {
-    stackpipe::run(|args: Args| {
-        let (view, inputs) = (args.view.options()?, args.input.inputs(args.read.encoding)?);
-        let ((), destination) = args.output.open(&[OutputFormat::stream(())], &inputs)?;
-        let session = args.read.session_for(true)?;
-        let outcome =
-            destination.write(|out| stackpipe::write_samples(&session, &inputs, &view, out))?;
-        Ok(Outcome { verbose: args.read.verbose, ..outcome })
-    })
+    cli::run::<Args>()
 }

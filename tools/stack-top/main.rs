@@ -4,12 +4,12 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::Parser;
-use stackpipe::{InputArgs, Outcome, OutputArgs, OutputFormat, Patterns, ProfileArgs, usage};
-use stackpipe_model::{Grain, TimeGrain, units};
-use stackpipe_stacks::pattern::Pattern;
-use stackpipe_stacks::present::{Root, present};
-use stackpipe_stacks::top::report::Top;
-use stackpipe_stacks::top::{Focus, Query, rank, tree};
+use stackpipe::Format;
+use stackpipe::cli::{self, Given, InputArgs, OutputArgs, Patterns, ProfileArgs, Request, Tool};
+use stackpipe::jobs::Top;
+use stackpipe::model::units;
+use stackpipe::stacks::pattern::Pattern;
+use stackpipe::stacks::top::Focus;
 
 const MORE_HELP: &str = "\
 Formats: text (the default), csv, json
@@ -61,83 +61,31 @@ struct Args {
     profile: ProfileArgs,
 }
 
-#[derive(Clone, Copy, PartialEq)]
-enum Format {
-    Text,
-    Csv,
-    Json,
-}
-
-const FORMATS: [OutputFormat<Format>; 3] = [
-    OutputFormat::text("text", &["txt"], Format::Text),
-    OutputFormat::text("csv", &["csv"], Format::Csv),
-    OutputFormat::text("json", &["json"], Format::Json),
-];
-
-impl Args {
-    fn query(&self, column: usize, format: Format) -> Query {
-        let focus = match (self.callers.clone(), self.callees.clone()) {
-            (Some(patterns), _) => Focus::Callers(patterns),
-            (_, Some(patterns)) => Focus::Callees(patterns),
-            _ => Focus::All,
+impl Tool for Args {
+    fn request(&self) -> Result<Request<'_>> {
+        let read = &self.profile.read;
+        let query = self.profile.query(self.input.inputs(read.encoding)?, self.value.as_deref())?;
+        let job = Top {
+            focus: match (self.callers.clone(), self.callees.clone()) {
+                (Some(patterns), _) => Focus::Callers(patterns),
+                (_, Some(patterns)) => Focus::Callees(patterns),
+                _ => Focus::All,
+            },
+            tree: self.tree,
+            every: self.every,
+            by_total: self.sort.as_ref().map(|sort| sort == "total"),
+            rows: self.top,
         };
-        let by_total = self.sort.as_ref().map_or(!matches!(focus, Focus::All), |it| it == "total");
-        let for_text = match self.every {
-            Some(_) => 5,
-            None if self.tree => 100,
-            None => 30,
-        };
-        let limit = self.top.or((format == Format::Text).then_some(for_text));
-        Query { column, focus, by_total, limit: limit.filter(|&limit| limit > 0) }
+        Ok(Request { query, job: Box::new(job), read, output: &self.output })
+    }
+
+    fn check(&self, _: Format, given: &Given) -> Result<()> {
+        let asks_for_none = self.profile.roots().is_some_and(|roots| roots.is_empty());
+        let why = "is for --tree; --by ranks processes, threads or labels";
+        given.only_if(self.tree || asks_for_none, &["group-by"], why)
     }
 }
 
 fn main() -> ExitCode {
-    stackpipe::run(top)
-}
-
-fn top(args: Args) -> Result<Outcome> {
-    let (view, inputs) =
-        (args.profile.view_options()?, args.input.inputs(args.profile.read.encoding)?);
-    let (format, destination) = args.output.open(&FORMATS, &inputs)?;
-    let transforms = args.profile.transforms();
-    let how = args.profile.presentation(args.tree);
-    if !args.tree && !how.roots.is_empty() {
-        return Err(usage("--group-by is for --tree; --by ranks processes, threads or labels"));
-    }
-    let time = args.every.map_or(TimeGrain::Merged, TimeGrain::Slices);
-    let grain = Root::refine(&how.roots, Grain { time, ..Grain::COARSE });
-
-    let mut profile =
-        args.profile.read.session()?.profile(&inputs, &view, transforms.refine(grain))?;
-    let column = profile.schema.column(args.value.as_deref())?;
-    let unnamed = stackpipe::transform(&mut profile, &transforms, &how, column, grain)?;
-    profile.ledger.warnings.extend(unnamed.map(|it| args.profile.read.advise_on(it).into()));
-    let query = args.query(column, format);
-    let ranking = if args.tree {
-        profile = present(profile, &how, Grain::COARSE)?;
-        tree(&profile, column, query.limit)?
-    } else {
-        rank(&mut profile, &how, &query)?
-    };
-
-    let report = Top {
-        ranking: &ranking,
-        title: &profile.schema.title,
-        column: &profile.schema.columns[column],
-        by: match query.focus {
-            Focus::All => transforms.by.name(),
-            Focus::Callers(_) => "caller",
-            Focus::Callees(_) => "callee",
-        },
-        every: args.every,
-        is_tree: args.tree,
-    };
-    let width = destination.width();
-    destination.write(|out| match format {
-        Format::Text => report.write_text(out, width),
-        Format::Csv => report.write_csv(out),
-        Format::Json => report.write_json(out, &profile.ledger),
-    })?;
-    Ok(Outcome::of(profile, args.profile.read.verbose))
+    cli::run::<Args>()
 }

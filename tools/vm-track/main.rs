@@ -4,13 +4,11 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{Parser, ValueEnum};
-use stackpipe::{Destination, InputArgs, Outcome, OutputArgs, OutputFormat, ReadArgs, usage};
-use stackpipe_memory::report::{Memory, PLOT_COLUMNS};
-use stackpipe_memory::{self as memory, AddressRange, Grouping, MemoryOptions, Moment, UserClass};
-use stackpipe_model::units;
-use stackpipe_pipeline::Input;
-use stackpipe_report::chart::nothing_to_draw;
-use stackpipe_stacks::merge::Merger;
+use stackpipe::cli::{self, Given, InputArgs, OutputArgs, ReadArgs, Request, Tool};
+use stackpipe::jobs::Memory;
+use stackpipe::memory::{AddressRange, Grouping, Moment, UserClass};
+use stackpipe::model::units;
+use stackpipe::{Format, Query};
 
 const MORE_HELP: &str = "\
 Formats: text (the default), csv, json, svg (a stacked chart), stream (the stacks that hold memory)
@@ -64,105 +62,44 @@ enum By {
     Module,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Report {
-    Text,
-    Csv,
-    Json,
-    Svg,
-}
-
-const FORMATS: [OutputFormat<Option<Report>>; 5] = [
-    OutputFormat::text("text", &["txt"], Some(Report::Text)),
-    OutputFormat::text("csv", &["csv"], Some(Report::Csv)),
-    OutputFormat::text("json", &["json"], Some(Report::Json)),
-    OutputFormat::text("svg", &["svg"], Some(Report::Svg)),
-    OutputFormat::stream(None),
-];
-
-fn main() -> ExitCode {
-    stackpipe::run(|args: Args| {
-        let inputs = args.input.inputs(args.read.encoding)?;
-        let (format, destination) = args.output.open(&FORMATS, &inputs)?;
-        args.check(format)?;
-        let outcome = match format {
-            Some(format) => report(&args, format, &inputs, destination),
-            None => stream(&args, &inputs, destination),
-        }?;
-        Ok(Outcome { verbose: args.read.verbose, ..outcome })
-    })
-}
-
-impl Args {
-    /// Refuses the flags that `format` would ignore.
-    fn check(&self, format: Option<Report>) -> Result<()> {
-        let has_owners = self.by.is_some() || !self.class.is_empty();
-        let has_rows = self.every.is_some() || self.ranges;
-        Err(usage(match format {
-            Some(_) if self.at.is_some() => "--at is for --to stream; a report ends at --end",
-            None if has_owners || has_rows => {
-                "--by, --class, --every and --ranges are for reports; the stream has whole stacks"
-            }
-            Some(Report::Svg) if has_rows => "--every and --ranges are for text, csv and json",
-            Some(Report::Csv) if self.ranges && (has_owners || self.every.is_some()) => {
-                "CSV is one table, so --ranges goes without --by and --every; JSON has them all"
-            }
-            _ => return Ok(()),
-        }))
-    }
-
-    fn options(&self, format: Report) -> MemoryOptions {
-        let by = match self.by {
-            Some(By::Module) => Grouping::Module,
-            Some(By::Class) => Grouping::Class,
-            None if format == Report::Svg || !self.class.is_empty() => Grouping::Class,
-            Some(By::Process) | None => Grouping::Process,
-        };
-        MemoryOptions {
-            by,
+impl Tool for Args {
+    fn request(&self) -> Result<Request<'_>> {
+        let job = Memory {
+            by: self.by.map(|by| match by {
+                By::Process => Grouping::Process,
+                By::Class => Grouping::Class,
+                By::Module => Grouping::Module,
+            }),
             classes: self.class.clone(),
             addresses: self.address.clone(),
             every: self.every,
-            columns: (format == Report::Text).then_some(PLOT_COLUMNS),
             ranges: self.ranges,
-            layers: format == Report::Svg,
-        }
+            at: self.at.unwrap_or_default(),
+        };
+        let query = Query::new(self.input.inputs(self.read.encoding)?);
+        Ok(Request { query, job: Box::new(job), read: &self.read, output: &self.output })
+    }
+
+    fn check(&self, format: Format, given: &Given) -> Result<()> {
+        let is_stream = format == Format::STREAM;
+        given.only_if(is_stream, &["at"], "is for --to stream; a report ends at --end")?;
+        given.only_if(
+            !is_stream,
+            &["by", "class"],
+            "is for reports; the stream has whole stacks",
+        )?;
+        let has_rows = !is_stream && format != Format::SVG;
+        given.only_if(has_rows, &["every", "ranges"], "is for text, csv and json")?;
+        given.only_if(
+            !matches!(self.by, Some(By::Process | By::Module)),
+            &["class"],
+            "is for --by class",
+        )?;
+        let why = "does not go with --ranges, since CSV is one table; JSON has them all";
+        given.only_if(!(format == Format::CSV && self.ranges), &["by", "class", "every"], why)
     }
 }
 
-fn report(
-    args: &Args,
-    format: Report,
-    inputs: &[Input],
-    destination: Destination,
-) -> Result<Outcome> {
-    let (options, mut reports) = (args.options(format), Vec::new());
-    let ledger = args.read.session()?.events(inputs, options.needs(), |events, _| {
-        reports.push(memory::track(events, &options)?);
-        Ok(())
-    })?;
-    let (memory, width) = (Memory { reports: &reports, options: &options }, destination.width());
-    if format == Report::Svg && memory.is_empty() {
-        return Err(nothing_to_draw(&ledger).into());
-    }
-    destination.write(|out| match format {
-        Report::Text => memory.write_text(out, width),
-        Report::Csv => memory.write_csv(out),
-        Report::Json => memory.write_json(out, &ledger),
-        Report::Svg => memory.write_svg(out),
-    })?;
-    Ok(Outcome { ledger, is_empty: memory.is_empty(), ..Outcome::default() })
-}
-
-fn stream(args: &Args, inputs: &[Input], destination: Destination) -> Result<Outcome> {
-    let (needs, mut merger) = (memory::holders_needs(), Merger::default());
-    let unread = args.read.session_for(true)?.events(inputs, needs, |events, namer| {
-        let mut profile = memory::holders(events, args.at.unwrap_or_default(), &args.address)?;
-        let frames = profile.used_frames();
-        namer.name(&mut profile.tables, &frames, &mut profile.ledger);
-        merger.add(profile)
-    })?;
-    let mut profile = merger.finish().unwrap_or_default();
-    profile.ledger.merge(unread);
-    destination.write(|out| stackpipe::write_profile(profile, false, out))
+fn main() -> ExitCode {
+    cli::run::<Args>()
 }

@@ -1,6 +1,6 @@
 //! Orders that depend on content and never on ids, so that equal profiles give equal bytes.
 
-use crate::{FrameId, LabelValue, Profile, StackId, Tables};
+use crate::{FrameId, LabelValue, Profile, Rows, StackId, Tables};
 
 /// The stacks of a profile as a tree whose callees are sorted by name.
 #[derive(Clone, Debug)]
@@ -87,6 +87,15 @@ impl CallTree {
 }
 
 impl Profile {
+    /// Puts the rows in the order of [`Self::sorted_rows`], so that equal profiles have equal rows.
+    pub fn sort_rows(&mut self) {
+        let mut sorted = Rows::default();
+        for row in self.sorted_rows() {
+            sorted.push(self.rows.samples[row as usize], self.rows.values(row as usize));
+        }
+        self.rows = sorted;
+    }
+
     /// The numbers of the rows, ordered by stack as in a [`CallTree`], then by their labels and
     /// time.
     pub fn sorted_rows(&self) -> Vec<u32> {

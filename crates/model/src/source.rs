@@ -96,6 +96,11 @@ pub struct Samples<'a> {
 }
 
 impl Samples<'_> {
+    /// Moves these samples out, and leaves none.
+    pub fn take(&mut self) -> Self {
+        std::mem::replace(self, Profile::default().into())
+    }
+
     /// Replaces `rows` with the next samples, or returns false at the end.
     pub fn read(&mut self, rows: &mut Rows) -> Result<bool> {
         rows.clear();

@@ -5,11 +5,9 @@ use std::io::{self, Read};
 use std::path::Path;
 
 use stackpipe_data::Data;
-use stackpipe_formats::text::is_damaged_packing;
-use stackpipe_model::{Error, Result};
+use stackpipe_model::{Error, Ledger, Result};
+use stackpipe_text::is_damaged_packing;
 use stackpipe_trace::Progress;
-
-use crate::input::is_stdin;
 
 /// What formats are told apart by.
 const HEAD_BYTES: u64 = 1 << 20;
@@ -25,9 +23,6 @@ pub(crate) struct Bytes {
 
 impl Bytes {
     pub(crate) fn open(path: &Path) -> Result<Self> {
-        if is_stdin(path) {
-            return Self::from_reader(io::stdin());
-        }
         if path.is_dir() {
             return Err(Error::Refused("this is a folder; name the files in it".into()));
         }
@@ -76,15 +71,15 @@ impl Bytes {
     }
 
     /// All bytes, for reading at any offset. If compressed data turns out to be cut or damaged,
-    /// what came before is kept, and `unread` is told.
-    pub(crate) fn into_data(self, unread: impl FnOnce(String)) -> Result<Data> {
+    /// what came before is kept, and `ledger` is told.
+    pub(crate) fn into_data(self, ledger: &mut Ledger) -> Result<Data> {
         if let Some(data) = self.data {
             return Ok(data);
         }
         let mut intact = self.rest;
         let data = Data::spool(self.head.chain(&mut intact))?;
         if let Some(error) = intact.damage {
-            unread(format!("{}; what came before was read", described(&error)));
+            ledger.unread(format!("{}; what came before was read", described(&error)));
         }
         Ok(data)
     }

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use flate2::bufread::{DeflateDecoder, MultiGzDecoder};
 use stackpipe_data::Data;
 use stackpipe_fields::Cursor;
-use stackpipe_model::{Error, Place, Result, limits};
+use stackpipe_model::{Error, Ledger, Place, Result, limits};
 use zip::{CompressionMethod, ZipArchive};
 
 use crate::bytes::Bytes;
@@ -33,12 +33,12 @@ pub(crate) fn unpack(mut bytes: Bytes) -> Result<Unpacked> {
     let mut damaged = Vec::new();
     for _ in 0..=MOST_LAYERS {
         if bytes.magic().starts_with(&[0x1F, 0x8B]) {
-            let data = bytes.into_data(drop)?;
+            let data = bytes.into_data(&mut Ledger::default())?;
             let members = data.reader().take(csvz_index(&data)?.unwrap_or(data.size()));
             let reader = MultiGzDecoder::new(BufReader::with_capacity(BUFFER_BYTES, members));
             bytes = allowance.get_or_insert_with(|| Allowance::new(&data)).expand(reader)?;
         } else if matches!(bytes.magic(), [b'P', b'K', 3, 4, ..] | [b'P', b'K', 5, 6, ..]) {
-            let data = zip.insert(bytes.into_data(drop)?);
+            let data = zip.insert(bytes.into_data(&mut Ledger::default())?);
             let allowance = allowance.get_or_insert_with(|| Allowance::new(data));
             match <[_; 1]>::try_from(members(data, allowance, &mut damaged)?) {
                 Ok([(_, only)]) => bytes = only,

@@ -10,27 +10,17 @@ use stackpipe_stream::{Segment, StreamReader};
 use crate::InputFormat;
 use crate::bytes::Bytes;
 use crate::container::unpack;
+use crate::traces::STREAM;
 
 /// What a file holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Content {
-    /// A trace, which cannot be recorded again.
-    Trace(Trace),
+    /// A trace in the format of this name. It cannot be recorded again.
+    Trace(&'static str),
     /// A profile, or any other text.
     Output,
     /// Something that no tool here writes, such as a PDB or an archive.
     Foreign,
-}
-
-/// The sorts of traces.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Trace {
-    /// An ETL file.
-    Etl,
-    /// xperf text.
-    Xperf,
-    /// A stream of events.
-    Stream,
 }
 
 impl Content {
@@ -41,11 +31,12 @@ impl Content {
         let Ok(mut unpacked) = unpack(bytes) else { return Ok(unknown) };
         let mut bytes = unpacked.files.remove(0).1;
         Ok(match InputFormat::detect(&mut bytes, &ReadOptions::default()) {
-            Ok(InputFormat::Etl) => Self::Trace(Trace::Etl),
-            Ok(InputFormat::Xperf) => Self::Trace(Trace::Xperf),
+            Ok(InputFormat::Trace(format)) if format.name != STREAM.name => {
+                Self::Trace(format.name)
+            }
             _ if unpacked.zip.is_some() => Self::Foreign,
-            Ok(InputFormat::Stream) if has_events(bytes) => Self::Trace(Trace::Stream),
-            Ok(InputFormat::Stream | InputFormat::Profile(_)) => Self::Output,
+            Ok(InputFormat::Trace(stream)) if has_events(bytes) => Self::Trace(stream.name),
+            Ok(_) => Self::Output,
             Err(_) => unknown,
         })
     }
@@ -57,6 +48,6 @@ fn is_text(head: &[u8]) -> bool {
 }
 
 fn has_events(stream: Bytes) -> bool {
-    let mut stream = StreamReader::new(BufReader::new(stream.into_reader(&Default::default())));
-    matches!(stream.next_segment(Needs::default()), Ok(Some(Segment::Events(_))))
+    let stream = StreamReader::new(BufReader::new(stream.into_reader(&Default::default())));
+    matches!(stream.segments(Needs::default()).next(), Some(Ok(Segment::Events(_))))
 }

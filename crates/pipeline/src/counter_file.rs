@@ -6,7 +6,6 @@ use stackpipe_counters::CounterFile;
 use stackpipe_formats::counters::{COUNTERS, CounterReader, Row};
 use stackpipe_model::{Ledger, Result};
 
-use crate::bytes::Bytes;
 use crate::container::unpack;
 use crate::{Input, Pipeline};
 
@@ -18,7 +17,7 @@ impl Pipeline {
     pub fn counter_file(&self, input: &Input) -> Result<CounterFile> {
         let name = input.name();
         let open = || {
-            let bytes = unpack(Bytes::open(&input.path)?)?.files.remove(0).1;
+            let bytes = unpack(input.bytes()?)?.files.remove(0).1;
             CounterReader::open(bytes.into_reader(&self.progress), self.encoding)
         };
         let reader = open().map_err(|error| error.of_input(&name))?;

@@ -50,7 +50,7 @@ pub fn cut<'a>(mut events: Events<'a>, names: &[String]) -> Result<Events<'a>> {
     cut.weights.extend(not_selected.finish(&mut events.tables)?);
     cut.weights.extend(not_picked.finish(&mut events.tables)?);
     // A sum over some of the events is still a sum, but state cannot be built from some.
-    let state = Class::Switch | Class::Ready | Class::Counter | Class::Virtual | Class::Heap;
+    let state = Class::all_that(Class::is_state);
     cut.classes |= (thinned_classes & (state | !kept_classes)) - Class::Other;
     compacted.finish(events)
 }

@@ -1,13 +1,6 @@
-//! The front door of the stackpipe library: it opens any input and runs the stages that it needs.
+//! Opens any input, and gives its selected events, its samples, or the sum of many as a profile.
 //!
-//! ```no_run
-//! use stackpipe_pipeline::model::Grain;
-//! use stackpipe_pipeline::{Input, Pipeline};
-//!
-//! let profile = Pipeline::default().profile(&[Input::new("app.etl")], &Default::default(), Grain::COARSE)?;
-//! println!("{} samples", profile.rows.total(0)?);
-//! # Ok::<(), stackpipe_pipeline::model::Error>(())
-//! ```
+//! The `stackpipe` crate builds on it, and goes on from there to reports and output.
 
 mod bytes;
 mod compact;
@@ -15,22 +8,27 @@ mod container;
 mod content;
 mod counter_file;
 mod cut;
-mod detect;
 mod input;
+mod input_format;
 mod naming;
+mod open;
+mod pipeline;
 mod purpose;
-mod run;
+mod sum;
 mod traces;
 
 pub use compact::Compacted;
-pub use content::{Content, Trace};
+pub use content::Content;
 pub use cut::cut;
-pub use detect::InputFormat;
 pub use input::Input;
+pub use input_format::InputFormat;
 pub use naming::Namer;
+pub use open::Opened;
+pub use pipeline::Pipeline;
 pub use purpose::needs_of;
-pub use run::Pipeline;
+pub use stackpipe_stream::Segment;
 pub use stackpipe_trace::Progress;
+pub use traces::TraceFormat;
 pub use {stackpipe_formats as formats, stackpipe_model as model};
 
 /// The stages whose options and results the calls of [`Pipeline`] have.

@@ -1,44 +1,37 @@
 //! Names the frames of one input from PDBs.
 
-use std::path::Path;
-
 use stackpipe_data::Data;
-use stackpipe_model::{FrameId, Ledger, Tables};
+use stackpipe_model::{FrameId, Ledger, Profile, Tables};
 use stackpipe_symbols::Finder;
 
-use crate::Pipeline;
-use crate::input::is_stdin;
+use crate::{Input, Pipeline};
 
-/// The places with symbols for one input: first those that travel with it, then the user's.
+/// The places with symbols for one input: first those beside it and in its zip, then the user's.
 pub struct Namer<'a> {
     pipeline: &'a Pipeline,
-    travelling: Finder,
+    beside: Finder,
 }
 
 impl<'a> Namer<'a> {
     pub(crate) fn new(pipeline: &'a Pipeline) -> Self {
-        Self { pipeline, travelling: Finder::default() }
+        Self { pipeline, beside: Finder::default() }
     }
 
-    /// Adds what lies beside the trace at `path`, and in its zip.
-    pub(crate) fn add_trace(&mut self, path: &Path, zip: Option<Data>) {
+    /// Adds what lies beside `trace`, and in its `zip`.
+    pub(crate) fn add_trace(&mut self, trace: &Input, zip: Option<Data>) {
         if let Some(zip) = zip {
-            self.travelling.add_zip(&crate::input::name(path), zip);
+            self.beside.add_zip(&trace.name(), zip);
         }
-        if !is_stdin(path) {
-            self.travelling.add_beside(path, &self.pipeline.symbols);
+        if let Some(path) = trace.file() {
+            self.beside.add_beside(path, &self.pipeline.symbols);
         }
     }
 
     /// Fills `tables.symbols` for those of `frames` that have no name yet.
     pub fn name(&self, tables: &mut Tables, frames: &[FrameId], ledger: &mut Ledger) {
-        self.name_from_travelling(tables, frames, ledger);
-        self.pipeline.symbols.name(
-            tables,
-            frames.iter().copied(),
-            ledger,
-            &*self.pipeline.observer,
-        );
+        for finder in [&self.beside, &self.pipeline.symbols] {
+            finder.name(tables, frames.iter().copied(), ledger, &*self.pipeline.observer);
+        }
     }
 
     /// Like [`Self::name`], for every frame in `tables`.
@@ -47,16 +40,12 @@ impl<'a> Namer<'a> {
         self.name(tables, &frames, ledger);
     }
 
-    pub(crate) fn has_travelling(&self) -> bool {
-        !self.travelling.is_empty()
-    }
-
-    pub(crate) fn name_from_travelling(
-        &self,
-        tables: &mut Tables,
-        frames: &[FrameId],
-        ledger: &mut Ledger,
-    ) {
-        self.travelling.name(tables, frames.iter().copied(), ledger, &*self.pipeline.observer);
+    /// Uses only the input's own symbols, so that the user's are searched once for all inputs.
+    pub(crate) fn name_from_beside(&self, profile: &mut Profile) {
+        if !self.beside.is_empty() {
+            let frames = profile.used_frames();
+            let observer = &*self.pipeline.observer;
+            self.beside.name(&mut profile.tables, frames, &mut profile.ledger, observer);
+        }
     }
 }

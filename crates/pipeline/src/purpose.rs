@@ -1,6 +1,6 @@
 //! What a stream can be made for: the values of `--for`.
 
-use stackpipe_model::{Class, Classes, Error, Needs, Result, nearest};
+use stackpipe_model::{Class, Classes, Error, Needs, Result, Setting, nearest};
 use stackpipe_scheduling::stats::Stats;
 use stackpipe_views::{VIEWS, ViewOptions};
 
@@ -49,8 +49,6 @@ pub(crate) fn not_carried(needs: Needs, view: Option<&ViewOptions>) -> Error {
     });
     let purpose = purposes.iter().find(|purpose| covers(&purpose.1));
     let purpose = purpose.map_or("event", |purpose| purpose.0);
-    Error::Refused(format!(
-        "this stream was cut with --for or --event, and lacks events that are needed here; \
-         give etl-decode `--for {purpose}`, or neither flag"
-    ))
+    Error::Refused("this stream was cut, and lacks events that are needed here".into())
+        .advise(Setting::For.to(purpose))
 }

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use plotters::coord::Shift;
 use plotters::prelude::*;
-use stackpipe_model::{Error, Ledger, Result, units};
+use stackpipe_model::{Error, Ledger, Note, Result, units};
 use stackpipe_text::escape;
 
 /// The width of a picture, in pixels like all sizes here.
@@ -29,9 +29,11 @@ const COLOURS: [u32; 12] = [
 
 /// The error for a picture of an empty result, whose axes would pass for a measured zero.
 pub fn nothing_to_draw(ledger: &Ledger) -> Error {
+    let notes = ledger.if_empty.iter().chain(&ledger.unread);
     let causes: Vec<_> =
-        ledger.if_empty.iter().chain(&ledger.unread).map(|note| note.text.as_str()).collect();
-    Error::Refused(format!("there is nothing to draw: {}", causes.join("; ")))
+        notes.clone().map(|note| Note { advice: Vec::new(), ..note.clone() }.to_string()).collect();
+    let error = Error::Refused(format!("there is nothing to draw: {}", causes.join("; ")));
+    notes.flat_map(|note| note.advice.clone()).fold(error, Error::advise)
 }
 
 /// Panels, one below the other.

@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use stackpipe_model::{Error, EventType, EventTypeId, Result, Tables, nearest};
+use stackpipe_model::{Error, EventType, EventTypeId, Result, Setting, Tables, nearest};
 
 /// Some of a recording's event types.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -120,11 +120,14 @@ pub fn fits_pattern(name: &str, pattern: &str) -> bool {
 
 fn no_such_event(tables: &Tables, wanted: &str) -> Error {
     let near = nearest(wanted, tables.event_types.iter().map(|(_, it)| it.full_name()));
-    let hint = match near.join(", ").as_str() {
-        "" => "it names no events".into(),
-        names => format!("the nearest are {names} (etl-decode --info lists all)"),
-    };
-    Error::Refused(format!("the trace has no event called `{wanted}`; {hint}"))
+    if near.is_empty() {
+        return Error::Refused(format!(
+            "the trace has no event called `{wanted}`; it names no events"
+        ));
+    }
+    let near = near.join(", ");
+    Error::Refused(format!("the trace has no event called `{wanted}`; the nearest are {near}"))
+        .advise(Setting::Info.advice().so("to list all"))
 }
 
 #[cfg(test)]

@@ -48,9 +48,7 @@ impl EventFilter {
                 self.has_interrupts || (self.has_switches && self.concerns_task(tables, event))
             }
             // A wait can end after the window.
-            Detail::Cost(cost) => {
-                cost.class == Class::Contention && self.concerns_task(tables, event)
-            }
+            Detail::Cost(cost) => cost.class.is_timed() && self.concerns_task(tables, event),
             // A request can begin before it.
             Detail::Other => {
                 event.time < self.selected.window().start && self.concerns_task(tables, event)

@@ -1,20 +1,21 @@
 //! Finds the parts of a selection that match nothing in any input, which are most likely typos.
 
 use std::collections::BTreeSet;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use stackpipe_model::{
-    Error, Events, Ledger, Result, Rows, SampleSource, Samples, Selection, Tables, nearest,
+    Error, Events, Ledger, Result, Rows, SampleSource, Samples, Selection, Setting, Tables, nearest,
 };
 
 /// What a selection has matched in the inputs so far. They may be read in parallel.
-#[derive(Debug)]
-pub struct Matches(Mutex<Search>);
+#[derive(Clone, Debug)]
+pub struct Matches(Arc<Mutex<Search>>);
 
 impl Matches {
     /// Nothing of `selection` has matched yet.
     pub fn new(selection: &Selection) -> Self {
-        Self(Mutex::new(Search { unmatched: selection.clone(), ..Search::default() }))
+        let search = Search { unmatched: selection.clone(), ..Search::default() };
+        Self(Arc::new(Mutex::new(search)))
     }
 
     fn search(&self) -> MutexGuard<'_, Search> {
@@ -22,21 +23,23 @@ impl Matches {
     }
 
     /// Looks among the processes and threads of `events`, now and as more turn up.
-    pub fn watch_events<'a>(&'a self, events: Events<'a>) -> Events<'a> {
+    pub fn watch_events<'a>(&self, events: Events<'a>) -> Events<'a> {
         self.search().look_in(&events.tables);
         let mut threads = events.tables.threads.values().len();
+        let matches = self.clone();
         events.edited(move |tables, _| {
             if tables.threads.values().len() > threads {
                 threads = tables.threads.values().len();
-                self.search().look_in(tables);
+                matches.search().look_in(tables);
             }
             Ok(())
         })
     }
 
     /// Looks among the processes and threads of `samples`, once all are read.
-    pub fn watch_samples<'a>(&'a self, samples: Samples<'a>) -> Samples<'a> {
-        let source = Box::new(Watched { source: samples.source, matches: self, any_rows: false });
+    pub fn watch_samples<'a>(&self, samples: Samples<'a>) -> Samples<'a> {
+        let source =
+            Box::new(Watched { source: samples.source, matches: self.clone(), any_rows: false });
         Samples { source, ..samples }
     }
 
@@ -54,7 +57,7 @@ impl Matches {
 
 struct Watched<'a> {
     source: Box<dyn SampleSource + 'a>,
-    matches: &'a Matches,
+    matches: Matches,
     any_rows: bool,
 }
 
@@ -103,9 +106,11 @@ impl Search {
             return Err(self.no_process(name));
         }
         match &self.unmatched.command_line {
-            Some(text) => Err(Error::Refused(format!(
-                "no process has `{text}` in its command line; etl-decode --info lists them"
-            ))),
+            Some(text) => {
+                let cause = format!("`{text}` matches no process by its command line");
+                let error = Error::Setting { setting: Setting::CommandLine, cause };
+                Err(error.advise(Setting::Info.advice().so("to list them")))
+            }
             None => Ok(()),
         }
     }
@@ -119,19 +124,13 @@ impl Search {
             return Err(self.no_process(pid));
         }
         let Some(tid) = self.unmatched.threads.first() else { return Ok(()) };
-        let near = nearest(&tid.to_string(), self.tids.iter().map(u32::to_string));
-        Err(no_match("--thread", &tid.to_string(), "thread", &near))
+        let typed = tid.to_string();
+        let nearest = nearest(&typed, self.tids.iter().map(u32::to_string));
+        Err(Error::NoMatch { setting: Setting::Thread, typed, noun: "thread", nearest })
     }
 
     fn no_process(&self, typed: &str) -> Error {
-        no_match("--process", typed, "process", &nearest(typed, &self.names))
+        let nearest = nearest(typed, &self.names);
+        Error::NoMatch { setting: Setting::Process, typed: typed.into(), noun: "process", nearest }
     }
-}
-
-fn no_match(flag: &str, typed: &str, noun: &str, near: &[String]) -> Error {
-    let hint = match near {
-        [] => format!("the input names no {noun}"),
-        near => format!("the nearest are {}", near.join(", ")),
-    };
-    Error::Refused(format!("{flag} `{typed}` matches no {noun}; {hint}"))
 }

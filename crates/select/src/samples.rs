@@ -1,8 +1,8 @@
 //! Selects samples.
 
 use stackpipe_model::{
-    Error, Ledger, Reason, Result, Rows, Sample, SampleSource, Samples, Selected, Selection,
-    Tables, Window,
+    Error, Ledger, NoteKind, Reason, Result, Rows, Sample, SampleSource, Samples, Selected,
+    Selection, Setting, Tables, Window,
 };
 
 use crate::nothing_selected;
@@ -14,9 +14,12 @@ pub fn select<'a>(samples: Samples<'a>, selections: &[Selection]) -> Result<Samp
         return Ok(samples);
     }
     if selected.window() != Window::ALWAYS && !samples.schema.timed {
-        return Err(Error::Refused(
-            "this input has no times, so --start and --end cannot cut it".into(),
-        ));
+        let has_start = selected.window().start != i64::MIN;
+        let setting = if has_start { Setting::Start } else { Setting::End };
+        return Err(Error::Setting {
+            setting,
+            cause: "cannot cut this input, which has no times".into(),
+        });
     }
     let column = samples.schema.default_column;
     let source =
@@ -33,10 +36,9 @@ pub fn select_late<'a>(mut samples: Samples<'a>, selection: &Selection) -> Resul
     {
         columns.remove(live);
         samples.source = Box::new(WithoutColumn { source: samples.source, column: live });
-        samples.ledger.warn(
-            "the value live is left out, since it is that of a later time; give --end to the tool \
-             that reads the trace",
-        );
+        let note = "comes too late for the value live, which is left out; give it to the tool that \
+                    reads the trace";
+        samples.ledger.warn(NoteKind::NotRecorded.note(note).about(Setting::End));
     }
     select(samples, std::slice::from_ref(selection))
 }

@@ -7,11 +7,12 @@ use hashbrown::HashMap;
 use stackpipe_fields::{self as fields, FieldType};
 use stackpipe_model::{
     Class, Detail, Error, Event, EventBatch, EventType, Events, FrameKind, Needs, Process,
-    ProcessId, Result, Selected, Selection, StackId, StackState, Tables, TextId, Thread, ThreadId,
+    ProcessId, Result, Selected, Selection, Setting, StackId, StackState, Tables, TextId, Thread,
+    ThreadId,
 };
 
-const NO_WAKERS: &str = "another process woke a selected thread, but this stream was cut with \
-                         --process and holds nothing of others; give etl-decode `--for wakers`";
+const NO_WAKERS: &str = "another process woke a selected thread, but this stream was cut down to \
+                         the selected processes";
 
 /// `events` with nothing of the processes that its selections leave out, except for the names and
 /// stacks of wakers if `needs` asks for those.
@@ -180,7 +181,9 @@ impl Sharing {
         match self.wakers {
             Wakers::Withheld => withhold_stack(event),
             Wakers::Kept => self.restore_names(tables, waker),
-            Wakers::Lacking => return Err(Error::Refused(NO_WAKERS.into())),
+            Wakers::Lacking => {
+                return Err(Error::Refused(NO_WAKERS.into()).advise(Setting::For.to("wakers")));
+            }
         }
         Ok(())
     }

@@ -69,7 +69,9 @@ fn a_stack_past_the_limit_is_refused_in_a_stream() {
     let frame = profile.tables.named_frame(FrameKind::Unknown, "a");
     let stack = profile.tables.stacks.extend(StackId::NONE, vec![frame; STACK_DEPTH + 1]);
     profile.rows.push(Sample { stack, ..Sample::default() }, &[1]);
-    stackpipe::write_profile(profile, true, &mut stream).unwrap();
+    let mut writer = stackpipe_stream::StreamWriter::new(&mut stream);
+    let written = writer.samples(profile.into()).unwrap();
+    writer.end_segment(written).and_then(|()| writer.finish(Default::default())).unwrap();
     fold(stream).fails(TOO_DEEP);
 }
 
@@ -101,7 +103,7 @@ fn the_largest_chunk_of_empty_entries_fits_in_two_gigabytes() {
 fn too_many_slices_are_refused() {
     let top =
         |every| tool("stack-top --view blocked --every").arg(every).arg(fixture("demo.etl")).run();
-    top("1ns").fails("--every cuts the samples into more than");
+    top("1ns").fails("cuts the samples into more than");
     top("0").exits(2).says("above zero");
 }
 

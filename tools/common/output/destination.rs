@@ -1,7 +1,7 @@
 //! Writes to stdout, to a device, or to a file that gets its name once it is whole.
 
 use std::fs::{self, File};
-use std::io::{self, BufWriter, Write};
+use std::io::{self, BufWriter, IsTerminal, Write};
 use std::path::{Component, Path, PathBuf, Prefix};
 
 use anyhow::{Context, Result};
@@ -49,6 +49,11 @@ impl Destination {
             Target::File(path) if path.exists() => Some(path),
             _ => None,
         }
+    }
+
+    /// Whether people see the output as it is written.
+    pub fn is_terminal(&self) -> bool {
+        matches!(self.target, Target::Stdout) && io::stdout().is_terminal()
     }
 
     /// The columns of the terminal that the output goes to, or that `COLUMNS` says it has.

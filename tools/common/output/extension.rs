@@ -4,14 +4,12 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::OutputFormat;
-use crate::usage;
+use crate::cli::usage;
+use crate::{Output, outputs};
 
-/// Extensions that promise a format. A tool that does not write that format refuses them.
+/// The extensions of formats that no tool here writes.
 #[rustfmt::skip]
-const KNOWN: &[&str] = &[
-    // What some tool here writes.
-    "csv", "json", "jsonl", "ndjson", "stk", "svg", "folded", "collapsed", "pprof", "pb", "wt",
+const FOREIGN: &[&str] = &[
     // Traces, profiles and symbols.
     "etl", "etlx", "csvz", "diagsession", "nettrace", "cpuprofile", "pftrace", "dmp", "pdb", "exe", "dll",
     // Pictures and documents.
@@ -23,32 +21,30 @@ const KNOWN: &[&str] = &[
     "gz", "zip", "7z", "xz", "bz2", "zst", "tar", "tgz", "cab",
 ];
 
-/// The one of `formats` with the longest extension that `path` has; else the first, unless the
-/// extension is that of something else.
-pub(super) fn format_of<'a, T>(
-    path: &Path,
-    formats: &'a [OutputFormat<T>],
-) -> Result<&'a OutputFormat<T>> {
+/// The one of `written` with the longest extension that `path` has; else the first, unless the
+/// extension promises another format.
+pub(super) fn output_for(path: &Path, written: &[Output]) -> Result<Output> {
     let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
     let has = |extension: &&str| name.ends_with(&format!(".{extension}"));
-    let longest = |format: &OutputFormat<T>| {
-        format.extensions.iter().copied().filter(has).map(str::len).max()
-    };
+    let longest =
+        |output: &Output| output.extensions.iter().copied().filter(has).map(str::len).max();
     // Of equal ones, `max_by_key` takes the last.
-    let best = formats.iter().rev().max_by_key(|format| longest(format));
-    if let Some(format) = best.filter(|format| longest(format).is_some()) {
-        return Ok(format);
+    let best = written.iter().rev().max_by_key(|output| longest(output));
+    if let Some(&output) = best.filter(|output| longest(output).is_some()) {
+        return Ok(output);
     }
-    let default = &formats[0];
-    let text_for_binary = default.binary.then_some("txt");
-    let Some(extension) = KNOWN.iter().copied().chain(text_for_binary).find(has) else {
+    let default = written[0];
+    let ours = outputs().flat_map(|output| output.extensions);
+    // Any text may go into a `.txt` file.
+    let is_broken = |extension: &&str| default.binary || !extension.ends_with("txt");
+    let Some(extension) = FOREIGN.iter().chain(ours).copied().filter(is_broken).find(has) else {
         return Ok(default);
     };
-    let written = formats.iter().filter_map(|format| format.extensions.first());
-    let written: Vec<_> = written.map(|extension| format!(".{extension}")).collect();
+    let extensions = written.iter().filter_map(|output| output.extensions.first());
+    let extensions: Vec<_> = extensions.map(|extension| format!(".{extension}")).collect();
     Err(usage(format!(
         "-o {}: this tool does not write .{extension} files; it writes {}",
         path.display(),
-        written.join(", ")
+        extensions.join(", ")
     )))
 }

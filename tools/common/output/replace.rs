@@ -6,9 +6,10 @@ use std::path::Path;
 
 use anyhow::Result;
 use same_file::Handle;
-use stackpipe_pipeline::{Content, Input, Trace};
+use stackpipe_pipeline::{Content, Input};
 
-use crate::usage;
+use crate::Format;
+use crate::cli::usage;
 
 /// Refuses a `file` that is read-only, or that the run reads under any name.
 pub(super) fn check_unread(file: &Path, inputs: &[Input]) -> Result<()> {
@@ -30,11 +31,13 @@ pub(super) fn check_unread(file: &Path, inputs: &[Input]) -> Result<()> {
     Ok(())
 }
 
-/// Refuses a `file` that holds what a run cannot make again. `written` is the sort of trace that
-/// the run writes, if any.
-pub(super) fn check_content(file: &Path, written: Option<Trace>) -> Result<()> {
+/// Refuses a `file` that holds what a run cannot make again. `written` is the format of the
+/// trace that the run writes, if it writes one.
+pub(super) fn check_content(file: &Path, written: Option<Format>) -> Result<()> {
     match Content::of(file)? {
-        Content::Trace(trace) if Some(trace) != written => Err(refusal(file, "it is a trace")),
+        Content::Trace(trace) if Some(Format(trace)) != written => {
+            Err(refusal(file, "it is a trace"))
+        }
         Content::Foreign => Err(refusal(file, "it is no file that these tools write")),
         Content::Trace(_) | Content::Output => Ok(()),
     }

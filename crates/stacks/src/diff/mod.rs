@@ -15,7 +15,8 @@ mod statistics;
 use std::cmp::Reverse;
 
 use stackpipe_model::{
-    Column, Error, Grain, Ledger, Profile, Result, Rows, Sample, Schema, Tables, TextId, TimeGrain,
+    Column, Error, Grain, Ledger, Note, Profile, Result, Rows, Sample, Schema, Tables, TextId,
+    TimeGrain,
 };
 
 use crate::merge::Merger;
@@ -119,7 +120,7 @@ impl Comparison {
     pub fn new(
         mut runs: Sides<Vec<Profile>>,
         options: &Options,
-        review: impl Fn(&Profile, usize) -> Option<String>,
+        review: impl Fn(&Profile, usize) -> Option<Note>,
     ) -> Result<Self> {
         let counts = Sides { before: runs.before.len(), after: runs.after.len() };
         let lacks_a_side = || Error::Refused("each side needs at least one run".into());
@@ -146,7 +147,7 @@ impl Comparison {
         let roots = roots::RootNames::of(&profile, counts.before);
         let how = &options.presentation;
         options.transforms.apply(&mut profile, how, column, by_run(options.root_grain()))?;
-        profile.ledger.warnings.extend(review(&profile, column).map(Into::into));
+        profile.ledger.warnings.extend(review(&profile, column));
         let mut profile = present(profile, how, by_run(Grain::COARSE))?;
         names::line_up(&mut profile, &roots, &whole_modules);
 

@@ -1,4 +1,4 @@
-//! Prints the ten functions with the most CPU samples: `cargo run --example hottest fixtures/demo.etl`.
+//! Prints the ten leaves with the most CPU samples, with the pipeline alone.
 
 use std::collections::BTreeMap;
 

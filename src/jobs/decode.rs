@@ -1,0 +1,146 @@
+//! The job of `etl-decode`.
+
+use stackpipe_formats::events::EventRows;
+use stackpipe_model::{Classes, Detail, Error, EventBatch, Events, Needs, Result, TextId};
+use stackpipe_pipeline::{Compacted, Namer, cut};
+use stackpipe_select::event_names::EventTypes;
+use stackpipe_stream::StreamWriter;
+
+use crate::timeline::write_timeline;
+use crate::{Format, Job, Outcome, Query, Target};
+
+/// Writes the selected events of traces.
+#[derive(Clone, Debug, Default)]
+pub struct Decode {
+    /// If there are any, only events of these names are written.
+    pub events: Vec<String>,
+    /// What a stream is to carry; none for everything.
+    pub needs: Option<Needs>,
+    /// Rows have each event's stack.
+    pub stacks: bool,
+}
+
+impl Job for Decode {
+    fn formats(&self) -> Vec<Format> {
+        vec![Format::STREAM, Format::JSONL, Format::CSV, Format::XPERF_CSV, Format::TRACE_JSON]
+    }
+
+    fn writes_a_trace(&self, format: Format) -> bool {
+        matches!(format, Format::STREAM | Format::XPERF_CSV)
+    }
+
+    fn run(&self, query: &Query, target: Target) -> Result<Outcome> {
+        match target.format {
+            Format::STREAM => self.write_stream(query, target),
+            Format::JSONL | Format::CSV => self.write_rows(query, target),
+            Format::XPERF_CSV => self.write_dump(query, target),
+            Format::TRACE_JSON => write_timeline(&query.read, &query.inputs, true, target.out),
+            _ => Err(target.unwritable(self)),
+        }
+    }
+}
+
+impl Decode {
+    fn write_stream(&self, query: &Query, target: Target) -> Result<Outcome> {
+        let needs = self.with_names(self.needs.unwrap_or(Needs::everything())).with_unselected();
+        let mut stream = StreamWriter::new(target.out);
+        let mut count = 0;
+        let unread = query.read.events(&query.inputs, needs, |events, namer| {
+            let mut written = stream.events(cut(events.take(), &self.events)?)?;
+            count += written.count;
+            namer.name_all(&mut written.tables, &mut written.ledger);
+            stream.end_segment(written)
+        })?;
+        Ok(Outcome::new(stream.finish(unread)?, count == 0))
+    }
+
+    fn write_rows(&self, query: &Query, target: Target) -> Result<Outcome> {
+        let rows = EventRows {
+            csv: target.format == Format::CSV,
+            stacks: self.stacks.then_some(query.names),
+            no_inlines: query.no_inlines,
+        };
+        let needs = if self.stacks { Needs::everything() } else { Needs::only(Classes::all()) };
+        let mut is_begun = false;
+        let mut count = 0;
+        let ledger = query.read.events(
+            &query.inputs,
+            self.with_names(needs.by_name()),
+            |events, namer| {
+                self.pick(events)?;
+                if self.stacks {
+                    name_in_advance(events, namer)?;
+                }
+                if !is_begun {
+                    rows.begin(target.out)?;
+                    is_begun = true;
+                }
+                count += rows.write(events, target.out)?;
+                Ok(())
+            },
+        )?;
+        Ok(Outcome::new(ledger, count == 0))
+    }
+
+    fn write_dump(&self, query: &Query, target: Target) -> Result<Outcome> {
+        let several =
+            || Error::Refused("xperf-csv holds one recording; jsonl holds several".into());
+        if query.inputs.len() > 1 {
+            return Err(several());
+        }
+        let needs = self.with_names(Needs::everything().by_name());
+        let mut count = None;
+        let ledger = query.read.events(&query.inputs, needs, |events, namer| {
+            if count.is_some() {
+                return Err(several());
+            }
+            self.pick(events)?;
+            let counters = name_in_advance(events, namer)?;
+            count = Some(stackpipe_xperf::write(events, &counters, target.out)?);
+            Ok(())
+        })?;
+        Ok(Outcome::new(ledger, count == Some(0)))
+    }
+
+    /// `needs`, with what picking by name takes. A name may pick the method rundown, which is
+    /// otherwise no event.
+    fn with_names(&self, needs: Needs) -> Needs {
+        if self.events.is_empty() {
+            return needs;
+        }
+        needs.and(Needs { method_rundown: true, ..Needs::default().by_name() })
+    }
+
+    /// Leaves only the events that have one of the names.
+    fn pick(&self, events: &mut Events) -> Result<()> {
+        if !self.events.is_empty() {
+            let types = EventTypes::pick_any(&events.tables, &self.events)?;
+            *events = events.take().edited(move |_, batch| {
+                batch.events.retain(|event| types.contains(event.event_type));
+                Ok(())
+            });
+        }
+        Ok(())
+    }
+}
+
+/// Names every frame of `events` before the first is read, and returns the names of their
+/// counters. Symbols come after the events, so these go through a temporary file.
+fn name_in_advance(events: &mut Events, namer: &Namer) -> Result<Vec<TextId>> {
+    let mut counters = Vec::new();
+    let mut compacted = Compacted::new()?;
+    let mut batch = EventBatch::default();
+    while events.read(&mut batch)? {
+        compacted.push(&mut batch, &events.tables)?;
+        for event in &batch.events {
+            if let Detail::Counter { counter, .. } = event.detail
+                && !counters.contains(&counter)
+            {
+                counters.push(counter);
+            }
+        }
+    }
+    *events = compacted.finish(events.take())?;
+    namer.name_all(&mut events.tables, &mut events.ledger);
+    Ok(counters)
+}
