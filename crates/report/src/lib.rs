@@ -1,5 +1,9 @@
 //! Tables and charts, which the reports of every subject are made of.
 
 pub mod chart;
+mod document;
 mod json;
+mod markdown;
 pub mod table;
+
+pub use document::{Document, Layout};

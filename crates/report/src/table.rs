@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::io::Write;
 
 pub use crate::json::write_json;
+use crate::markdown;
 
 use serde::ser::{Error as _, Serialize, Serializer};
 use serde_json::value::RawValue;
@@ -155,6 +156,26 @@ impl Table {
             width: lines.iter().map(|line| line.width()).max().unwrap_or(0),
             lines,
         }
+    }
+
+    /// Writes the headings and rows as a table of Markdown.
+    pub(crate) fn write_markdown(&self, out: &mut dyn Write) -> Result<()> {
+        let mut line = |cells: Vec<String>| writeln!(out, "| {} |", cells.join(" | "));
+        let columns = || named(&self.headings);
+        let is_text =
+            |index: usize| self.rows.iter().any(|row| matches!(row[index], Cell::Text(_)));
+        line(columns().map(|(_, heading)| markdown::prose(heading)).collect())?;
+        line(
+            columns().map(|(index, _)| if is_text(index) { ":--" } else { "--:" }.into()).collect(),
+        )?;
+        for row in &self.rows {
+            let cells = columns().map(|(index, _)| match &row[index] {
+                Cell::Text(text) => markdown::code_cell(text),
+                number => number.for_people(&self.weight).replace('|', "\\|"),
+            });
+            line(cells.collect())?;
+        }
+        Ok(())
     }
 
     /// Writes the keys and rows as CSV.
