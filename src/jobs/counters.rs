@@ -1,7 +1,9 @@
 //! The job of `hwc-frames`.
 
-use stackpipe_counters::report::{CHART_STEPS, Report, RowWriter};
-use stackpipe_counters::{Costs, Options, Series, Sink, Summary, read_file, read_trace};
+use stackpipe_counters::report::{CHART_STEPS, CounterReport, FrameWriter};
+use stackpipe_counters::{
+    CountSeries, CounterOptions, CounterSummary, FrameSink, LossCosts, read_file, read_trace,
+};
 use stackpipe_model::{Error, Result, Selected, Setting};
 use stackpipe_pipeline::Input;
 
@@ -12,13 +14,13 @@ use crate::{Format, Job, Outcome, Query, Target};
 #[derive(Clone)]
 pub struct Counters {
     /// What to find. Its slices are set by `every` and the format.
-    pub options: Options,
+    pub options: CounterOptions,
     /// The length of a slice, in nanoseconds.
     pub every: i64,
     /// Counters by core, in place of the trace's own.
     pub file: Option<Input>,
     /// The cycles that a miss or fault costs.
-    pub costs: Costs,
+    pub costs: LossCosts,
     /// A row for each slice, and a column for each thread and type.
     pub wide: bool,
     /// The number of threads in text; 0 for all.
@@ -35,7 +37,7 @@ impl Job for Counters {
     }
 
     fn run(&self, query: &Query, target: Target) -> Result<Outcome> {
-        let options = Options {
+        let options = CounterOptions {
             every: (target.format != Format::TEXT).then_some(self.every),
             most_steps: (target.format == Format::SVG).then_some(CHART_STEPS),
             ..self.options.clone()
@@ -48,8 +50,8 @@ impl Job for Counters {
             }
             Format::CSV | Format::JSONL if !self.wide => {
                 let mut rows = match target.format {
-                    Format::CSV => RowWriter::csv(target.out)?,
-                    _ => RowWriter::jsonl(target.out),
+                    Format::CSV => FrameWriter::csv(target.out)?,
+                    _ => FrameWriter::jsonl(target.out),
                 };
                 self.read(query, &options, false, &mut |summary, row| rows.write(summary, row))?
             }
@@ -61,12 +63,17 @@ impl Job for Counters {
 }
 
 impl Counters {
-    fn report<'a>(&'a self, summary: &'a Summary) -> Report<'a> {
-        Report { summary, analysis: self.options.analysis, costs: &self.costs }
+    fn report<'a>(&'a self, summary: &'a CounterSummary) -> CounterReport<'a> {
+        CounterReport { summary, analysis: self.options.analysis, costs: &self.costs }
     }
 
-    fn write_series(&self, query: &Query, options: &Options, target: Target) -> Result<Summary> {
-        let mut series = Series::new(self.every, options.most_steps);
+    fn write_series(
+        &self,
+        query: &Query,
+        options: &CounterOptions,
+        target: Target,
+    ) -> Result<CounterSummary> {
+        let mut series = CountSeries::new(self.every, options.most_steps);
         let summary = self.read(query, options, true, &mut |_, row| series.add(row))?;
         series.finish(summary.windows.first().copied().unwrap_or_default())?;
         let report = self.report(&summary);
@@ -84,11 +91,11 @@ impl Counters {
     fn read(
         &self,
         query: &Query,
-        options: &Options,
+        options: &CounterOptions,
         is_series: bool,
-        sink: Sink,
-    ) -> Result<Summary> {
-        let mut summary = Summary::default();
+        sink: FrameSink,
+    ) -> Result<CounterSummary> {
+        let mut summary = CounterSummary::default();
         let mut file = self.file.as_ref().map(|file| query.read.counter_file(file)).transpose()?;
         if let Some(file) = file.take_if(|_| query.inputs.is_empty()) {
             let window = Selected::new(std::slice::from_ref(&query.read.selection)).window();

@@ -1,9 +1,9 @@
 //! The job of `vm-track`.
 
-use stackpipe_memory::report::{self, PLOT_COLUMNS};
+use stackpipe_memory::report::{MemoryOutput, PLOT_COLUMNS};
 use stackpipe_memory::{
-    AddressRange, Grouping, MemoryOptions, MemoryReport, Moment, UserClass, holders, holders_needs,
-    track,
+    AddressRange, Grouping, MemoryMoment, MemoryOptions, MemoryReport, UserClass, holders,
+    holders_needs, track,
 };
 use stackpipe_model::{Class, Ledger, Result};
 use stackpipe_report::chart::nothing_to_draw;
@@ -28,7 +28,7 @@ pub struct Memory {
     /// List the address ranges that are live at the end.
     pub ranges: bool,
     /// The moment whose stacks a stream holds.
-    pub at: Moment,
+    pub at: MemoryMoment,
 }
 
 impl Memory {
@@ -88,7 +88,7 @@ impl Job for Memory {
         }
         let options = self.options(target.format);
         let (reports, ledger) = track_all(query, &options)?;
-        let report = report::Memory { reports: &reports, options: &options };
+        let report = MemoryOutput { reports: &reports, options: &options };
         match target.format {
             Format::TEXT => report.write_text(target.out, target.width),
             Format::CSV => report.write_csv(target.out),

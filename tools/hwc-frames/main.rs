@@ -7,7 +7,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::{Parser, ValueEnum};
 use stackpipe::cli::{self, Given, InputArgs, OutputArgs, ReadArgs, Request, Tool, usage};
-use stackpipe::counters::{Analysis, Cost, Costs, Options};
+use stackpipe::counters::{Analysis, CounterOptions, LossCost, LossCosts};
 use stackpipe::jobs::Counters;
 use stackpipe::model::units;
 use stackpipe::{Format, Input, Query};
@@ -60,7 +60,7 @@ struct Args {
     /// The cycles that one miss or fault costs [default:
     /// l1=10,l2=35,l3=180,tlb=30,demand_zero=1000,hard=1050]
     #[arg(long, value_name = "NAME=CYCLES", value_delimiter = ',', help_heading = "Report")]
-    cost: Vec<Cost>,
+    cost: Vec<LossCost>,
 
     /// The events that tell of a lock that was taken; `*` is any text
     #[arg(long, value_name = "EVENT", default_value = "*LockSuccess", help_heading = "Report")]
@@ -117,7 +117,7 @@ impl Tool for Args {
     fn request(&self) -> Result<Request<'_>> {
         let traces =
             if self.has_no_trace() { Vec::new() } else { self.input.inputs(self.read.encoding)? };
-        let options = Options {
+        let options = CounterOptions {
             analysis: self.analysis(),
             every: None,
             most_steps: None,
@@ -130,7 +130,7 @@ impl Tool for Args {
             options,
             every: self.every,
             file: self.counters.as_ref().map(Input::new),
-            costs: Costs(self.cost.clone()),
+            costs: LossCosts(self.cost.clone()),
             wide: self.wide,
             rows: self.top,
         };

@@ -6,7 +6,7 @@ use anyhow::Result;
 use clap::{Parser, ValueEnum};
 use stackpipe::cli::{self, Given, InputArgs, OutputArgs, ReadArgs, Request, Tool};
 use stackpipe::jobs::Memory;
-use stackpipe::memory::{AddressRange, Grouping, Moment, UserClass};
+use stackpipe::memory::{AddressRange, Grouping, MemoryMoment, UserClass};
 use stackpipe::model::units;
 use stackpipe::{Format, Query};
 
@@ -49,7 +49,7 @@ struct Args {
 
     /// The moment whose stacks --to stream gives: end (the default), peak, or a time such as 3s
     #[arg(long, value_name = "WHEN", help_heading = "Report")]
-    at: Option<Moment>,
+    at: Option<MemoryMoment>,
 
     #[command(flatten)]
     read: ReadArgs,

@@ -6,7 +6,7 @@ use crate::{Counts, Measure};
 
 /// A way to lose cycles.
 #[derive(Debug, PartialEq)]
-pub struct Loss {
+pub(crate) struct Loss {
     /// Its name in options and keys.
     pub name: &'static str,
     /// What is counted.
@@ -17,7 +17,7 @@ pub struct Loss {
 }
 
 /// Every way, with what one occurrence costs by default.
-pub const LOSSES: [Loss; 6] = [
+pub(crate) const LOSSES: [Loss; 6] = [
     Loss::new("l1", Measure::L1_MISSES, &[Measure::L2_MISSES, Measure::L3_MISSES], 10.0),
     Loss::new("l2", Measure::L2_MISSES, &[Measure::L3_MISSES], 35.0),
     Loss::new("l3", Measure::L3_MISSES, &[], 180.0),
@@ -39,9 +39,12 @@ impl Loss {
 
 /// A user's `NAME=CYCLES`.
 #[derive(Clone, Copy, Debug)]
-pub struct Cost(Measure, f64);
+pub struct LossCost {
+    measure: Measure,
+    cycles: f64,
+}
 
-impl FromStr for Cost {
+impl FromStr for LossCost {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
@@ -49,7 +52,7 @@ impl FromStr for Cost {
             let name = name.trim().to_lowercase().replace('-', "_");
             let loss = LOSSES.iter().find(|loss| loss.name == name)?;
             let cycles = cycles.trim().parse().ok().filter(|it| (0.0..1e15).contains(it))?;
-            Some(Self(loss.measure, cycles))
+            Some(Self { measure: loss.measure, cycles })
         });
         cost.ok_or_else(|| {
             let names = LOSSES.map(|loss| loss.name).join(", ");
@@ -60,17 +63,18 @@ impl FromStr for Cost {
 
 /// The default costs, with the user's in their place.
 #[derive(Clone, Debug, Default)]
-pub struct Costs(pub Vec<Cost>);
+pub struct LossCosts(pub Vec<LossCost>);
 
-impl Costs {
+impl LossCosts {
     /// The cycles that one occurrence costs.
-    pub fn cycles(&self, loss: &Loss) -> f64 {
-        self.0.iter().rfind(|cost| cost.0 == loss.measure).map_or(loss.cycles, |cost| cost.1)
+    pub(crate) fn cycles(&self, loss: &Loss) -> f64 {
+        let given = self.0.iter().rfind(|cost| cost.measure == loss.measure);
+        given.map_or(loss.cycles, |cost| cost.cycles)
     }
 
     /// The share of the cycles of `counts` that `count` occurrences cost. Misses overlap in a real
     /// processor, so it can exceed 1.
-    pub fn share(&self, loss: &Loss, count: u64, counts: &Counts) -> Option<f64> {
+    pub(crate) fn share(&self, loss: &Loss, count: u64, counts: &Counts) -> Option<f64> {
         let further = loss.further.iter().find_map(|&measure| counts.get(measure)).unwrap_or(0);
         counts.per_cycle(count.saturating_sub(further) as f64 * self.cycles(loss))
     }

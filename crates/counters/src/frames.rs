@@ -7,53 +7,59 @@
 
 use std::collections::BTreeMap;
 
-use stackpipe_model::{Error, Reason, Result, Setting, TimeGrid, Window, limits, units};
+use stackpipe_model::{Error, Reason, Result, Setting, TimeGrid, Window, entry, limits, units};
 
-use crate::{Counts, Measure, Options, Summary};
-use stackpipe_model::entry;
+use crate::{CounterOptions, CounterSummary, Counts, Measure};
 
 const SORTED_ROWS: usize = 1 << 15;
 
 /// What one task counted in one slice on one CPU, or one event.
 #[derive(Clone, Debug)]
-pub struct Row {
+pub struct FrameRow {
     /// The slice's time; empty for an event.
     pub window: Window,
     /// The slice's number.
     pub slice: usize,
     /// The CPU; none for time off the CPUs, and where it is not known.
     pub cpu: Option<u16>,
-    /// The task's position in the [`Summary`].
+    /// The task's position in the [`CounterSummary`].
     pub task: usize,
     /// At least one count.
     pub counts: Counts,
 }
 
 /// Takes each row. The summary explains it.
-pub type Sink<'a> = &'a mut dyn FnMut(&Summary, &Row) -> Result<()>;
+pub type FrameSink<'a> = &'a mut dyn FnMut(&CounterSummary, &FrameRow) -> Result<()>;
 
-/// The open frames, by slice and task.
-type Lane = BTreeMap<(usize, usize), Counts>;
+/// The open frames of a CPU, or of a thread's time off the CPUs.
+type OpenFrames = BTreeMap<FrameKey, Counts>;
 
-pub(crate) struct Frames<'a> {
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct FrameKey {
+    slice: usize,
+    task: usize,
+}
+
+/// Adds up counts by slice, CPU and task, and hands the rows to a sink.
+pub(crate) struct FrameCutter<'a> {
     grid: TimeGrid,
-    pub(crate) summary: &'a mut Summary,
+    pub(crate) summary: &'a mut CounterSummary,
     every: Option<i64>,
     /// Even, so that frames of each length begin at a multiple of that length.
     most_steps: Option<usize>,
-    sink: Sink<'a>,
-    cpus: Vec<Lane>,
-    tasks: Vec<Lane>,
-    closed: Vec<Row>,
+    sink: FrameSink<'a>,
+    cpus: Vec<OpenFrames>,
+    tasks: Vec<OpenFrames>,
+    closed: Vec<FrameRow>,
     handed_out: Counts,
 }
 
-impl<'a> Frames<'a> {
+impl<'a> FrameCutter<'a> {
     pub(crate) fn new(
-        options: &Options,
+        options: &CounterOptions,
         cpus: usize,
-        summary: &'a mut Summary,
-        sink: Sink<'a>,
+        summary: &'a mut CounterSummary,
+        sink: FrameSink<'a>,
     ) -> Self {
         Self {
             grid: TimeGrid::at_most(1, Window::default()),
@@ -61,7 +67,7 @@ impl<'a> Frames<'a> {
             every: options.every,
             most_steps: options.most_steps.map(|most| most.max(1).next_multiple_of(2)),
             sink,
-            cpus: vec![Lane::new(); cpus],
+            cpus: vec![OpenFrames::new(); cpus],
             tasks: Vec::new(),
             closed: Vec::new(),
             handed_out: Counts::default(),
@@ -74,7 +80,8 @@ impl<'a> Frames<'a> {
         self.grid.window()
     }
 
-    /// The start may change until something is added, and the end may fall to the latest time added.
+    /// The start may change until something is added, and the end may fall to the latest time
+    /// added.
     #[inline]
     pub(crate) fn set_window(&mut self, window: Window) {
         if window != self.window() {
@@ -87,6 +94,9 @@ impl<'a> Frames<'a> {
 
     /// How many slices the frame that holds `slice` covers: as many as one step would of a series
     /// that ended there. The real series is no shorter, so no frame straddles two of its steps.
+    ///
+    /// With at most 4 steps, slices 0 to 3 are a frame each, 4 to 7 come in twos, and 8 to 15 in
+    /// fours.
     fn slices_in_frame(&self, slice: usize) -> usize {
         self.most_steps.map_or(1, |most| (slice / most + 1).next_power_of_two())
     }
@@ -134,11 +144,11 @@ impl<'a> Frames<'a> {
     /// The counts of a frame that its lane has not yet passed.
     #[inline]
     pub(crate) fn counts(&mut self, cpu: Option<u16>, task: usize, slice: usize) -> &mut Counts {
-        self.lane(cpu, task).entry((slice, task)).or_default()
+        self.lane(cpu, task).entry(FrameKey { slice, task }).or_default()
     }
 
     #[inline]
-    fn lane(&mut self, cpu: Option<u16>, task: usize) -> &mut Lane {
+    fn lane(&mut self, cpu: Option<u16>, task: usize) -> &mut OpenFrames {
         match cpu {
             Some(cpu) => entry(&mut self.cpus, cpu.into()),
             None => entry(&mut self.tasks, task),
@@ -153,10 +163,12 @@ impl<'a> Frames<'a> {
         task: usize,
         slice: usize,
     ) -> Result<()> {
-        while let Some(first) = self.lane(cpu, task).first_entry().filter(|it| it.key().0 < slice) {
-            let ((slice, task), counts) = first.remove_entry();
+        while let Some(first) = self.lane(cpu, task).first_entry()
+            && first.key().slice < slice
+        {
+            let (FrameKey { slice, task }, counts) = first.remove_entry();
             if !counts.is_empty() {
-                self.closed.push(Row {
+                self.closed.push(FrameRow {
                     window: self.slice_window(slice),
                     slice,
                     cpu,
@@ -165,7 +177,10 @@ impl<'a> Frames<'a> {
                 });
             }
         }
-        if self.closed.len() >= 2 * SORTED_ROWS { self.release(SORTED_ROWS) } else { Ok(()) }
+        if self.closed.len() >= 2 * SORTED_ROWS {
+            self.release(SORTED_ROWS)?;
+        }
+        Ok(())
     }
 
     /// Hands out a row for a single event.
@@ -176,9 +191,10 @@ impl<'a> Frames<'a> {
         task: usize,
         measure: Measure,
     ) -> Result<()> {
-        let (window, mut counts) = (Window { start: time, end: time }, Counts::default());
+        let window = Window { start: time, end: time };
+        let mut counts = Counts::default();
         counts.add(measure, 1);
-        self.hand_out(&Row { window, slice: self.slice(time)?, cpu, task, counts })
+        self.hand_out(&FrameRow { window, slice: self.slice(time)?, cpu, task, counts })
     }
 
     /// Hands out the earliest closed rows, all but `kept`.
@@ -191,8 +207,8 @@ impl<'a> Frames<'a> {
         Ok(())
     }
 
-    fn hand_out(&mut self, row: &Row) -> Result<()> {
-        self.summary.tasks[row.task].1.merge(&row.counts);
+    fn hand_out(&mut self, row: &FrameRow) -> Result<()> {
+        self.summary.add(row.task, &row.counts);
         self.handed_out.merge(&row.counts);
         (self.sink)(self.summary, row)
     }

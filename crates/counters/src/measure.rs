@@ -3,17 +3,25 @@
 use stackpipe_model::Window;
 
 /// Something that adds up: a time, a hardware counter or a sort of event. A counter that is not
-/// among the constants gets its name from the [`Summary`](super::Summary).
+/// among the constants gets its name from the [`CounterSummary`](super::CounterSummary).
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Measure(pub(crate) usize);
+
+pub(crate) struct MeasureNames {
+    /// For programs.
+    pub(crate) key: &'static str,
+    /// For people.
+    pub(crate) heading: &'static str,
+}
 
 macro_rules! measures {
     ($($index:literal $constant:ident $name:literal $heading:literal,)*) => {
         impl Measure {
             $(#[doc = concat!("`", $name, "`.")] pub const $constant: Self = Self($index);)*
         }
-        /// The name of each constant for programs, and for people.
-        pub(crate) const BUILT_IN: &[(&str, &str)] = &[$(($name, $heading)),*];
+        /// The names of each constant.
+        pub(crate) const BUILT_IN: &[MeasureNames] =
+            &[$(MeasureNames { key: $name, heading: $heading }),*];
     };
 }
 
@@ -54,14 +62,14 @@ impl Measure {
     /// What a counter of Windows or of a counter file stands for.
     pub(crate) fn of_counter(name: &str) -> Option<Self> {
         let name = name.to_lowercase();
-        Some(match name.strip_suffix("fixed").unwrap_or(&name) {
+        let measure = match name.strip_suffix("fixed").unwrap_or(&name) {
             "instructionretired" | "instructionsretired" => Self::INSTRUCTIONS,
             "totalcycles" | "unhaltedcorecycles" => Self::CYCLES,
             "dcachemisses" => Self::L1_MISSES,
             "cachemisses" | "llcmisses" => Self::L3_MISSES,
-            ours => Self(BUILT_IN.iter().position(|names| names.0 == ours)?),
-        })
-        .filter(|measure| measure.is_counter())
+            ours => Self(BUILT_IN.iter().position(|names| names.key == ours)?),
+        };
+        measure.is_counter().then_some(measure)
     }
 }
 
@@ -76,7 +84,7 @@ impl Counts {
 
     /// The count of `measure`, if there is one.
     pub fn get(&self, measure: Measure) -> Option<u64> {
-        self.iter().find(|it| it.0 == measure).map(|it| it.1)
+        self.iter().find(|&(known, _)| known == measure).map(|(_, count)| count)
     }
 
     /// Every count.
@@ -92,7 +100,7 @@ impl Counts {
     /// Adds to the count of `measure`.
     #[inline]
     pub fn add(&mut self, measure: Measure, count: u64) {
-        let at = self.0.iter().position(|it| it.0 >= measure).unwrap_or(self.0.len());
+        let at = self.0.iter().position(|&(known, _)| known >= measure).unwrap_or(self.0.len());
         match self.0.get_mut(at) {
             Some((known, sum)) if *known == measure => *sum = sum.saturating_add(count),
             _ => self.0.insert(at, (measure, count)),
@@ -116,18 +124,19 @@ impl Counts {
 
 /// What one core counted in a stretch of time.
 #[derive(Clone, Debug)]
-pub(crate) struct Reading {
+pub(crate) struct CoreReading {
     pub(crate) window: Window,
     pub(crate) counts: Counts,
 }
 
-impl Reading {
+impl CoreReading {
     /// Adds what falls in `part` to `sum`. A share is the difference of two rounded running totals,
     /// so parts that cover the window add up exactly.
     pub(crate) fn share(&self, part: Window, sum: &mut Counts) {
         let part = part.overlap(self.window);
         if part == self.window {
-            return sum.merge(&self.counts);
+            sum.merge(&self.counts);
+            return;
         }
         if part.duration() == 0 {
             return;

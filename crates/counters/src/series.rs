@@ -1,16 +1,15 @@
 //! The rows of one recording as a run of steps for each task, summed over CPUs.
 
-use stackpipe_model::{Error, Result, TimeGrid, Window, units};
+use stackpipe_model::{Error, Result, Setting, TimeGrid, Window, entry, units};
 
-use crate::{Counts, Row};
-use stackpipe_model::entry;
+use crate::{Counts, FrameRow};
 
 /// Tasks times steps.
 const MOST_POINTS: usize = 10_000_000;
 
 /// Counts by task and step. A step is one slice, or several if there are too many.
 #[derive(Debug)]
-pub struct Series {
+pub struct CountSeries {
     every: i64,
     most_steps: usize,
     slices_per_step: usize,
@@ -20,7 +19,7 @@ pub struct Series {
     nothing: Counts,
 }
 
-impl Series {
+impl CountSeries {
     /// For slices of `every` nanoseconds. Neighbours are summed until at most `most_steps` are
     /// left.
     pub fn new(every: i64, most_steps: Option<usize>) -> Self {
@@ -36,7 +35,7 @@ impl Series {
     }
 
     /// Adds a row.
-    pub fn add(&mut self, row: &Row) -> Result<()> {
+    pub fn add(&mut self, row: &FrameRow) -> Result<()> {
         entry(&mut self.tasks, row.task);
         let step = self.reach(row.slice)?;
         entry(&mut self.tasks[row.task], step).merge(&row.counts);
@@ -60,17 +59,18 @@ impl Series {
         let step = slice / self.slices_per_step;
         self.steps = self.steps.max(step + 1);
         if self.steps.saturating_mul(self.tasks.len().max(1)) > MOST_POINTS {
-            return Err(Error::Refused(format!(
-                "threads times slices come to more than {}; give a longer --every or a --process, \
-                 or use --to csv without --wide",
-                units::count(MOST_POINTS as u64)
-            )));
+            let most = units::count(MOST_POINTS as u64);
+            return Err(Error::PastLimit(format!("threads times slices come to more than {most}"))
+                .advise(Setting::Every.advice().so("a longer time"))
+                .advise(Setting::Process.advice())
+                .advise(Setting::To.to("csv").so("in rows that are not wide")));
         }
         Ok(step)
     }
 
     fn halve(&mut self) {
-        (self.slices_per_step, self.steps) = (self.slices_per_step * 2, self.steps.div_ceil(2));
+        self.slices_per_step *= 2;
+        self.steps = self.steps.div_ceil(2);
         for steps in &mut self.tasks {
             for (step, counts) in std::mem::take(steps).iter().enumerate() {
                 entry(steps, step / 2).merge(counts);

@@ -10,7 +10,7 @@ use crate::{Counts, Measure};
 
 /// What sort of thing a row is charged to.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub enum Kind {
+pub enum TaskKind {
     /// A selected thread.
     #[default]
     Thread,
@@ -26,9 +26,9 @@ pub enum Kind {
 
 /// What a row is charged to. Only a thread has more than its kind.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct Task {
+pub struct CounterTask {
     /// Its sort.
-    pub kind: Kind,
+    pub kind: TaskKind,
     /// The id of its process.
     pub pid: Option<u32>,
     /// Its id.
@@ -43,26 +43,26 @@ pub struct Task {
     pub lock: Option<u64>,
 }
 
-impl Task {
-    pub(crate) fn of_kind(kind: Kind) -> Self {
+impl CounterTask {
+    pub(crate) fn of_kind(kind: TaskKind) -> Self {
         let process = match kind {
-            Kind::Thread | Kind::Core(_) => "",
-            Kind::System => "system",
-            Kind::Idle => "idle",
-            Kind::Unknown => "unknown",
+            TaskKind::Thread | TaskKind::Core(_) => "",
+            TaskKind::System => "system",
+            TaskKind::Idle => "idle",
+            TaskKind::Unknown => "unknown",
         };
         Self { kind, process: process.into(), ..Self::default() }
     }
 
     /// Whether it counts in the total.
     pub fn is_target(&self) -> bool {
-        matches!(self.kind, Kind::Thread | Kind::Core(_))
+        matches!(self.kind, TaskKind::Thread | TaskKind::Core(_))
     }
 }
 
 /// How a value is known.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Source {
+pub enum CountSource {
     /// The trace ties it to its thread.
     #[default]
     Measured,
@@ -70,7 +70,7 @@ pub enum Source {
     Apportioned,
 }
 
-impl Source {
+impl CountSource {
     /// Its name in lower case.
     pub fn name(self) -> &'static str {
         match self {
@@ -82,27 +82,40 @@ impl Source {
 
 /// The totals of some recordings. Rows name a task by its position here.
 #[derive(Debug, Default)]
-pub struct Summary {
+pub struct CounterSummary {
     /// The window of each recording.
     pub windows: Vec<Window>,
     /// Where the hardware counters come from.
-    pub counter_source: Source,
+    pub counter_source: CountSource,
     /// What was lost or is in doubt.
     pub ledger: Ledger,
-    pub(crate) tasks: Vec<(Task, Counts)>,
-    positions: HashMap<Task, usize>,
+    tasks: Vec<TaskTotals>,
+    positions: HashMap<CounterTask, usize>,
     other_counters: Vec<String>,
 }
 
-impl Summary {
+#[derive(Debug)]
+struct TaskTotals {
+    task: CounterTask,
+    counts: Counts,
+}
+
+/// How evenly the work is spread over the targets that ran.
+pub(crate) struct LoadBalance {
+    pub(crate) threads: usize,
+    /// Their mean running time over the longest: 1 if even.
+    pub(crate) ratio: f64,
+}
+
+impl CounterSummary {
     /// The task at a position.
-    pub fn task(&self, task: usize) -> &Task {
-        &self.tasks[task].0
+    pub fn task(&self, task: usize) -> &CounterTask {
+        &self.tasks[task].task
     }
 
     /// The totals of the task at a position.
     pub fn counts(&self, task: usize) -> &Counts {
-        &self.tasks[task].1
+        &self.tasks[task].counts
     }
 
     /// The positions of the tasks that have counts: targets first, the busiest first.
@@ -112,7 +125,7 @@ impl Summary {
         let mut ranked: Vec<_> =
             (0..self.tasks.len()).filter(|&task| !self.counts(task).is_empty()).collect();
         ranked.sort_by_cached_key(|&at| {
-            let (task, counts) = &self.tasks[at];
+            let TaskTotals { task, counts } = &self.tasks[at];
             (task.kind, Reverse(by.map(|measure| counts.get(measure))), task)
         });
         ranked
@@ -135,39 +148,45 @@ impl Summary {
         self.windows.iter().map(|window| window.duration()).fold(0, i64::saturating_add)
     }
 
-    /// The number of targets that ran, and their mean running time over the longest: 1 if even.
-    pub fn load_balance(&self) -> Option<(usize, f64)> {
+    /// None if no target ran.
+    pub(crate) fn load_balance(&self) -> Option<LoadBalance> {
         let running = self.targets().filter_map(|counts| counts.get(Measure::RUNNING));
         let times: Vec<_> = running.filter(|&time| time > 0).map(u128::from).collect();
         let longest = *times.iter().max()?;
-        Some((times.len(), times.iter().sum::<u128>() as f64 / times.len() as f64 / longest as f64))
+        let mean = times.iter().sum::<u128>() as f64 / times.len() as f64;
+        Some(LoadBalance { threads: times.len(), ratio: mean / longest as f64 })
     }
 
     /// The name of `measure` for programs.
     pub fn name(&self, measure: Measure) -> &str {
         match BUILT_IN.get(measure.0) {
-            Some((name, _)) => name,
+            Some(names) => names.key,
             None => &self.other_counters[measure.0 - BUILT_IN.len()],
         }
     }
 
     /// The name of `measure` for people.
     pub fn heading(&self, measure: Measure) -> &str {
-        BUILT_IN.get(measure.0).map_or_else(|| self.name(measure), |names| names.1)
+        BUILT_IN.get(measure.0).map_or_else(|| self.name(measure), |names| names.heading)
     }
 
     /// How the values of `measure` are known.
-    pub fn source(&self, measure: Measure) -> Source {
-        if measure.is_counter() { self.counter_source } else { Source::Measured }
+    pub fn source(&self, measure: Measure) -> CountSource {
+        if measure.is_counter() { self.counter_source } else { CountSource::Measured }
     }
 
     fn targets(&self) -> impl Iterator<Item = &Counts> {
-        self.tasks.iter().filter(|(task, _)| task.is_target()).map(|(_, counts)| counts)
+        self.tasks.iter().filter(|totals| totals.task.is_target()).map(|totals| &totals.counts)
     }
 
-    pub(crate) fn position(&mut self, task: Task) -> usize {
+    pub(crate) fn add(&mut self, task: usize, counts: &Counts) {
+        self.tasks[task].counts.merge(counts);
+    }
+
+    /// The position of `task`, which is added if it is new.
+    pub(crate) fn position(&mut self, task: CounterTask) -> usize {
         *self.positions.entry(task).or_insert_with_key(|task| {
-            self.tasks.push((task.clone(), Counts::default()));
+            self.tasks.push(TaskTotals { task: task.clone(), counts: Counts::default() });
             self.tasks.len() - 1
         })
     }

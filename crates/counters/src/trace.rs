@@ -1,39 +1,48 @@
 //! One pass over a trace.
 
-use stackpipe_model::{
-    Class, Detail, Error, Event, EventBatch, Events, Ledger, Recording, Result, Selected, Tables,
-    ThreadId, Window, variant,
-};
+mod locks;
+mod switch_counters;
+mod window;
 
-use crate::file::FileCounters;
-use crate::frames::Frames;
-use crate::locks::Locks;
-use crate::measure::Reading;
-use crate::switch_counters::SwitchCounters;
-use crate::{Analysis, CounterFile, Counts, Kind, Measure, Options, Sink, Summary, Task};
-use stackpipe_model::entry;
-use stackpipe_scheduling::{self as schedule, Scheduler, Span, State};
-use stackpipe_select::event_names::EventTypes;
+use stackpipe_model::{
+    Class, Detail, Event, EventBatch, Events, Note, NoteKind, Recording, Result, Selected, Setting,
+    Tables, ThreadId, Window, entry, variant,
+};
+use stackpipe_scheduling::{self as scheduling, Scheduler, Span, State};
 use stackpipe_select::nothing_selected;
 
-const NO_COUNTERS: &str = "no counters were recorded: give --counters FILE, or record them with \
-                           xperf -on PROC_THREAD+LOADER+CSWITCH -pmc \
-                           InstructionRetired,TotalCycles,LLCMisses CSWITCH";
+use self::locks::Locks;
+use self::switch_counters::SwitchCounters;
+use self::window::WantedWindow;
+use crate::file::AlignedFile;
+use crate::frames::FrameCutter;
+use crate::measure::CoreReading;
+use crate::{
+    Analysis, CountSource, CounterFile, CounterOptions, CounterSummary, CounterTask, Counts,
+    FrameSink, Measure, TaskKind,
+};
 
-/// Frames of one recording, which was opened with [`Options::needs`]. The counters of `file` take
-/// the place of the trace's own.
+const RECORD_WITH: &str =
+    "xperf -on PROC_THREAD+LOADER+CSWITCH -pmc InstructionRetired,TotalCycles,LLCMisses CSWITCH";
+
+/// Cuts the frames of one recording, which was opened with [`CounterOptions::needs`]. The counters
+/// of `file` take the place of the trace's own.
 pub fn read_trace(
     events: &mut Events,
     file: Option<CounterFile>,
-    options: &Options,
-    summary: &mut Summary,
-    sink: Sink,
+    options: &CounterOptions,
+    summary: &mut CounterSummary,
+    sink: FrameSink,
 ) -> Result<()> {
-    let file = file.map(|file| FileCounters::new(file, &events.recording, options, summary));
-    let frames = Frames::new(options, events.recording.cpus as usize, summary, &mut *sink);
-    let mut pass = Pass::new(events, file.transpose()?, options, frames)?;
+    let file = file.map(|file| AlignedFile::new(file, &events.recording, options)).transpose()?;
+    if file.is_some() {
+        summary.counter_source = CountSource::Apportioned;
+    }
+    let frames = FrameCutter::new(options, events.recording.cpus as usize, summary, &mut *sink);
+    let mut pass = TracePass::new(events, file, options, frames)?;
     let mut scheduler = Scheduler::new(&events.recording, &events.tables);
-    let (mut batch, mut spans) = (EventBatch::default(), Vec::new());
+    let mut batch = EventBatch::default();
+    let mut spans = Vec::new();
     let has_spans = options.analysis.has_counters();
     while events.read(&mut batch)? {
         for event in &batch.events {
@@ -51,80 +60,81 @@ pub fn read_trace(
     pass.finish(events)
 }
 
-struct Pass<'a> {
-    options: &'a Options,
+struct TracePass<'a> {
+    analysis: Analysis,
     selected: Selected,
     /// The window, before a counter file narrows it.
-    wanted: Window,
+    wanted: WantedWindow<'a>,
     last_switch: Option<i64>,
-    /// The marks of `--between` that have yet to come, the next one last.
-    marks: Vec<EventTypes>,
-    frames: Frames<'a>,
+    frames: FrameCutter<'a>,
     /// The task of each thread.
     tasks: Vec<Option<usize>>,
-    idle: usize,
-    unknown: usize,
-    file: Option<FileCounters>,
+    idle_task: usize,
+    unknown_task: usize,
+    file: Option<AlignedFile>,
     counters: SwitchCounters,
     locks: Locks,
-    /// Thread starts and ends that have yet to come, the next one last.
-    lives: Vec<(i64, Measure, ThreadId)>,
+    /// Those that have yet to come, the next one last.
+    life_events: Vec<LifeEvent>,
 }
 
-impl<'a> Pass<'a> {
+/// The start or the end of a thread.
+struct LifeEvent {
+    time: i64,
+    measure: Measure,
+    thread: ThreadId,
+}
+
+impl<'a> TracePass<'a> {
     fn new(
         Events { recording, tables, ledger, .. }: &mut Events,
-        file: Option<FileCounters>,
-        options: &'a Options,
-        frames: Frames<'a>,
+        file: Option<AlignedFile>,
+        options: &'a CounterOptions,
+        frames: FrameCutter<'a>,
     ) -> Result<Self> {
         let mut selected = recording.selected();
-        let marks = options.between.as_ref().map(|pair| pair.pick(tables)).transpose()?;
         let mut pass = Self {
-            options,
-            wanted: widest_window(recording, tables, &mut selected, options.analysis),
+            analysis: options.analysis,
+            wanted: WantedWindow::new(recording, tables, &mut selected, options)?,
             selected,
             last_switch: recording.switch_span.map(|span| span.end),
-            marks: marks.into_iter().flatten().rev().collect(),
             tasks: Vec::new(),
-            idle: frames.summary.position(Task::of_kind(Kind::Idle)),
-            unknown: frames.summary.position(Task::of_kind(Kind::Unknown)),
+            idle_task: frames.summary.position(CounterTask::of_kind(TaskKind::Idle)),
+            unknown_task: frames.summary.position(CounterTask::of_kind(TaskKind::Unknown)),
             frames,
             file,
             counters: SwitchCounters::new(options.analysis),
             locks: Locks::default(),
-            lives: Vec::new(),
+            life_events: Vec::new(),
         };
         match options.analysis {
             Analysis::Locks => pass.locks = Locks::new(options, tables, ledger),
-            Analysis::Switches => pass.lives = lives(tables, &mut pass.selected),
+            Analysis::Switches => pass.life_events = life_events(tables, &mut pass.selected),
             _ => {}
         }
-        pass.narrow();
+        pass.update_window();
         // Too many slices are refused before the first row.
-        pass.frames.slice(pass.frames.window().end.saturating_sub(1))?;
+        pass.frames.slice(pass.frames.window().end)?;
         Ok(pass)
     }
 
-    fn has_begun(&self) -> bool {
-        self.marks.len() < 2
-    }
-
     /// Brings the frames' window up to date with the marks and the counter file.
-    fn narrow(&mut self) {
-        if self.has_begun() {
-            let range = self.file.as_ref().map_or(Window::ALWAYS, FileCounters::range);
-            self.frames.set_window(self.wanted.overlap(range));
+    fn update_window(&mut self) {
+        if self.wanted.has_begun() {
+            let range = self.file.as_ref().map_or(Window::ALWAYS, AlignedFile::range);
+            self.frames.set_window(self.wanted.window.overlap(range));
         }
     }
 
     /// Reads the counter file up to `time`, which also shows whether it has ended by then.
     #[inline]
-    fn reach(&mut self, time: i64) -> Result<()> {
+    fn read_file_up_to(&mut self, time: i64) -> Result<()> {
         let window = self.frames.window();
-        if let Some(file) = self.file.as_mut().filter(|_| window.duration() > 0) {
+        if let Some(file) = &mut self.file
+            && window.duration() > 0
+        {
             file.read_through(Window { end: time.min(window.end), ..window })?;
-            self.narrow();
+            self.update_window();
         }
         Ok(())
     }
@@ -132,31 +142,26 @@ impl<'a> Pass<'a> {
     #[inline]
     fn task(&mut self, thread: ThreadId, tables: &Tables) -> usize {
         *entry(&mut self.tasks, thread.index()).get_or_insert_with(|| {
-            let it = &tables.threads[thread];
-            self.frames.summary.position(match () {
-                () if thread.is_none() => Task::of_kind(Kind::Unknown),
-                () if it.is_idle() => Task::of_kind(Kind::Idle),
-                () if !self.selected.thread(tables, thread) => Task::of_kind(Kind::System),
-                () => Task {
-                    pid: tables.processes[it.process].pid,
-                    tid: it.tid,
-                    start: it.start,
-                    process: tables.process_name(it.process),
-                    name: tables.texts[it.name].into(),
-                    ..Task::default()
-                },
-            })
+            self.frames.summary.position(task_of(thread, tables, &mut self.selected))
         })
     }
 
     #[inline]
+    fn is_selected(&mut self, event: &Event, window: Window, tables: &Tables) -> bool {
+        window.contains(event.time) && self.selected.thread(tables, event.thread)
+    }
+
+    #[inline]
     fn event(&mut self, event: &Event, batch: &EventBatch, tables: &Tables) -> Result<()> {
-        self.lives_before(event.time, tables)?;
-        if self.marks.last().is_some_and(|mark| mark.contains(event.event_type)) {
-            self.mark(event, tables);
+        self.life_events_before(event.time, tables)?;
+        if self.wanted.is_next_mark(event)
+            && self.is_selected(event, self.selected.window(), tables)
+        {
+            self.wanted.mark(event.time);
+            self.update_window();
         }
         let cpu = event.cpu.unwrap_or(0);
-        match (self.options.analysis, event.detail) {
+        match (self.analysis, event.detail) {
             (Analysis::Locks, _) => self.lock(event, batch.payload(event), tables)?,
             (Analysis::Switches, Detail::Switch { .. })
                 if self.frames.window().contains(event.time) =>
@@ -165,58 +170,47 @@ impl<'a> Pass<'a> {
                 self.frames.event(event.time, event.cpu, task, Measure::SWITCHES)?;
             }
             (_, Detail::Counter { counter, total }) if self.file.is_none() => {
-                self.counters.counter(cpu, (counter, total), tables, self.frames.summary);
+                self.counters.counter(cpu, counter, total, tables, self.frames.summary);
             }
             (_, Detail::Switch { outgoing, .. }) => {
                 self.counters.switch(cpu, event.time, outgoing, tables);
             }
-            (Analysis::Locality, Detail::Cost(cost)) if cost.class == Class::Fault => match &tables
-                .texts[cost.variant]
-            {
-                variant::DEMAND_ZERO => self.fault(event, Measure::DEMAND_ZERO_FAULTS, tables)?,
-                variant::HARD => self.fault(event, Measure::HARD_FAULTS, tables)?,
-                _ => {}
-            },
+            (Analysis::Locality, Detail::Cost(cost)) if cost.class == Class::Fault => {
+                self.fault(event, &tables.texts[cost.variant], tables)?;
+            }
             _ => {}
         }
         Ok(())
     }
 
-    fn mark(&mut self, event: &Event, tables: &Tables) {
-        if self.selected.window().contains(event.time) && self.selected.thread(tables, event.thread)
-        {
-            self.wanted = self.wanted.overlap(match self.has_begun() {
-                false => Window { start: event.time, ..Window::ALWAYS },
-                true => Window { end: event.time, ..Window::ALWAYS },
-            });
-            self.marks.pop();
-            self.narrow();
-        }
-    }
-
     #[inline]
-    fn lives_before(&mut self, time: i64, tables: &Tables) -> Result<()> {
-        while let Some((time, measure, thread)) = self.lives.pop_if(|life| life.0 < time) {
-            if self.frames.window().contains(time) {
-                let task = self.task(thread, tables);
-                self.frames.event(time, None, task, measure)?;
+    fn life_events_before(&mut self, time: i64, tables: &Tables) -> Result<()> {
+        while let Some(event) = self.life_events.pop_if(|event| event.time < time) {
+            if self.frames.window().contains(event.time) {
+                let task = self.task(event.thread, tables);
+                self.frames.event(event.time, None, task, event.measure)?;
             }
         }
         Ok(())
     }
 
-    /// The slice and task of an event of a selected thread in the window.
-    fn place(&mut self, event: &Event, tables: &Tables) -> Result<Option<(usize, usize)>> {
-        self.reach(event.time.saturating_add(1))?;
-        if !self.frames.window().contains(event.time) || !self.selected.thread(tables, event.thread)
-        {
+    /// The slice of an event, if it is of a selected thread and in the window.
+    fn slice_of(&mut self, event: &Event, tables: &Tables) -> Result<Option<usize>> {
+        self.read_file_up_to(event.time.saturating_add(1))?;
+        if !self.is_selected(event, self.frames.window(), tables) {
             return Ok(None);
         }
-        Ok(Some((self.frames.slice(event.time)?, self.task(event.thread, tables))))
+        self.frames.slice(event.time).map(Some)
     }
 
-    fn fault(&mut self, event: &Event, measure: Measure, tables: &Tables) -> Result<()> {
-        let Some((slice, task)) = self.place(event, tables)? else { return Ok(()) };
+    fn fault(&mut self, event: &Event, kind: &str, tables: &Tables) -> Result<()> {
+        let measure = match kind {
+            variant::DEMAND_ZERO => Measure::DEMAND_ZERO_FAULTS,
+            variant::HARD => Measure::HARD_FAULTS,
+            _ => return Ok(()),
+        };
+        let Some(slice) = self.slice_of(event, tables)? else { return Ok(()) };
+        let task = self.task(event.thread, tables);
         // A CPU's frames wait for its spans, but here nothing else would close those without a CPU.
         self.frames.close_before(None, task, slice)?;
         self.frames.counts(event.cpu, task, slice).add(measure, 1);
@@ -225,10 +219,11 @@ impl<'a> Pass<'a> {
 
     fn lock(&mut self, event: &Event, payload: &[u8], tables: &Tables) -> Result<()> {
         let Some(measure) = self.locks.measure(event) else { return Ok(()) };
-        let Some((slice, task)) = self.place(event, tables)? else { return Ok(()) };
-        let thread = self.frames.summary.task(task).clone();
+        let Some(slice) = self.slice_of(event, tables)? else { return Ok(()) };
+        let thread = self.task(event.thread, tables);
+        let thread = self.frames.summary.task(thread).clone();
         let lock = Locks::address(event, payload, tables);
-        let task = self.frames.summary.position(Task { lock, ..thread });
+        let task = self.frames.summary.position(CounterTask { lock, ..thread });
         self.frames.close_before(event.cpu, task, slice)?;
         self.frames.counts(event.cpu, task, slice).add(measure, 1);
         Ok(())
@@ -237,11 +232,11 @@ impl<'a> Pass<'a> {
     /// With a counter file, a CPU's span waits until its share of the file's rows is known.
     #[inline]
     fn span(&mut self, span: &Span, tables: &Tables) -> Result<()> {
-        let is_on_cpu = matches!(span.state, State::Running | State::CpuIdle | State::CpuUnknown);
-        let Some(cpu) = span.cpu.filter(|_| is_on_cpu && self.file.is_some()) else {
-            return self.charge(span, tables);
+        let cpu = match cpu_of(span) {
+            Some(cpu) if self.file.is_some() => cpu,
+            _ => return self.charge(span, tables),
         };
-        self.reach(span.window.end)?;
+        self.read_file_up_to(span.window.end)?;
         if let Some(file) = &mut self.file {
             file.hold(cpu, *span);
         }
@@ -251,55 +246,47 @@ impl<'a> Pass<'a> {
         Ok(())
     }
 
+    /// Adds the time of `span`, and what was counted in it, to its frames.
     #[inline]
     fn charge(&mut self, span: &Span, tables: &Tables) -> Result<()> {
-        let (task, measure) = match span.state {
-            State::Running => (self.task(span.thread, tables), Measure::RUNNING),
-            State::CpuIdle => (self.idle, Measure::RUNNING),
-            State::CpuUnknown => (self.unknown, Measure::RUNNING),
-            _ if self.options.analysis != Analysis::States => return Ok(()),
+        let measure = match span.state {
+            State::Running | State::CpuIdle | State::CpuUnknown => Measure::RUNNING,
+            _ if self.analysis != Analysis::States => return Ok(()),
             _ if !self.selected.thread(tables, span.thread) => return Ok(()),
-            State::Ready => (self.task(span.thread, tables), Measure::READY),
-            State::Standby => (self.task(span.thread, tables), Measure::STANDBY),
-            State::Waiting => (self.task(span.thread, tables), Measure::WAITING),
-            State::Unknown => (self.task(span.thread, tables), Measure::UNKNOWN),
+            State::Ready => Measure::READY,
+            State::Standby => Measure::STANDBY,
+            State::Waiting => Measure::WAITING,
+            State::Unknown => Measure::UNKNOWN,
         };
-        self.reach(span.window.end)?;
-        let cpu = span.cpu.filter(|_| measure == Measure::RUNNING);
-        let readings = cpu.and_then(|cpu| self.counters.take(cpu, span));
-        match readings {
-            Some([own, mixed]) if span.window.duration() == 0 => {
-                self.instant(cpu, task, &own)?;
-                self.instant(cpu, self.unknown, &mixed)
+        let task = match span.state {
+            State::CpuIdle => self.idle_task,
+            State::CpuUnknown => self.unknown_task,
+            _ => self.task(span.thread, tables),
+        };
+        self.read_file_up_to(span.window.end)?;
+        let cpu = cpu_of(span);
+        let run = cpu.and_then(|cpu| self.counters.take(cpu, span));
+        if let Some(run) = &run {
+            if !run.mixed.counts.is_empty() {
+                self.add_at_start(cpu, self.unknown_task, &run.mixed)?;
             }
-            _ => self.run(cpu, (task, measure), span.window, readings),
+            if span.window.duration() == 0 {
+                return self.add_at_start(cpu, task, &run.own);
+            }
         }
-    }
-
-    #[inline]
-    fn run(
-        &mut self,
-        cpu: Option<u16>,
-        (task, measure): (usize, Measure),
-        window: Window,
-        readings: Option<[Reading; 2]>,
-    ) -> Result<()> {
-        if let Some([_, mixed]) = readings.as_ref().filter(|[_, mixed]| !mixed.counts.is_empty()) {
-            self.instant(cpu, self.unknown, mixed)?;
-        }
-        self.frames.spread(cpu, task, window, |part, sum| {
+        self.frames.spread(cpu, task, span.window, |part, sum| {
             sum.add(measure, part.duration() as u64);
-            if let Some([own, _]) = &readings {
-                own.share(part, sum);
+            if let Some(run) = &run {
+                run.own.share(part, sum);
             }
-            if let Some((file, cpu)) = self.file.as_mut().zip(cpu) {
+            if let (Some(file), Some(cpu)) = (&mut self.file, cpu) {
                 file.share(cpu, part, sum);
             }
         })
     }
 
     /// Adds all of a reading to the slice in which it starts.
-    fn instant(&mut self, cpu: Option<u16>, task: usize, reading: &Reading) -> Result<()> {
+    fn add_at_start(&mut self, cpu: Option<u16>, task: usize, reading: &CoreReading) -> Result<()> {
         // The trace's last switch lies on the edge of the window, but the run before it is inside.
         let time = reading.window.start;
         let time = if Some(time) == self.last_switch { time.saturating_sub(1) } else { time };
@@ -311,101 +298,103 @@ impl<'a> Pass<'a> {
     }
 
     fn finish(mut self, events: &mut Events) -> Result<()> {
-        while let Some(span) = self.file.as_mut().and_then(FileCounters::release_rest) {
+        while let Some(span) = self.file.as_mut().and_then(AlignedFile::release_rest) {
             self.charge(&span, &events.tables)?;
         }
-        self.lives_before(i64::MAX, &events.tables)?;
+        self.life_events_before(i64::MAX, &events.tables)?;
         let mut ledger = std::mem::take(&mut events.ledger);
-        self.check_marks(&mut ledger)?;
-        self.counters.warn(&mut ledger);
-        let (has_file, mut read) = (self.file.is_some(), std::mem::take(&mut self.counters.read));
-        if let Some(file) = self.file.take() {
-            let range;
-            (range, read) = file.finish(self.wanted, &mut ledger)?;
-            self.frames.set_window(self.wanted.overlap(range));
-        }
-        if let Some(warning) = lack(&events.recording, self.options.analysis, has_file, &read) {
-            ledger.warn(warning);
-        }
-        if self.options.analysis != Analysis::Locks {
-            ledger.explain_empty(schedule::why_empty(events));
+        self.wanted.check_marks(&mut ledger)?;
+        let read = match &mut self.file {
+            Some(file) => {
+                let read = file.finish(self.wanted.window, &mut ledger)?;
+                self.frames.set_window(self.wanted.window.overlap(file.range()));
+                read
+            }
+            None => self.counters.finish(&mut ledger),
+        };
+        let has_file = self.file.is_some();
+        ledger.warnings.extend(missing_figures(&events.recording, self.analysis, has_file, &read));
+        if self.analysis != Analysis::Locks {
+            ledger.explain_empty(scheduling::why_empty(events));
         } else if ledger.if_empty.is_empty() {
             ledger.explain_empty(nothing_selected(&self.selected, false));
         }
         self.frames.summary.ledger.merge(ledger);
         self.frames.finish(&read)
     }
+}
 
-    fn check_marks(&self, ledger: &mut Ledger) -> Result<()> {
-        let Some(pair) = &self.options.between else { return Ok(()) };
-        if !self.has_begun() {
-            return Err(Error::Refused(format!(
-                "no selected thread logs `{}` in the selected time, so --between has no start",
-                pair.start
-            )));
-        }
-        if !self.marks.is_empty() {
-            let (start, stop) = (&pair.start, &pair.stop);
-            ledger.warn(format!("no `{stop}` follows `{start}`, so the window runs to the end"));
-        }
-        Ok(())
+/// The CPU whose time `span` is; none for time off the CPUs.
+#[inline]
+fn cpu_of(span: &Span) -> Option<u16> {
+    match span.state {
+        State::Running | State::CpuIdle | State::CpuUnknown => span.cpu,
+        State::Ready | State::Standby | State::Waiting | State::Unknown => None,
     }
 }
 
-/// The recorded time that is selected, and in which a selected process lives.
-fn widest_window(
-    recording: &Recording,
-    tables: &Tables,
-    selected: &mut Selected,
-    analysis: Analysis,
-) -> Window {
-    let recorded = match analysis.has_counters() {
-        true => recording.switch_span.unwrap_or_default(),
-        false => Window { end: recording.span.end.saturating_add(1), ..recording.span },
-    };
-    let limits_processes = recording.selections.iter().any(|it| it.limits_processes());
-    let targets =
-        tables.processes.iter().filter(|it| limits_processes && selected.process(tables, it.0));
-    let lives = targets.map(|(_, process)| Window {
-        start: process.start.unwrap_or(i64::MIN),
-        // A process's last events can share the instant of its end.
-        end: process
-            .end
-            .map_or(i64::MAX, |end| end.saturating_add((!analysis.has_counters()).into())),
-    });
-    let life = lives.reduce(|a, b| Window { start: a.start.min(b.start), end: a.end.max(b.end) });
-    recorded.overlap(life.unwrap_or(Window::ALWAYS)).overlap(selected.window())
+/// What the time and the events of a thread are charged to.
+fn task_of(id: ThreadId, tables: &Tables, selected: &mut Selected) -> CounterTask {
+    let thread = &tables.threads[id];
+    if id.is_none() {
+        CounterTask::of_kind(TaskKind::Unknown)
+    } else if thread.is_idle() {
+        CounterTask::of_kind(TaskKind::Idle)
+    } else if !selected.thread(tables, id) {
+        CounterTask::of_kind(TaskKind::System)
+    } else {
+        CounterTask {
+            pid: tables.processes[thread.process].pid,
+            tid: thread.tid,
+            start: thread.start,
+            process: tables.process_name(thread.process),
+            name: tables.texts[thread.name].into(),
+            ..CounterTask::default()
+        }
+    }
 }
 
 /// The starts and ends of the selected threads, the earliest last.
-fn lives(tables: &Tables, selected: &mut Selected) -> Vec<(i64, Measure, ThreadId)> {
-    let mut lives = Vec::new();
-    for (id, thread) in tables.threads.iter().filter(|it| selected.thread(tables, it.0)) {
-        lives.extend(thread.start.map(|time| (time, Measure::THREAD_STARTS, id)));
-        lives.extend(thread.end.map(|time| (time, Measure::THREAD_ENDS, id)));
+fn life_events(tables: &Tables, selected: &mut Selected) -> Vec<LifeEvent> {
+    let mut events = Vec::new();
+    for (id, thread) in tables.threads.iter().filter(|&(id, _)| selected.thread(tables, id)) {
+        if let Some(time) = thread.start {
+            events.push(LifeEvent { time, measure: Measure::THREAD_STARTS, thread: id });
+        }
+        if let Some(time) = thread.end {
+            events.push(LifeEvent { time, measure: Measure::THREAD_ENDS, thread: id });
+        }
     }
-    lives.sort_by_key(|&(time, measure, id)| (time, measure, tables.threads[id].tid));
-    lives.reverse();
-    lives
+    events.sort_by_key(|event| (event.time, event.measure, tables.threads[event.thread].tid));
+    events.reverse();
+    events
 }
 
 /// What a reader must know about the figures that are not there.
-fn lack(
+fn missing_figures(
     recording: &Recording,
     analysis: Analysis,
     has_file: bool,
     read: &Counts,
-) -> Option<&'static str> {
+) -> Option<Note> {
     let has = |class| recording.census.count(class) > 0;
-    match analysis {
-        Analysis::States if has(Class::Switch) && !has(Class::Ready) => Some(schedule::NO_WAKEUPS),
-        Analysis::Locality if !has_file && !has(Class::Counter) => Some(NO_COUNTERS),
-        Analysis::Coherency if read.get(Measure::L1_INVALIDATIONS).is_none() => Some(
-            "no counters were recorded for invalidations; only Harvester's later files have them",
-        ),
-        _ if has_file && has(Class::Counter) => {
-            Some("the trace has counters of its own, which are exact; --counters replaces them")
+    let note = match analysis {
+        Analysis::States if has(Class::Switch) && !has(Class::Ready) => {
+            NoteKind::NotRecorded.note(scheduling::NO_WAKEUPS)
         }
-        _ => None,
-    }
+        Analysis::Locality if !has_file && !has(Class::Counter) => NoteKind::NotRecorded
+            .note(format!("no counters were recorded; `{RECORD_WITH}` records them"))
+            .advise(Setting::Counters.to("FILE").so("to take them from a file")),
+        Analysis::Coherency if read.get(Measure::L1_INVALIDATIONS).is_none() => {
+            NoteKind::NotRecorded.note(
+                "no counters were recorded for invalidations; only Harvester's later files have \
+                 them",
+            )
+        }
+        _ if has_file && has(Class::Counter) => NoteKind::Mismatch
+            .note("replaces exact counts: the trace has counters of its own")
+            .about(Setting::Counters),
+        _ => return None,
+    };
+    Some(note)
 }

@@ -6,17 +6,18 @@ use crate::Change;
 
 /// The bytes of one kind of [`Change`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Tally {
+pub struct ChangeTotal {
     /// The bytes that changed.
     pub bytes: i64,
     /// The calls that changed any.
     pub count: u64,
+    /// One call can change several ranges, and counts once.
     last_call: u64,
 }
 
 /// Reserved or committed bytes over a stretch of time.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Level {
+pub struct ByteLevel {
     /// At its start.
     pub first: i64,
     /// At its end.
@@ -29,13 +30,14 @@ pub struct Level {
     pub peak_time: i64,
 }
 
-impl Level {
+impl ByteLevel {
     #[inline]
     fn add(&mut self, bytes: i64, time: i64) {
         self.live = self.live.saturating_add(bytes);
         self.low = self.low.min(self.live);
         if self.live > self.peak {
-            (self.peak, self.peak_time) = (self.live, time);
+            self.peak = self.live;
+            self.peak_time = time;
         }
     }
 }
@@ -46,44 +48,50 @@ pub struct Figures {
     /// The stretch.
     pub window: Window,
     /// Reserved bytes.
-    pub reserved: Level,
+    pub reserved: ByteLevel,
     /// Committed bytes.
-    pub committed: Level,
-    tallies: [Tally; 5],
+    pub committed: ByteLevel,
+    changes: [ChangeTotal; 5],
 }
 
 impl Figures {
     /// How much of `change` there was.
-    pub fn tally(&self, change: Change) -> Tally {
-        self.tallies[change as usize]
+    pub fn changed(&self, change: Change) -> ChangeTotal {
+        self.changes[change as usize]
     }
 
     /// Whether nothing changed and nothing was held.
     pub(crate) fn is_empty(&self) -> bool {
         self.reserved.peak == 0
             && self.committed.peak == 0
-            && self.tally(Change::Unmatched).count == 0
+            && self.changed(Change::Unmatched).count == 0
     }
 
     /// The figures with which `window` begins if it follows these.
     pub(crate) fn carried_into(&self, window: Window) -> Self {
-        let carried = |Level { live, .. }| Level {
+        let carried = |ByteLevel { live, .. }| ByteLevel {
             first: live,
             live,
             low: live,
             peak: live,
             peak_time: window.start,
         };
-        let (reserved, committed) = (carried(self.reserved), carried(self.committed));
-        Self { window, reserved, committed, ..Self::default() }
+        Self {
+            window,
+            reserved: carried(self.reserved),
+            committed: carried(self.committed),
+            ..Self::default()
+        }
     }
 
     #[inline]
-    fn record(&mut self, now: &Now, change: Change, bytes: i64) {
-        let tally = &mut self.tallies[change as usize];
-        tally.bytes = tally.bytes.saturating_add(bytes);
-        tally.count += u64::from(tally.last_call != now.call);
-        tally.last_call = now.call;
+    fn record(&mut self, now: &CallTime, change: Change, bytes: i64) {
+        let total = &mut self.changes[change as usize];
+        total.bytes = total.bytes.saturating_add(bytes);
+        if total.last_call != now.call {
+            total.count += 1;
+            total.last_call = now.call;
+        }
         match change {
             Change::Reserved => self.reserved.add(bytes, now.time),
             Change::Released => self.reserved.add(-bytes, now.time),
@@ -96,7 +104,7 @@ impl Figures {
 
 /// The figures of a process or an owner.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Account {
+pub struct MemoryAccount {
     /// Over the selected time.
     pub total: Figures,
     /// For each interval in which something changed, if intervals were asked for.
@@ -105,10 +113,10 @@ pub struct Account {
     pub columns: Vec<Figures>,
 }
 
-/// The call that is being made.
+/// When a call is made.
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Now {
-    /// Its number, from 1.
+pub(crate) struct CallTime {
+    /// The call's number, from 1.
     pub(crate) call: u64,
     pub(crate) time: i64,
     /// It is before the selected time, so it only builds state.
@@ -117,29 +125,34 @@ pub(crate) struct Now {
     pub(crate) column: Option<Window>,
 }
 
-impl Account {
+impl MemoryAccount {
     pub(crate) fn new(window: Window) -> Self {
         Self { total: Figures::default().carried_into(window), ..Self::default() }
     }
 
     #[inline]
-    pub(crate) fn record(&mut self, now: &Now, change: Change, bytes: i64) {
+    pub(crate) fn record(&mut self, now: &CallTime, change: Change, bytes: i64) {
         if now.is_early {
             self.total.record(now, change, bytes);
             self.total = self.total.carried_into(self.total.window);
             return;
         }
-        for (slices, slice) in
-            [(&mut self.intervals, now.interval), (&mut self.columns, now.column)]
-        {
-            let Some(slice) = slice else { continue };
-            if slices.last().is_none_or(|last| last.window != slice) {
-                slices.push(self.total.carried_into(slice));
-            }
-            if let Some(last) = slices.last_mut() {
-                last.record(now, change, bytes);
-            }
+        if let Some(interval) = now.interval {
+            figures_of(interval, &mut self.intervals, &self.total).record(now, change, bytes);
+        }
+        if let Some(column) = now.column {
+            figures_of(column, &mut self.columns, &self.total).record(now, change, bytes);
         }
         self.total.record(now, change, bytes);
     }
+}
+
+/// The last of `slices` if that is `slice`, or else a new one that starts where `total` stands.
+#[inline]
+fn figures_of<'a>(slice: Window, slices: &'a mut Vec<Figures>, total: &Figures) -> &'a mut Figures {
+    if slices.last().is_none_or(|last| last.window != slice) {
+        slices.push(total.carried_into(slice));
+    }
+    let last = slices.len() - 1;
+    &mut slices[last]
 }

@@ -33,17 +33,17 @@ pub(crate) fn whole_pages(range: Range<u64>) -> Range<u64> {
 
 /// The addresses in any of `ranges`, in order and each once; with no ranges, all addresses.
 pub(crate) fn union(ranges: &[AddressRange]) -> Vec<Range<u64>> {
-    let mut ranges: Vec<_> = ranges.iter().map(|range| range.0.clone()).collect();
-    ranges.sort_by_key(|range| range.start);
-    ranges.dedup_by(|next, kept| {
-        let touches = next.start <= kept.end;
-        if touches {
-            kept.end = kept.end.max(next.end);
-        }
-        touches
-    });
-    if ranges.is_empty() {
-        ranges.push(0..u64::MAX);
+    let mut sorted: Vec<_> = ranges.iter().map(|range| range.0.clone()).collect();
+    if sorted.is_empty() {
+        sorted.push(0..u64::MAX);
     }
-    ranges
+    sorted.sort_by_key(|range| range.start);
+    let mut union: Vec<Range<u64>> = Vec::new();
+    for range in sorted {
+        match union.last_mut() {
+            Some(last) if range.start <= last.end => last.end = last.end.max(range.end),
+            _ => union.push(range),
+        }
+    }
+    union
 }

@@ -4,17 +4,17 @@ use std::str::FromStr;
 
 use stackpipe_model::{
     Class, Column, Event, Events, Interner, Needs, ProcessId, Profile, Result, Rows, Sample,
-    Schema, StackId, Tables, ThreadId, units,
+    Schema, StackId, Tables, ThreadId, Window, entry, units,
 };
 
-use crate::calls::{Books, Effect, Replay, selected_window};
 use crate::peak::{Peak, Share};
+use crate::replay::{ChangeObserver, Effect, Replay};
 use crate::space::{Call, Holder, Spaces, has_exited};
 use crate::{AddressRange, Change};
 
 /// When to look at the memory of a process.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Moment {
+pub enum MemoryMoment {
     /// At the end of the selected time, or just before its exit.
     #[default]
     End,
@@ -24,7 +24,7 @@ pub enum Moment {
     At(i64),
 }
 
-impl FromStr for Moment {
+impl FromStr for MemoryMoment {
     type Err = String;
 
     fn from_str(text: &str) -> std::result::Result<Self, String> {
@@ -45,58 +45,75 @@ pub fn holders_needs() -> Needs {
 
 /// The committed bytes at `moment`, by the stack and thread that committed them. `events` must have
 /// been opened with [`holders_needs`]. The profile takes their tables, and they keep the ledger.
-pub fn holders(events: &mut Events, moment: Moment, addresses: &[AddressRange]) -> Result<Profile> {
-    let window = selected_window(events);
-    let (alive_at, end) = match moment {
-        Moment::End | Moment::Peak => (window.start, window.end),
-        Moment::At(time) => (time, time.saturating_add(1)),
+pub fn holders(
+    events: &mut Events,
+    moment: MemoryMoment,
+    addresses: &[AddressRange],
+) -> Result<Profile> {
+    let window = events.recording.selected().window();
+    // Calls count up to its end, and a process counts if it lives at its start.
+    let looked_at = match moment {
+        MemoryMoment::End | MemoryMoment::Peak => window,
+        MemoryMoment::At(time) => Window { start: time, end: time.saturating_add(1) },
     };
-    let mut books = Origins { start: window.start, ..Origins::default() };
-    let replay = Replay { end, uses_stacks: true, keeps_exited: false };
-    replay.run(events, &mut Spaces::new(addresses), &mut books)?;
+    let mut held = HeldByCommitter { start: window.start, ..HeldByCommitter::default() };
+    let replay = Replay { end: looked_at.end, uses_stacks: true, keeps_exited: false };
+    replay.run(events, &mut Spaces::new(addresses), &mut held)?;
 
-    let Origins { origins, shares, peaks, .. } = books;
-    let (recording, tables) = (&events.recording, std::mem::take(&mut events.tables));
+    let HeldByCommitter { committers, shares, peaks, .. } = held;
+    let tables = std::mem::take(&mut events.tables);
     let mut rows = Rows::default();
-    for (&(process, thread, stack), share) in origins.values().iter().zip(&shares) {
+    for (&Committer { process, thread, stack }, share) in committers.values().iter().zip(&shares) {
         let bytes = match (moment, peaks.get(process.index())) {
-            (Moment::Peak, Some(peak)) => peak.value_of(share),
+            (MemoryMoment::Peak, Some(peak)) => peak.value_of(share),
             _ => share.now,
         };
-        if bytes > 0 && !has_exited(&tables, process, alive_at) {
+        if bytes > 0 && !has_exited(&tables, process, looked_at.start) {
             rows.push(Sample { stack, process, thread, ..Sample::default() }, &[bytes]);
         }
     }
     let schema = Schema {
         title: format!("Committed memory at {}", moment.describe()),
-        start_unix_ns: recording.start_unix_ns,
-        duration_ns: recording.span.duration(),
+        start_unix_ns: events.recording.start_unix_ns,
+        duration_ns: events.recording.span.duration(),
         ..Schema::new(vec![Column::new("live", Column::BYTES)])
     };
     Ok(Profile { schema, tables, rows, ..Profile::default() })
 }
 
+/// The code that committed some pages.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+struct Committer {
+    process: ProcessId,
+    thread: ThreadId,
+    stack: StackId,
+}
+
 /// What each stack of each thread holds.
 #[derive(Default)]
-struct Origins {
+struct HeldByCommitter {
     /// A peak counts from this time.
     start: i64,
-    origins: Interner<u32, (ProcessId, ThreadId, StackId)>,
-    /// By origin.
+    committers: Interner<u32, Committer>,
+    /// By committer.
     shares: Vec<Share>,
     /// By process.
     peaks: Vec<Peak>,
 }
 
-impl Books for Origins {
+impl ChangeObserver for HeldByCommitter {
     fn holder(&mut self, _: &mut Tables, call: &Call, event: &Event) -> Holder {
         if !call.commits() {
             return Holder::UNSELECTED;
         }
-        let origin = self.origins.intern((call.process, event.thread, event.stack));
-        self.shares.resize_with(self.origins.values().len(), Share::default);
-        self.peaks.resize_with(self.peaks.len().max(call.process.index() + 1), Peak::default);
-        Holder::new(origin as usize)
+        let committer = self.committers.intern(Committer {
+            process: call.process,
+            thread: event.thread,
+            stack: event.stack,
+        });
+        entry(&mut self.shares, committer as usize);
+        entry(&mut self.peaks, call.process.index());
+        Holder::new(committer as usize)
     }
 
     fn change(&mut self, effect: &Effect) {
@@ -113,7 +130,7 @@ impl Books for Origins {
     }
 }
 
-impl Moment {
+impl MemoryMoment {
     fn describe(self) -> String {
         match self {
             Self::End => "the end".into(),

@@ -3,8 +3,10 @@
 //! Each column shows the moment at which its total was highest, so the layers belong together and
 //! no spike is too short to show.
 
+use std::cmp::Reverse;
+
 use hashbrown::HashMap;
-use stackpipe_model::{TimeGrid, Window, units};
+use stackpipe_model::{TimeGrid, Window, entry, units};
 
 use crate::Change;
 use crate::peak::{Peak, Share};
@@ -37,15 +39,28 @@ pub(crate) struct LayersBuilder {
     edges: Vec<i64>,
     column: usize,
     numbers: HashMap<String, usize>,
-    reserved: Pile,
-    committed: Pile,
+    reserved: LayerStack,
+    committed: LayerStack,
+}
+
+/// The reserved or the committed bytes of all layers.
+#[derive(Default)]
+struct LayerStack {
+    peak: Peak,
+    layers: Vec<LayerHistory>,
 }
 
 #[derive(Default)]
-struct Pile {
-    peak: Peak,
-    /// Each layer's share, and the columns from which it has had a new value.
-    layers: Vec<(Share, Vec<(usize, i64)>)>,
+struct LayerHistory {
+    share: Share,
+    /// Only where the bytes differ from the column before.
+    steps: Vec<LayerStep>,
+}
+
+/// The bytes of a layer from a column on.
+struct LayerStep {
+    column: usize,
+    bytes: i64,
 }
 
 impl LayersBuilder {
@@ -54,8 +69,8 @@ impl LayersBuilder {
             edges: TimeGrid::at_most(COLUMNS, window).edges(),
             column: 0,
             numbers: HashMap::new(),
-            reserved: Pile::default(),
-            committed: Pile::default(),
+            reserved: LayerStack::default(),
+            committed: LayerStack::default(),
         }
     }
 
@@ -63,80 +78,97 @@ impl LayersBuilder {
     pub(crate) fn layer(&mut self, name: &str) -> usize {
         let count = self.numbers.len();
         let number = *self.numbers.entry_ref(name).or_insert(count);
-        for pile in [&mut self.reserved, &mut self.committed] {
-            pile.layers.resize_with(self.numbers.len(), Default::default);
-        }
+        entry(&mut self.reserved.layers, number);
+        entry(&mut self.committed.layers, number);
         number
     }
 
     pub(crate) fn record(&mut self, time: i64, layer: usize, change: Change, bytes: i64) {
-        while self.column + 2 < self.edges.len() && self.edges[self.column + 1] <= time {
+        while self.column + 1 < self.columns() && self.edges[self.column + 1] <= time {
             self.close_column();
         }
-        let (pile, bytes) = match change {
-            Change::Reserved => (&mut self.reserved, bytes),
-            Change::Released => (&mut self.reserved, -bytes),
-            Change::Committed => (&mut self.committed, bytes),
-            Change::Decommitted => (&mut self.committed, -bytes),
-            Change::Unmatched => return,
-        };
-        pile.peak.add(&mut pile.layers[layer].0, bytes);
-        if time < self.edges[0] {
-            pile.peak.restart();
+        let is_early = time < self.edges[0];
+        match change {
+            Change::Reserved => self.reserved.add(layer, bytes, is_early),
+            Change::Released => self.reserved.add(layer, -bytes, is_early),
+            Change::Committed => self.committed.add(layer, bytes, is_early),
+            Change::Decommitted => self.committed.add(layer, -bytes, is_early),
+            Change::Unmatched => {}
         }
     }
 
+    fn columns(&self) -> usize {
+        self.edges.len() - 1
+    }
+
     fn close_column(&mut self) {
-        for Pile { peak, layers } in [&mut self.reserved, &mut self.committed] {
-            for (share, values) in layers {
-                let bytes = peak.value_of(share);
-                if bytes != values.last().map_or(0, |last| last.1) {
-                    values.push((self.column, bytes));
-                }
-            }
-            peak.restart();
-        }
+        self.reserved.close_column(self.column);
+        self.committed.close_column(self.column);
         self.column += 1;
     }
 
     pub(crate) fn finish(mut self) -> Layers {
-        while self.column + 1 < self.edges.len() {
+        let columns = self.columns();
+        while self.column < columns {
             self.close_column();
         }
-        let heights = |layer| [&self.committed, &self.reserved].map(|pile| -pile.height(layer));
-        let mut ranked: Vec<_> =
-            self.numbers.iter().map(|(name, &layer)| (heights(layer), name, layer)).collect();
-        ranked.retain(|(heights, ..)| *heights != [0, 0]);
-        ranked.sort();
-        let single = if ranked.len() > MOST_LAYERS { MOST_LAYERS - 1 } else { ranked.len() };
-        let (single, rest) = ranked.split_at(single);
-        let groups = single.chunks(1).chain((!rest.is_empty()).then_some(rest));
-        let [reserved, committed] = [&self.reserved, &self.committed].map(|pile| {
-            let layer = |group: &[(_, &String, usize)]| Layer {
-                name: match group {
-                    [(_, name, _)] => (*name).clone(),
-                    _ => format!("{} others", units::count(group.len() as u64)),
-                },
-                bytes: pile.sum(group.iter().map(|member| member.2), self.column),
-            };
-            groups.clone().map(layer).collect()
-        });
-        Layers { edges: self.edges, reserved, committed }
+        let heights = |layer| [self.committed.height(layer), self.reserved.height(layer)];
+        let mut names: Vec<_> = self.numbers.keys().collect();
+        names.retain(|&name| heights(self.numbers[name]) != [0, 0]);
+        names.sort_by_cached_key(|&name| (Reverse(heights(self.numbers[name])), name));
+
+        let mut layers = Layers::default();
+        let mut add = |name: String, members: &[&String]| {
+            let members: Vec<_> = members.iter().map(|&name| self.numbers[name]).collect();
+            let reserved = self.reserved.sum(&members, columns);
+            layers.reserved.push(Layer { name: name.clone(), bytes: reserved });
+            layers.committed.push(Layer { name, bytes: self.committed.sum(&members, columns) });
+        };
+        let shown = if names.len() > MOST_LAYERS { MOST_LAYERS - 1 } else { names.len() };
+        let (shown, others) = names.split_at(shown);
+        for &name in shown {
+            add(name.clone(), &[name]);
+        }
+        if !others.is_empty() {
+            add(format!("{} others", units::count(others.len() as u64)), others);
+        }
+        Layers { edges: self.edges, ..layers }
     }
 }
 
-impl Pile {
-    fn height(&self, layer: usize) -> i64 {
-        self.layers[layer].1.iter().map(|value| value.1).fold(0, i64::max)
+impl LayerStack {
+    /// A change that `is_early` comes before the first column, so it makes no peak.
+    fn add(&mut self, layer: usize, bytes: i64, is_early: bool) {
+        self.peak.add(&mut self.layers[layer].share, bytes);
+        if is_early {
+            self.peak.restart();
+        }
     }
 
-    fn sum(&self, layers: impl Iterator<Item = usize>, columns: usize) -> Vec<i64> {
+    fn close_column(&mut self, column: usize) {
+        for layer in &mut self.layers {
+            let bytes = self.peak.value_of(&layer.share);
+            if bytes != layer.steps.last().map_or(0, |last| last.bytes) {
+                layer.steps.push(LayerStep { column, bytes });
+            }
+        }
+        self.peak.restart();
+    }
+
+    fn height(&self, layer: usize) -> i64 {
+        self.layers[layer].steps.iter().map(|step| step.bytes).fold(0, i64::max)
+    }
+
+    /// The bytes of some layers together, in each column.
+    fn sum(&self, layers: &[usize], columns: usize) -> Vec<i64> {
         let mut sums = vec![0i64; columns];
-        for layer in layers {
+        for &layer in layers {
             let mut end = columns;
-            for &(start, bytes) in self.layers[layer].1.iter().rev() {
-                sums[start..end].iter_mut().for_each(|sum| *sum = sum.saturating_add(bytes));
-                end = start;
+            for step in self.layers[layer].steps.iter().rev() {
+                for sum in &mut sums[step.column..end] {
+                    *sum = sum.saturating_add(step.bytes);
+                }
+                end = step.column;
             }
         }
         sums

@@ -5,24 +5,23 @@
 
 mod account;
 mod addresses;
-mod calls;
 mod holders;
+mod interval_map;
 mod layers;
-mod node;
 mod owner;
 mod peak;
+mod replay;
 pub mod report;
 #[cfg(test)]
 mod script_for_tests;
 pub mod space;
-mod steps;
 #[cfg(test)]
 mod tests;
 mod track;
 
-pub use account::{Account, Figures, Level, Tally};
+pub use account::{ByteLevel, ChangeTotal, Figures, MemoryAccount};
 pub use addresses::AddressRange;
-pub use holders::{Moment, holders, holders_needs};
+pub use holders::{MemoryMoment, holders, holders_needs};
 pub use layers::{Layer, Layers};
 pub use owner::{Grouping, UserClass};
 pub use space::Change;

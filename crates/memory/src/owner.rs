@@ -6,8 +6,8 @@ use hashbrown::HashMap;
 use stackpipe_model::{
     Frame, FrameKind, ModuleId, StackId, StackMemo, Tables, TextId, module_name,
 };
-
 use stackpipe_select::event_names::fits_pattern;
+use stackpipe_windows::is_kernel_module;
 
 const KERNEL: &str = "Kernel";
 const DRIVER: &str = "Driver";
@@ -16,9 +16,8 @@ const NATIVE: &str = "Native";
 const MANAGED: &str = "Managed";
 const UNKNOWN: &str = "Unknown";
 
-/// Classes and their modules. The first match wins.
+/// Classes and their modules, besides the kernel. The first match wins.
 const CLASSES: &[(&str, &str)] = &[
-    (KERNEL, "ntoskrnl ntkrnl* ntkrpamp hal"),
     (
         OS,
         "ntdll kernelbase kernel32 wow64* xtajit* win32u user32 gdi32 gdi32full combase ole32 \
@@ -68,8 +67,9 @@ impl FromStr for UserClass {
         if name.trim().is_empty() || modules.iter().any(String::is_empty) {
             return Err("give a name and its modules, such as Audio=xaudio2*,fmod.dll");
         }
-        let known = CLASSES.iter().map(|class| class.0).chain([DRIVER, NATIVE, MANAGED, UNKNOWN]);
-        let name = { known }.find(|it| it.eq_ignore_ascii_case(name.trim())).unwrap_or(name.trim());
+        let listed = CLASSES.iter().map(|&(class, _)| class);
+        let mut known = listed.chain([KERNEL, DRIVER, NATIVE, MANAGED, UNKNOWN]);
+        let name = known.find(|it| it.eq_ignore_ascii_case(name.trim())).unwrap_or(name.trim());
         Ok(Self { name: name.into(), modules })
     }
 }
@@ -79,9 +79,15 @@ fn module_pattern(text: &str) -> String {
 }
 
 /// How good a frame's claim to the memory is. The innermost caller wins; in a stack with no caller,
-/// the outermost frame of the highest rank.
+/// the outermost frame of the highest rank. Root first:
+///
+/// ```text
+/// app clr ntdll ntoskrnl       clr
+/// ntdll kernel32 ntoskrnl      ntdll
+/// BROKEN ntdll ntoskrnl        Unknown
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-enum Rank {
+enum ClaimRank {
     NoFrame,
     Kernel,
     Driver,
@@ -91,17 +97,25 @@ enum Rank {
     Caller,
 }
 
+/// The owner that a frame stands for.
+#[derive(Clone, Copy)]
+struct Claim {
+    rank: ClaimRank,
+    owner: TextId,
+}
+
 /// Names the owners of stacks.
 pub(crate) struct Owners<'a> {
     by: Grouping,
     user_classes: &'a [UserClass],
-    claims: HashMap<(ModuleId, FrameKind), (Rank, TextId)>,
-    stacks: StackMemo<(Rank, TextId)>,
+    claims: HashMap<(ModuleId, FrameKind), Claim>,
+    stacks: StackMemo<Claim>,
 }
 
 impl<'a> Owners<'a> {
     pub(crate) fn new(by: Grouping, user_classes: &'a [UserClass], tables: &mut Tables) -> Self {
-        let stacks = StackMemo::new((Rank::NoFrame, tables.texts.intern(UNKNOWN)));
+        let stacks =
+            StackMemo::new(Claim { rank: ClaimRank::NoFrame, owner: tables.texts.intern(UNKNOWN) });
         Self { by, user_classes, claims: HashMap::new(), stacks }
     }
 
@@ -120,35 +134,41 @@ impl<'a> Owners<'a> {
                 let class = class_of(&module, kind, user_classes);
                 let name =
                     if *by == Grouping::Module && !module.is_empty() { &module } else { class };
-                (rank(class, kind), texts.intern(name))
+                Claim { rank: rank(class, kind), owner: texts.intern(name) }
             });
-            if claim.0 > outer.0 || claim.0 == Rank::Caller { claim } else { outer }
+            if claim.rank > outer.rank || claim.rank == ClaimRank::Caller { claim } else { outer }
         });
-        best.1
+        best.owner
     }
 }
 
 fn class_of<'a>(module: &str, kind: FrameKind, user_classes: &'a [UserClass]) -> &'a str {
     let fits = |pattern: &str| !module.is_empty() && fits_pattern(module, pattern);
-    let by_user = user_classes.iter().find(|class| class.modules.iter().any(|it| fits(it)));
-    let listed = || CLASSES.iter().find(|(_, modules)| modules.split(' ').any(fits));
-    let listed = by_user.map(|class| class.name.as_str()).or_else(|| listed().map(|class| class.0));
-    listed.unwrap_or(match kind {
+    if let Some(class) = user_classes.iter().find(|class| class.modules.iter().any(|it| fits(it))) {
+        return &class.name;
+    }
+    if is_kernel_module(module) {
+        return KERNEL;
+    }
+    if let Some((class, _)) = CLASSES.iter().find(|(_, modules)| modules.split(' ').any(fits)) {
+        return class;
+    }
+    match kind {
         FrameKind::Managed => MANAGED,
         FrameKind::Kernel if module.is_empty() => KERNEL,
         FrameKind::Kernel => DRIVER,
         _ if module.is_empty() => UNKNOWN,
         _ if module.ends_with(".ni") => MANAGED,
         _ => NATIVE,
-    })
+    }
 }
 
-fn rank(class: &str, kind: FrameKind) -> Rank {
+fn rank(class: &str, kind: FrameKind) -> ClaimRank {
     match (class, kind) {
-        (_, FrameKind::Marker) => Rank::Broken,
-        (KERNEL, _) => Rank::Kernel,
-        (_, FrameKind::Kernel) | (DRIVER, _) => Rank::Driver,
-        (OS, _) => Rank::Os,
-        _ => Rank::Caller,
+        (_, FrameKind::Marker) => ClaimRank::Broken,
+        (KERNEL, _) => ClaimRank::Kernel,
+        (_, FrameKind::Kernel) | (DRIVER, _) => ClaimRank::Driver,
+        (OS, _) => ClaimRank::Os,
+        _ => ClaimRank::Caller,
     }
 }

@@ -2,6 +2,12 @@
 //!
 //! A new peak copies nothing. It only gets a new number, and a share saves its value when it first
 //! changes under that number.
+//!
+//! ```text
+//! a += 5    total 5: peak 1
+//! b += 3    total 8: peak 2
+//! a -= 4    a saves 5 for peak 2; b has not changed since, so it was 3
+//! ```
 
 /// A total and its highest value.
 #[derive(Clone, Debug, Default)]
@@ -22,7 +28,8 @@ pub(crate) struct Share {
 impl Peak {
     #[inline]
     pub(crate) fn add(&mut self, share: &mut Share, bytes: i64) {
-        (share.saved, share.saved_for) = (self.value_of(share), self.number);
+        share.saved = self.value_of(share);
+        share.saved_for = self.number;
         share.now = share.now.saturating_add(bytes);
         self.total = self.total.saturating_add(bytes);
         if self.total > self.highest {

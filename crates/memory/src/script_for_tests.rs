@@ -1,4 +1,4 @@
-//! Events that are written by hand, for the tests of this crate and of the views.
+//! Events that are written by hand, for the tests of this crate.
 
 use stackpipe_model::{
     Detail, Event, EventBatch, Events, Frame, FrameKind, Grain, Ledger, MemoryFlags, Module,
@@ -72,7 +72,8 @@ impl Script {
         pages: std::ops::Range<u64>,
     ) {
         let owner = self.tables.threads[self.thread].process;
-        let (base, size) = (pages.start << 12, (pages.end - pages.start) << 12);
+        let base = pages.start << 12;
+        let size = (pages.end - pages.start) << 12;
         self.event(time, modules, Detail::Virtual { owner, flags: MemoryFlags(flags), base, size });
     }
 

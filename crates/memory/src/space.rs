@@ -2,10 +2,10 @@
 
 use std::ops::Range;
 
-use stackpipe_model::{Detail, Event, Ledger, MemoryFlags, ProcessId, Tables, limits};
+use stackpipe_model::{Detail, Event, Ledger, MemoryFlags, ProcessId, Tables, entry, limits};
 
 use crate::addresses::{AddressRange, union, whole_pages};
-use crate::steps::Steps;
+use crate::interval_map::IntervalMap;
 
 /// What happened to some bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,16 +31,19 @@ impl Holder {
     /// Marks pages that are known not to be committed, in a reservation from before the trace.
     const EMPTIED: Self = Self(u32::MAX - 1);
     /// Holds pages whose changes are not reported.
-    pub const UNSELECTED: Self = Self(u32::MAX - 2);
+    pub(crate) const UNSELECTED: Self = Self(u32::MAX - 2);
 
+    /// The holder with that number.
     pub fn new(index: usize) -> Self {
         Self(index as u32)
     }
 
+    /// Whether it stands for anyone, selected or not.
     fn holds(self) -> bool {
         self.0 <= Self::UNSELECTED.0
     }
 
+    /// Its number, if its changes are reported.
     fn index(self) -> Option<usize> {
         (self.0 < Self::UNSELECTED.0).then_some(self.0 as usize)
     }
@@ -93,18 +96,18 @@ impl Call {
             (false, true) => Operation::Commit,
             (false, false) => return None,
         };
-        let Some(end) = base.checked_add(size).filter(|_| size <= limits::ALLOCATION_BYTES) else {
+        if size > limits::ALLOCATION_BYTES || base.checked_add(size).is_none() {
             ledger.unread("memory events larger than any address space were left out");
             return None;
-        };
-        Some(Self { process: owner, operation, pages: whole_pages(base..end) })
+        }
+        Some(Self { process: owner, operation, pages: whole_pages(base..base + size) })
     }
 
-    pub fn commits(&self) -> bool {
+    pub(crate) fn commits(&self) -> bool {
         matches!(self.operation, Operation::Commit | Operation::ReserveAndCommit)
     }
 
-    pub fn frees(&self) -> bool {
+    pub(crate) fn frees(&self) -> bool {
         matches!(self.operation, Operation::Decommit | Operation::Release)
     }
 }
@@ -117,7 +120,7 @@ pub fn has_exited(tables: &Tables, process: ProcessId, time: i64) -> bool {
 
 /// The pages of every process. Pages keep the holder that first got them until they are freed.
 pub struct Spaces {
-    spaces: Vec<Steps<Pages>>,
+    spaces: Vec<IntervalMap<Pages>>,
     watched: Vec<Range<u64>>,
 }
 
@@ -136,11 +139,11 @@ impl Spaces {
         caller: Holder,
         mut report: impl FnMut(Change, usize, i64),
     ) {
-        if self.spaces.len() <= call.process.index() {
-            self.spaces.resize_with(call.process.index() + 1, Steps::default);
-        }
+        let space = entry(&mut self.spaces, call.process.index());
         let mut report = |change, holder: Holder, bytes: u64| {
-            if let Some(index) = holder.index().filter(|_| bytes > 0) {
+            if let Some(index) = holder.index()
+                && bytes > 0
+            {
                 report(change, index, bytes as i64);
             }
         };
@@ -149,8 +152,10 @@ impl Spaces {
             let range = call.pages.start.max(watched.start)..call.pages.end.min(watched.end);
             // A release may skip unseen pages, so they are counted as what is left over.
             let mut unseen = range.end - range.start;
-            self.spaces[call.process.index()].update(range, call.operation as u8, |bytes, old| {
-                unseen -= if old == Pages::UNSEEN { 0 } else { bytes };
+            space.update(range, call.operation as u8, |bytes, old| {
+                if old != Pages::UNSEEN {
+                    unseen -= bytes;
+                }
                 call.operation.apply(old, caller, |change, holder| report(change, holder, bytes))
             });
             if call.operation == Operation::Release {
@@ -162,21 +167,29 @@ impl Spaces {
     /// Makes `calls` quicker, if they are applied next.
     pub(crate) fn prefetch<'a>(&self, calls: impl Iterator<Item = &'a Call>) {
         let place = |call: &Call| Some((self.spaces.get(call.process.index())?, call.pages.start));
-        Steps::prefetch(calls.filter_map(place));
+        IntervalMap::prefetch(calls.filter_map(place));
     }
 
-    /// The reserved and the committed ranges of `process`.
-    pub(crate) fn ranges(&self, process: ProcessId) -> [Vec<Range<u64>>; 2] {
-        let Some(space) = self.spaces.get(process.index()) else { return Default::default() };
-        [
-            space.ranges(|pages| pages.reserved.index().is_some()),
-            space.ranges(|pages| pages.committed.index().is_some()),
-        ]
+    /// What `process` has reserved.
+    pub(crate) fn reserved_ranges(&self, process: ProcessId) -> Vec<Range<u64>> {
+        self.ranges(process, |pages| pages.reserved)
+    }
+
+    /// What `process` has committed.
+    pub(crate) fn committed_ranges(&self, process: ProcessId) -> Vec<Range<u64>> {
+        self.ranges(process, |pages| pages.committed)
+    }
+
+    fn ranges(&self, process: ProcessId, holder: fn(Pages) -> Holder) -> Vec<Range<u64>> {
+        let Some(space) = self.spaces.get(process.index()) else { return Vec::new() };
+        space.ranges(|pages| holder(pages).index().is_some())
     }
 
     /// Drops the pages of a process that will make no more calls.
     pub(crate) fn forget(&mut self, process: ProcessId) {
-        self.spaces.get_mut(process.index()).map(std::mem::take);
+        if let Some(space) = self.spaces.get_mut(process.index()) {
+            *space = IntervalMap::default();
+        }
     }
 }
 

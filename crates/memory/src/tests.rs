@@ -19,14 +19,14 @@ impl Script {
         self.track(MemoryOptions::default()).processes.remove(0).account.total
     }
 
-    fn holders(&self, moment: Moment) -> Vec<String> {
+    fn holders(&self, moment: MemoryMoment) -> Vec<String> {
         lines(holders(&mut self.events(), moment, &[]).unwrap().into(), Vec::new())
     }
 }
 
 fn tallies(figures: &Figures) -> [(i64, i64); 5] {
     [Reserved, Committed, Decommitted, Released, Unmatched]
-        .map(|change| (figures.tally(change).bytes / PAGE, figures.tally(change).count as i64))
+        .map(|change| (figures.changed(change).bytes / PAGE, figures.changed(change).count as i64))
 }
 
 #[test]
@@ -45,7 +45,7 @@ fn only_bytes_that_change_state_count() {
     assert_eq!(tallies(&total), [(64, 1), (48, 2), (8, 1), (0, 0), (0, 0)]);
     assert_eq!(
         total.committed,
-        Level { first: 0, live: 163_840, low: 0, peak: 196_608, peak_time: 3 }
+        ByteLevel { first: 0, live: 163_840, low: 0, peak: 196_608, peak_time: 3 }
     );
     assert_eq!(process.committed_ranges, [0x10000..0x18000, 0x20000..0x40000]);
 }
@@ -80,14 +80,20 @@ fn state_builds_from_before_the_window() {
     script.call(2, "", DECOMMIT, 10..90);
     script.call(200, "", DECOMMIT, 0..4);
     script.call(300, "late", COMMIT, 100..200);
-    (script.selection.start, script.selection.end) = (Some(100), Some(300));
+    script.selection.start = Some(100);
+    script.selection.end = Some(300);
     let total = script.total();
     assert_eq!(tallies(&total), [(0, 0), (0, 0), (4, 1), (0, 0), (0, 0)]);
-    let level =
-        Level { first: 10 * PAGE, live: 6 * PAGE, low: 6 * PAGE, peak: 10 * PAGE, peak_time: 100 };
+    let level = ByteLevel {
+        first: 10 * PAGE,
+        live: 6 * PAGE,
+        low: 6 * PAGE,
+        peak: 10 * PAGE,
+        peak_time: 100,
+    };
     assert_eq!(total.committed, level);
-    assert_eq!(script.holders(Moment::End), ["early [24576]"]);
-    assert_eq!(script.holders(Moment::Peak), ["early [40960]"]);
+    assert_eq!(script.holders(MemoryMoment::End), ["early [24576]"]);
+    assert_eq!(script.holders(MemoryMoment::Peak), ["early [40960]"]);
 }
 
 #[test]
@@ -98,9 +104,9 @@ fn a_process_ends_just_before_its_exit_and_its_successor_starts_empty() {
     script.call(500, "", RELEASE, 0..3);
     script.process("second.exe", None);
     script.call(600, "next", COMMIT, 0..1);
-    assert_eq!(script.holders(Moment::End), ["leak [12288]", "next [4096]"]);
-    assert_eq!(script.holders(Moment::At(499)), ["leak [12288]"]);
-    assert_eq!(script.holders(Moment::At(600)), ["next [4096]"]);
+    assert_eq!(script.holders(MemoryMoment::End), ["leak [12288]", "next [4096]"]);
+    assert_eq!(script.holders(MemoryMoment::At(499)), ["leak [12288]"]);
+    assert_eq!(script.holders(MemoryMoment::At(600)), ["next [4096]"]);
 
     let report = script.track(MemoryOptions { layers: true, ..Default::default() });
     let ends = report.processes.iter().map(|it| (it.exit, it.account.total.committed.live));
@@ -228,12 +234,14 @@ fn ranges_agree_with_a_page_by_page_model() {
     const FLAGS: [u32; 6] = [RESERVE, COMMIT, COMMIT, RESERVE | COMMIT, DECOMMIT, RELEASE];
     for seed in 0..40 {
         let mut random = fastrand::Rng::with_seed(seed);
-        let (mut script, mut model) = (Script::new(), PageByPage::default());
+        let mut script = Script::new();
+        let mut model = PageByPage::default();
         for time in 0..1000 {
             let start = random.u64(0..20 + 50 * seed);
             let longest = if random.u8(..50) == 0 { 600 } else { 6 };
             let pages = start..start + random.u64(0..longest);
-            let (stack, flags) = (["a", "b", "c"][random.usize(..3)], FLAGS[random.usize(..6)]);
+            let stack = ["a", "b", "c"][random.usize(..3)];
+            let flags = FLAGS[random.usize(..6)];
             script.call(time, stack, flags, pages.clone());
             model.call(stack, flags, pages);
         }
@@ -244,7 +252,9 @@ fn ranges_agree_with_a_page_by_page_model() {
         let pages =
             process.committed_ranges.into_iter().flat_map(|it| it.start >> 12..it.end >> 12);
         assert!(pages.eq(model.pages.iter().filter(|it| it.1.1.is_some()).map(|it| *it.0)));
-        for (moment, held) in [(Moment::End, model.held()), (Moment::Peak, model.at_peak)] {
+        for (moment, held) in
+            [(MemoryMoment::End, model.held()), (MemoryMoment::Peak, model.at_peak)]
+        {
             let lines = held.iter().map(|(stack, bytes)| format!("{stack} [{bytes}]"));
             assert_eq!(script.holders(moment), Vec::from_iter(lines), "seed {seed}");
         }

@@ -5,16 +5,17 @@ use std::ops::Range;
 
 use hashbrown::HashMap;
 use stackpipe_model::{
-    Class, Event, Events, Needs, ProcessId, Result, Tables, TextId, TimeGrid, Window,
+    Class, Event, Events, Needs, NoteKind, ProcessId, Result, Setting, Tables, TextId, TimeGrid,
+    Window,
 };
 
-use crate::account::Now;
-use crate::calls::{Books, Effect, Replay, selected_window};
+use crate::account::CallTime;
 use crate::layers::LayersBuilder;
 use crate::owner::Owners;
 use crate::peak::{Peak, Share};
+use crate::replay::{ChangeObserver, Effect, Replay};
 use crate::space::{Call, Holder, Spaces, has_exited};
-use crate::{Account, AddressRange, Change, Grouping, Layers, UserClass};
+use crate::{AddressRange, Change, Grouping, Layers, MemoryAccount, UserClass};
 
 /// What [`track`] is to find out.
 #[derive(Clone, Debug, Default)]
@@ -25,9 +26,9 @@ pub struct MemoryOptions {
     pub classes: Vec<UserClass>,
     /// The only addresses to follow; with none, all.
     pub addresses: Vec<AddressRange>,
-    /// The length of [`Account::intervals`], which are counted from time 0.
+    /// The length of [`MemoryAccount::intervals`], which are counted from time 0.
     pub every: Option<i64>,
-    /// The number of [`Account::columns`] in the window, for each process.
+    /// The number of [`MemoryAccount::columns`] in the window, for each process.
     pub columns: Option<usize>,
     /// List the live ranges.
     pub ranges: bool,
@@ -66,10 +67,12 @@ pub struct ProcessMemory {
     pub title: String,
     /// Its id.
     pub pid: Option<u32>,
+    /// When it started, if the trace shows that.
+    pub start: Option<i64>,
     /// When it exited, if that was before the end of the window.
     pub exit: Option<i64>,
     /// Its figures.
-    pub account: Account,
+    pub account: MemoryAccount,
     /// Its classes or modules, if asked for: the most committed at the end first.
     pub owners: Vec<OwnerMemory>,
     /// What is reserved at the end, if asked for.
@@ -84,16 +87,16 @@ pub struct OwnerMemory {
     /// The class or module.
     pub name: String,
     /// Its figures.
-    pub account: Account,
+    pub account: MemoryAccount,
     /// What it had committed at the peak of the process.
     pub at_process_peak: i64,
 }
 
 /// Reads `events`, which must have been opened with [`MemoryOptions::needs`].
 pub fn track(events: &mut Events, options: &MemoryOptions) -> Result<MemoryReport> {
-    let selected = selected_window(events);
+    let selected = events.recording.selected().window();
     let window = events.recording.span.overlap(selected);
-    let mut tracker = Tracker::new(options, selected.start, window, &mut events.tables);
+    let mut tracker = MemoryTracker::new(options, selected.start, window, &mut events.tables);
     let uses_stacks = options.by != Grouping::Process;
     let replay = Replay { end: selected.end, uses_stacks, keeps_exited: options.ranges };
     let mut spaces = Spaces::new(&options.addresses);
@@ -102,20 +105,22 @@ pub fn track(events: &mut Events, options: &MemoryOptions) -> Result<MemoryRepor
     let mut report = tracker.finish(&events.tables, &spaces);
     if selected.start > events.recording.span.end {
         report.processes.clear();
-        events.ledger.if_empty = ["--start is after the end of the trace".into()].into();
+        let note = NoteKind::Empty.note("is after the end of the trace").about(Setting::Start);
+        events.ledger.if_empty = [note].into();
     }
     Ok(report)
 }
 
-struct Tracker<'a> {
+struct MemoryTracker<'a> {
     options: &'a MemoryOptions,
+    /// Earlier calls only build state.
     start: i64,
     window: Window,
     intervals: Option<CurrentSlice>,
     columns: Option<CurrentSlice>,
     owners: Owners<'a>,
     /// By id.
-    processes: Vec<Process>,
+    processes: Vec<TrackedProcess>,
     /// By the number of their [`Holder`].
     holdings: Vec<Holding>,
     layers: Option<LayersBuilder>,
@@ -143,8 +148,8 @@ impl CurrentSlice {
 }
 
 #[derive(Default)]
-struct Process {
-    account: Account,
+struct TrackedProcess {
+    account: MemoryAccount,
     peak: Peak,
     holdings: HashMap<TextId, usize>,
     exit: Option<i64>,
@@ -152,12 +157,12 @@ struct Process {
 
 /// What one owner has in one process.
 struct Holding {
-    account: Account,
+    account: MemoryAccount,
     committed: Share,
     layer: usize,
 }
 
-impl<'a> Tracker<'a> {
+impl<'a> MemoryTracker<'a> {
     fn new(options: &'a MemoryOptions, start: i64, window: Window, tables: &mut Tables) -> Self {
         Self {
             options,
@@ -182,32 +187,38 @@ impl<'a> Tracker<'a> {
             if process.account.total.is_empty() || has_exited(tables, id, self.start) {
                 continue;
             }
-            let [reserved_ranges, committed_ranges] =
-                if self.options.ranges { spaces.ranges(id) } else { Default::default() };
-            let memory = ProcessMemory {
+            let mut memory = ProcessMemory {
                 name: tables.process_name(id),
                 title: tables.process_title(id),
                 pid: tables.processes[id].pid,
+                start: tables.processes[id].start,
                 exit: process.exit,
                 owners: self.owners_of(&process, tables),
                 account: process.account,
-                reserved_ranges,
-                committed_ranges,
+                ..ProcessMemory::default()
             };
-            processes.push((memory, tables.processes[id].start));
+            if self.options.ranges {
+                memory.reserved_ranges = spaces.reserved_ranges(id);
+                memory.committed_ranges = spaces.committed_ranges(id);
+            }
+            processes.push(memory);
         }
-        processes.sort_by_cached_key(|(process, start)| {
+        processes.sort_by_cached_key(|process| {
             let total = &process.account.total;
-            (Reverse((total.committed.peak, total.reserved.peak)), process.title.clone(), *start)
+            (
+                Reverse((total.committed.peak, total.reserved.peak)),
+                process.title.clone(),
+                process.start,
+            )
         });
         MemoryReport {
             window: self.window,
-            processes: processes.into_iter().map(|(process, _)| process).collect(),
+            processes,
             layers: self.layers.map(LayersBuilder::finish).unwrap_or_default(),
         }
     }
 
-    fn owners_of(&mut self, process: &Process, tables: &Tables) -> Vec<OwnerMemory> {
+    fn owners_of(&mut self, process: &TrackedProcess, tables: &Tables) -> Vec<OwnerMemory> {
         let named = process.holdings.iter().filter(|(name, _)| !name.is_none());
         let owners = named.map(|(&name, &holding)| OwnerMemory {
             name: tables.texts[name].into(),
@@ -223,30 +234,35 @@ impl<'a> Tracker<'a> {
     }
 }
 
-impl Books for Tracker<'_> {
+impl ChangeObserver for MemoryTracker<'_> {
     #[inline]
     fn holder(&mut self, tables: &mut Tables, call: &Call, event: &Event) -> Holder {
         while self.processes.len() <= call.process.index() {
-            self.processes
-                .push(Process { account: Account::new(self.window), ..Process::default() });
+            self.processes.push(TrackedProcess {
+                account: MemoryAccount::new(self.window),
+                ..TrackedProcess::default()
+            });
         }
         let owner = self.owners.of(tables, event.stack);
-        let holding =
-            self.processes[call.process.index()].holdings.entry(owner).or_insert_with(|| {
-                let layer = self.layers.as_mut().map_or(0, |layers| match &tables.texts[owner] {
-                    "" => layers.layer(&tables.process_title(call.process)),
-                    name => layers.layer(name),
-                });
-                let account = Account::new(self.window);
-                self.holdings.push(Holding { account, committed: Share::default(), layer });
-                self.holdings.len() - 1
-            });
-        Holder::new(*holding)
+        let holdings = &mut self.processes[call.process.index()].holdings;
+        let holding = *holdings.entry(owner).or_insert_with(|| {
+            let layer = match &mut self.layers {
+                Some(layers) if owner.is_none() => {
+                    layers.layer(&tables.process_title(call.process))
+                }
+                Some(layers) => layers.layer(&tables.texts[owner]),
+                None => 0,
+            };
+            let account = MemoryAccount::new(self.window);
+            self.holdings.push(Holding { account, committed: Share::default(), layer });
+            self.holdings.len() - 1
+        });
+        Holder::new(holding)
     }
 
     #[inline]
     fn change(&mut self, &Effect { call, time, process, change, holder, bytes }: &Effect) {
-        let now = Now {
+        let now = CallTime {
             call,
             time,
             is_early: time < self.start,
@@ -257,7 +273,7 @@ impl Books for Tracker<'_> {
         process.account.record(&now, change, bytes);
         if self.options.by != Grouping::Process || self.layers.is_some() {
             let holding = &mut self.holdings[holder];
-            holding.record(&Now { column: None, ..now }, &mut process.peak, change, bytes);
+            holding.record(&CallTime { column: None, ..now }, &mut process.peak, change, bytes);
             if let Some(layers) = &mut self.layers {
                 layers.record(time, holding.layer, change, bytes);
             }
@@ -278,7 +294,7 @@ impl Books for Tracker<'_> {
 
 impl Holding {
     #[inline]
-    fn record(&mut self, now: &Now, peak: &mut Peak, change: Change, bytes: i64) {
+    fn record(&mut self, now: &CallTime, peak: &mut Peak, change: Change, bytes: i64) {
         self.account.record(now, change, bytes);
         let growth = self.account.total.committed.live.saturating_sub(self.committed.now);
         peak.add(&mut self.committed, growth);

@@ -178,11 +178,11 @@ fn bad_files_name_the_place_and_the_cause() {
     let machine = file.replace("Core0 (Socket 0)", "System");
     with_file("", trace().to_etl(), &machine).fails("no columns for cores");
     assert_eq!(alone("", &machine)["cores"][0]["cpu"], Value::Null);
-    with_file("--process oven", "", &file).exits(2).says("need a trace");
+    with_file("--process oven", "", &file).exits(2).says("needs a trace");
     frames("--analysis locks --counters x", trace().to_etl()).exits(2);
     let folder = scratch();
     let path = folder.file("pcm.csv", &file);
-    tool("hwc-frames").arg(&path).run().fails("give it with --counters");
+    tool("hwc-frames").arg(&path).run().fails("give --counters FILE");
     tool("hwc-frames --counters").arg(&path).arg("-o").arg(&path).run().exits(2).says("replace");
 }
 

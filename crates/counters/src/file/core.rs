@@ -3,18 +3,24 @@
 //! A halted core counts next to nothing, so a row's counts go to the time in which the core was not
 //! idle. How much that is shows only at the row's end, so spans wait until their last row is
 //! covered. A row in which the core was always idle goes to idle.
+//!
+//! ```text
+//! row    0 to 100 ms: 900 cycles
+//! spans  A from 0 to 20, idle from 20 to 90, B from 90 to 100
+//! gives  A 600, idle 0, B 300
+//! ```
 
 use std::collections::VecDeque;
 
 use stackpipe_model::Window;
+use stackpipe_scheduling::{Span, State};
 
 use crate::Counts;
-use crate::measure::Reading;
-use stackpipe_scheduling::{Span, State};
+use crate::measure::CoreReading;
 
 /// The rows and spans of one core that are not done with, each in order of time.
 #[derive(Default)]
-pub(super) struct Core {
+pub(super) struct HeldCore {
     rows: VecDeque<HeldRow>,
     spans: VecDeque<Span>,
     /// Whether the span that was last released is idle time.
@@ -24,13 +30,13 @@ pub(super) struct Core {
 struct HeldRow {
     window: Window,
     /// The counts. Its window starts with the row's, and is as long as the time that is not idle.
-    busy: Reading,
+    busy: CoreReading,
     /// The idle time of the row in the spans released so far.
     released_idle: i64,
 }
 
-impl Core {
-    pub(super) fn add_reading(&mut self, reading: Reading) {
+impl HeldCore {
+    pub(super) fn add_reading(&mut self, reading: CoreReading) {
         self.rows.push_back(HeldRow { window: reading.window, busy: reading, released_idle: 0 });
     }
 
@@ -67,7 +73,7 @@ impl Core {
         while let Some(row) = self.rows.front().filter(|row| row.window.start < part.end) {
             let Window { start, end } = part.overlap(row.window);
             if row.busy.window.duration() == 0 {
-                Reading { window: row.window, ..row.busy.clone() }.share(part, sum);
+                CoreReading { window: row.window, ..row.busy.clone() }.share(part, sum);
             } else if !self.is_idle {
                 let idle = row.released_idle;
                 row.busy.share(Window { start: start - idle, end: end - idle }, sum);

@@ -1,10 +1,11 @@
 //! The figures that the reports show: counts, and ratios of their sums.
 
-use crate::{Analysis, Counts, Kind, LOSSES, Loss, Measure};
 use serde_json::Value;
-
-use super::Report;
 use stackpipe_report::table::Cell;
+
+use super::CounterReport;
+use crate::costs::{LOSSES, Loss};
+use crate::{Analysis, Counts, Measure, TaskKind};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Figure {
@@ -19,19 +20,22 @@ pub(super) enum Figure {
 #[derive(Clone, Copy)]
 pub(super) struct Basis<'a> {
     pub(super) counts: &'a Counts,
-    pub(super) kind: Kind,
+    pub(super) kind: TaskKind,
     pub(super) duration: i64,
 }
 
 impl Basis<'_> {
     /// Only selected threads have their waits and events counted, so only for them is none 0.
     pub(super) fn count(self, measure: Measure) -> Option<u64> {
-        let is_complete = measure == Measure::RUNNING || self.kind == Kind::Thread;
-        self.counts.get(measure).or((is_complete && !measure.is_counter()).then_some(0))
+        let is_complete = measure == Measure::RUNNING || self.kind == TaskKind::Thread;
+        match self.counts.get(measure) {
+            None if is_complete && !measure.is_counter() => Some(0),
+            count => count,
+        }
     }
 }
 
-impl Report<'_> {
+impl CounterReport<'_> {
     /// The figures that were recorded, in the order in which they are shown.
     pub(super) fn figures(&self) -> Vec<Figure> {
         let mut all = Counts::default();
@@ -47,11 +51,11 @@ impl Report<'_> {
         let mut figures = Vec::new();
         for (measure, _) in all.iter() {
             figures.push(Figure::Count(measure));
-            figures.extend(match measure {
-                Measure::RUNNING => Some(Figure::CoreShare),
-                Measure::CYCLES => all.ipc().map(|_| Figure::Ipc),
-                _ => None,
-            });
+            match measure {
+                Measure::RUNNING => figures.push(Figure::CoreShare),
+                Measure::CYCLES if all.ipc().is_some() => figures.push(Figure::Ipc),
+                _ => {}
+            }
         }
         let has_cycles = all.get(Measure::CYCLES).is_some();
         let losses = LOSSES.iter().filter(|loss| has_cycles && all.get(loss.measure).is_some());

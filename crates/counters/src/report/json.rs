@@ -2,33 +2,33 @@
 
 use std::io::Write;
 
-use crate::{Analysis, Kind, Measure, Series, Source};
 use serde::{Serialize, Serializer};
 use serde_json::{Map, Value, json};
 use stackpipe_model::{Ledger, Result};
-
-use super::figure::{Basis, Figure};
-use super::{Report, address};
 use stackpipe_report::table::write_json;
 
+use super::figure::{Basis, Figure};
+use super::{CounterReport, address};
+use crate::{Analysis, CountSeries, CountSource, Measure, TaskKind};
+
 #[derive(Serialize)]
-struct Document<'a> {
+struct CounterDocument<'a> {
     #[serde(flatten)]
     head: Value,
-    threads: Tasks<'a>,
-    cores: Tasks<'a>,
-    others: Tasks<'a>,
+    threads: TaskList<'a>,
+    cores: TaskList<'a>,
+    others: TaskList<'a>,
 }
 
 /// The series of one task are built only when its turn comes.
-struct Tasks<'a> {
-    report: &'a Report<'a>,
-    series: &'a Series,
+struct TaskList<'a> {
+    report: &'a CounterReport<'a>,
+    series: &'a CountSeries,
     figures: &'a [Figure],
-    is_listed: fn(Kind) -> bool,
+    is_listed: fn(TaskKind) -> bool,
 }
 
-impl Serialize for Tasks<'_> {
+impl Serialize for TaskList<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
         let Self { report, series, figures, is_listed } = *self;
         let tasks = report.summary.ranked().into_iter();
@@ -37,10 +37,16 @@ impl Serialize for Tasks<'_> {
     }
 }
 
-impl Report<'_> {
+impl CounterReport<'_> {
     /// One document.
-    pub fn write_json(&self, out: &mut dyn Write, series: &Series, ledger: &Ledger) -> Result<()> {
-        let (figures, window) = (self.figures(), self.summary.windows.first());
+    pub fn write_json(
+        &self,
+        out: &mut dyn Write,
+        series: &CountSeries,
+        ledger: &Ledger,
+    ) -> Result<()> {
+        let figures = self.figures();
+        let window = self.summary.windows.first();
         let sources = figures.iter().map(|&it| (self.key(it), self.source(it).name().into()));
         let costs = figures.iter().filter_map(|figure| match figure {
             Figure::Lost(loss) => Some((loss.name.into(), self.costs.cycles(loss).into())),
@@ -59,19 +65,19 @@ impl Report<'_> {
             "totals": self.totals(&figures, self.sum(&self.summary.total())),
         });
         if self.analysis == Analysis::States {
-            head["load_balance"] = self.summary.load_balance().map(|(_, balance)| balance).into();
+            head["load_balance"] = self.summary.load_balance().map(|balance| balance.ratio).into();
         }
-        let tasks = |is_listed| Tasks { report: self, series, figures: &figures, is_listed };
-        let document = Document {
+        let tasks = |is_listed| TaskList { report: self, series, figures: &figures, is_listed };
+        let document = CounterDocument {
             head,
-            threads: tasks(|kind| kind == Kind::Thread),
-            cores: tasks(|kind| matches!(kind, Kind::Core(_))),
-            others: tasks(|kind| !matches!(kind, Kind::Thread | Kind::Core(_))),
+            threads: tasks(|kind| kind == TaskKind::Thread),
+            cores: tasks(|kind| matches!(kind, TaskKind::Core(_))),
+            others: tasks(|kind| !matches!(kind, TaskKind::Thread | TaskKind::Core(_))),
         };
         write_json(out, &document, ledger)
     }
 
-    fn source(&self, figure: Figure) -> Source {
+    fn source(&self, figure: Figure) -> CountSource {
         self.summary.source(match figure {
             Figure::Count(measure) => measure,
             Figure::CoreShare => Measure::RUNNING,
@@ -84,13 +90,19 @@ impl Report<'_> {
         values.filter(|(_, value)| !value.is_null()).collect()
     }
 
-    fn task(&self, at: usize, series: &Series, figures: &[Figure]) -> Value {
-        let (task, steps) = (self.summary.task(at), self.steps(series, at));
+    fn task(&self, at: usize, series: &CountSeries, figures: &[Figure]) -> Value {
+        let task = self.summary.task(at);
+        let steps = self.steps(series, at);
         let mut object = match task.kind {
-            Kind::Thread => {
-                json!({"process": task.process, "pid": task.pid, "tid": task.tid, "name": task.name})
+            TaskKind::Thread => {
+                json!({
+                    "process": task.process,
+                    "pid": task.pid,
+                    "tid": task.tid,
+                    "name": task.name,
+                })
             }
-            Kind::Core(cpu) => json!({"cpu": cpu}),
+            TaskKind::Core(cpu) => json!({"cpu": cpu}),
             _ => json!({"process": task.process}),
         };
         if self.analysis == Analysis::Locks {

@@ -5,45 +5,45 @@ mod json;
 mod picture;
 mod rows;
 mod text;
+mod wide;
 
-use crate::{Analysis, Costs, Counts, Kind, Series, Summary};
-
-use figure::Basis;
+use self::figure::Basis;
+use crate::{Analysis, CountSeries, CounterSummary, Counts, LossCosts, TaskKind};
 
 pub use picture::CHART_STEPS;
-pub use rows::RowWriter;
+pub use rows::FrameWriter;
 
 /// The totals of an analysis, and how cycles lost are estimated.
-pub struct Report<'a> {
+pub struct CounterReport<'a> {
     /// The totals.
-    pub summary: &'a Summary,
+    pub summary: &'a CounterSummary,
     /// What was asked for.
     pub analysis: Analysis,
     /// The cycles that misses and faults cost.
-    pub costs: &'a Costs,
+    pub costs: &'a LossCosts,
 }
 
-impl Report<'_> {
+impl CounterReport<'_> {
     /// A task over the whole window.
     fn whole(&self, task: usize) -> Basis<'_> {
-        let (counts, kind) = (self.summary.counts(task), self.summary.task(task).kind);
-        Basis { counts, kind, duration: self.summary.duration() }
+        let kind = self.summary.task(task).kind;
+        Basis { counts: self.summary.counts(task), kind, duration: self.summary.duration() }
     }
 
     /// Several targets over the whole window.
     fn sum<'a>(&self, counts: &'a Counts) -> Basis<'a> {
-        Basis { counts, kind: Kind::Thread, duration: self.summary.duration() }
+        Basis { counts, kind: TaskKind::Thread, duration: self.summary.duration() }
     }
 
     /// A task in each step.
-    fn steps<'a>(&self, series: &'a Series, task: usize) -> Vec<Basis<'a>> {
+    fn steps<'a>(&self, series: &'a CountSeries, task: usize) -> Vec<Basis<'a>> {
         let kind = self.summary.task(task).kind;
         let steps = series.windows().enumerate();
         steps
-            .map(|(step, it)| Basis {
+            .map(|(step, window)| Basis {
                 counts: series.counts(task, step),
                 kind,
-                duration: it.duration(),
+                duration: window.duration(),
             })
             .collect()
     }

@@ -4,14 +4,14 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::io::Write;
 
-use crate::{Analysis, Counts, Kind, Measure, Source, Task};
 use stackpipe_model::{Result, units};
-
-use super::figure::{Basis, Figure};
-use super::{Report, address, core_name};
 use stackpipe_report::table::{Cell, Table, capitalized, write_left_out};
 
-impl Report<'_> {
+use super::figure::{Basis, Figure};
+use super::{CounterReport, address, core_name};
+use crate::{Analysis, CountSource, CounterTask, Counts, Measure, TaskKind};
+
+impl CounterReport<'_> {
     /// Tables of the `top` targets, or of all if that is 0, in lines of at most `width` where names
     /// can be cut to fit.
     pub fn write_text(&self, out: &mut dyn Write, top: usize, width: Option<usize>) -> Result<()> {
@@ -24,22 +24,26 @@ impl Report<'_> {
         let top = if top == 0 { usize::MAX } else { top };
         let (mut targets, others): (Vec<_>, Vec<_>) =
             self.summary.ranked().into_iter().partition(|&it| self.summary.task(it).is_target());
-        let left_out = targets.split_off(top.min(targets.len())).len();
+        let left_out = targets.len().saturating_sub(top);
+        targets.truncate(top);
         self.task_table(&targets, &others, &counted).write_text(out, width)?;
         write_left_out(out, left_out)?;
         if !lost.is_empty() {
             writeln!(out, "\nEstimated share of cycles lost to")?;
             self.task_table(&targets, &others, &lost).write_text(out, width)?;
         }
-        match (self.analysis, self.summary.load_balance()) {
-            (Analysis::States, Some((threads, balance))) => writeln!(
+        if self.analysis == Analysis::States
+            && let Some(balance) = self.summary.load_balance()
+        {
+            writeln!(
                 out,
                 "\nLoad balance: {} (mean running time over the longest; threads that ran: {})",
-                units::percent(balance, 1.0),
-                units::count(threads as u64)
-            )?,
-            (Analysis::Locks, _) => self.write_locks(out, &counted, top)?,
-            _ => {}
+                units::percent(balance.ratio, 1.0),
+                units::count(balance.threads as u64)
+            )?;
+        }
+        if self.analysis == Analysis::Locks {
+            self.write_locks(out, &counted, top)?;
         }
         Ok(())
     }
@@ -51,8 +55,8 @@ impl Report<'_> {
         }
         if figures.iter().any(|figure| matches!(figure, Figure::Count(it) if it.is_counter())) {
             let how = match self.summary.counter_source {
-                Source::Measured => "read at each context switch",
-                Source::Apportioned => "each core's counts are shared out by time",
+                CountSource::Measured => "read at each context switch",
+                CountSource::Apportioned => "each core's counts are shared out by time",
             };
             writeln!(out, "Counters are {}: {how}", self.summary.counter_source.name())?;
         }
@@ -61,19 +65,16 @@ impl Report<'_> {
 
     /// The targets, their total, and then what is not in it.
     fn task_table(&self, targets: &[usize], others: &[usize], figures: &[Figure]) -> Table {
-        let any = |heading, test: fn(&Task) -> bool| {
-            if targets.iter().any(|&task| test(self.summary.task(task))) { heading } else { "" }
-        };
-        let first = match any("Process", |task| task.kind == Kind::Thread) {
-            "" => "Core",
-            heading => heading,
-        };
+        let any =
+            |test: fn(&CounterTask) -> bool| targets.iter().any(|&at| test(self.summary.task(at)));
+        // A column without a heading is not shown.
+        let heading_if = |heading, test| if any(test) { heading } else { "" };
         let names = [
-            first,
-            any("PID", |task| task.pid.is_some()),
-            any("TID", |task| task.tid.is_some()),
-            any("Name", |task| !task.name.is_empty()),
-            any("Lock", |task| task.lock.is_some()),
+            if any(|task| task.kind == TaskKind::Thread) { "Process" } else { "Core" },
+            heading_if("PID", |task| task.pid.is_some()),
+            heading_if("TID", |task| task.tid.is_some()),
+            heading_if("Name", |task| !task.name.is_empty()),
+            heading_if("Lock", |task| task.lock.is_some()),
         ];
         let mut table = self.table(&names, figures);
         let row = |task| self.row(task_cells(self.summary.task(task)), figures, self.whole(task));
@@ -117,9 +118,9 @@ impl Report<'_> {
     }
 }
 
-fn task_cells(task: &Task) -> [Cell; 5] {
+fn task_cells(task: &CounterTask) -> [Cell; 5] {
     let first = match task.kind {
-        Kind::Core(cpu) => core_name(cpu),
+        TaskKind::Core(cpu) => core_name(cpu),
         _ => task.process.clone(),
     };
     let lock = task.lock.map(address).map(Cell::Text);

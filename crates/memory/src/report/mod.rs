@@ -5,13 +5,13 @@ mod tables;
 
 use std::io::Write;
 
-use crate::{Grouping, Layer, MemoryOptions, MemoryReport};
 use serde_json::{Value, json};
 use stackpipe_model::{Ledger, Result, units};
-
 use stackpipe_report::chart::{Chart, Panel, Series, Shape, Unit};
 use stackpipe_report::table::{Table, write_json};
-use tables::{Row, Section};
+
+use self::tables::{MemoryRow, MemorySection};
+use crate::{Grouping, Layer, MemoryOptions, MemoryReport};
 
 pub use plot::PLOT_COLUMNS;
 
@@ -19,14 +19,14 @@ pub use plot::PLOT_COLUMNS;
 const PLOTTED: usize = 3;
 
 /// The memory of some recordings, and the options with which it was tracked.
-pub struct Memory<'a> {
+pub struct MemoryOutput<'a> {
     /// One for each recording.
     pub reports: &'a [MemoryReport],
     /// What was asked for.
     pub options: &'a MemoryOptions,
 }
 
-impl<'a> Memory<'a> {
+impl<'a> MemoryOutput<'a> {
     /// Whether no process changed or held any memory.
     pub fn is_empty(&self) -> bool {
         self.processes().next().is_none()
@@ -45,13 +45,13 @@ impl<'a> Memory<'a> {
             writeln!(out, "\n{title}")?;
             table.write_text(out, width)
         };
-        section("Held", tables::text(Section::Held, self.processes()))?;
-        section("Changed", tables::text(Section::Changed, self.processes()))?;
+        section("Held", tables::text(MemorySection::Held, self.processes()))?;
+        section("Changed", tables::text(MemorySection::Changed, self.processes()))?;
         if self.options.by != Grouping::Process {
-            section("Held by owner", tables::text(Section::Owners, self.owners()))?;
+            section("Held by owner", tables::text(MemorySection::Owners, self.owners()))?;
         }
         if self.options.every.is_some() {
-            section("Changed by interval", tables::text(Section::Intervals, self.finest()))?;
+            section("Changed by interval", tables::text(MemorySection::Intervals, self.finest()))?;
         }
         if self.options.ranges {
             section("Live ranges", tables::ranges(self.processes()))?;
@@ -63,17 +63,17 @@ impl<'a> Memory<'a> {
 
     /// One table: the live ranges if they were asked for, else the finest rows that were.
     pub fn write_csv(&self, out: &mut dyn Write) -> Result<()> {
-        match self.options.ranges {
-            true => tables::ranges(self.processes()).write_csv(out),
-            false => {
-                tables::data(self.options.by != Grouping::Process, self.finest()).write_csv(out)
-            }
-        }
+        let table = if self.options.ranges {
+            tables::ranges(self.processes())
+        } else {
+            tables::data(self.options.by != Grouping::Process, self.finest())
+        };
+        table.write_csv(out)
     }
 
     /// One document, with owners, intervals and ranges inside their process.
     pub fn write_json(&self, out: &mut dyn Write, ledger: &Ledger) -> Result<()> {
-        let process = |row: Row| {
+        let process = |row: MemoryRow| {
             let mut object = self.object(row);
             if self.options.by != Grouping::Process {
                 object["owners"] = row.owners().map(|owner| self.object(owner)).collect();
@@ -102,41 +102,41 @@ impl<'a> Memory<'a> {
                 name: layer.name.clone(),
                 values: layer.bytes.iter().map(|&bytes| Some(bytes as f64)).collect(),
             };
-            let piles = [("Committed", &layers.committed), ("Reserved", &layers.reserved)];
-            let piles = piles.into_iter().filter(|(_, pile)| !pile.is_empty());
-            chart.panels.extend(piles.map(|(state, pile)| Panel {
+            let stacks = [("Committed", &layers.committed), ("Reserved", &layers.reserved)];
+            let stacks = stacks.into_iter().filter(|(_, stack)| !stack.is_empty());
+            chart.panels.extend(stacks.map(|(state, stack)| Panel {
                 title: format!("{state}{place}"),
                 unit: Unit::Bytes,
                 shape: Shape::Stacked,
                 edges: layers.edges.clone(),
-                series: pile.iter().map(series).collect(),
+                series: stack.iter().map(series).collect(),
             }));
         }
         chart.write_svg(out)
     }
 
-    fn processes(&self) -> impl Iterator<Item = Row<'a>> + use<'a> {
-        self.reports.iter().flat_map(|report| &report.processes).map(Row::of)
+    fn processes(&self) -> impl Iterator<Item = MemoryRow<'a>> + use<'a> {
+        self.reports.iter().flat_map(|report| &report.processes).map(MemoryRow::of)
     }
 
-    fn owners(&self) -> impl Iterator<Item = Row<'a>> + use<'a> {
-        self.processes().flat_map(Row::owners)
+    fn owners(&self) -> impl Iterator<Item = MemoryRow<'a>> + use<'a> {
+        self.processes().flat_map(MemoryRow::owners)
     }
 
     /// A row for each owner, if any, in each interval, if any; in order of time.
-    fn finest(&self) -> impl Iterator<Item = Row<'a>> + use<'a> {
+    fn finest(&self) -> impl Iterator<Item = MemoryRow<'a>> + use<'a> {
         let mut rows: Vec<_> = match self.options.by {
             Grouping::Process => self.processes().collect(),
             _ => self.owners().collect(),
         };
         if self.options.every.is_some() {
-            rows = rows.into_iter().flat_map(Row::intervals).collect();
+            rows = rows.into_iter().flat_map(MemoryRow::intervals).collect();
             rows.sort_by_key(|row| row.figures.window.start);
         }
         rows.into_iter()
     }
 
-    fn object(&self, row: Row) -> Value {
+    fn object(&self, row: MemoryRow) -> Value {
         let mut object = tables::object(row);
         if self.options.every.is_some() {
             object["intervals"] = row.intervals().map(tables::object).collect();

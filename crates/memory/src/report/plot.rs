@@ -1,10 +1,12 @@
 //! Bytes over time, drawn in characters.
 
 use std::io::Write;
+use std::ops::RangeInclusive;
 
-use crate::{Figures, Level, ProcessMemory};
 use stackpipe_model::{Result, TimeGrid, units};
 use stackpipe_text::escape;
+
+use crate::{ByteLevel, Figures, ProcessMemory};
 
 /// The value of [`MemoryOptions::columns`](crate::MemoryOptions::columns)
 /// that the text report needs.
@@ -22,7 +24,7 @@ fn write_level(
     out: &mut dyn Write,
     process: &ProcessMemory,
     name: &str,
-    level: fn(&Figures) -> Level,
+    level: fn(&Figures) -> ByteLevel,
 ) -> Result<()> {
     let total = &process.account.total;
     let peak = level(total).peak;
@@ -39,8 +41,10 @@ fn write_level(
             _ if row == ROWS - 1 => units::bytes(peak),
             _ => String::new(),
         };
-        let mark =
-            |&(low, high)| if (row_of(low)..=row_of(high)).contains(&row) { '*' } else { ' ' };
+        let mark = |span: &RangeInclusive<i64>| {
+            let rows = row_of(*span.start())..=row_of(*span.end());
+            if rows.contains(&row) { '*' } else { ' ' }
+        };
         let marks: String = spans.iter().map(mark).collect();
         writeln!(out, "{label:>LABEL_WIDTH$} |{}", marks.trim_end())?;
     }
@@ -51,15 +55,19 @@ fn write_level(
 }
 
 /// The least and the most in each column, up to the exit of the process.
-fn spans(process: &ProcessMemory, edges: &[i64], level: fn(&Figures) -> Level) -> Vec<(i64, i64)> {
+fn spans(
+    process: &ProcessMemory,
+    edges: &[i64],
+    level: fn(&Figures) -> ByteLevel,
+) -> Vec<RangeInclusive<i64>> {
     let mut changed = process.account.columns.iter().peekable();
     let starts = edges.windows(2).map(|column| column[0]);
     let span = |start| match changed.next_if(|figures| figures.window.start == start) {
-        Some(figures) => (level(figures).low, level(figures).peak),
+        Some(figures) => level(figures).low..=level(figures).peak,
         None => {
             let next = changed.peek().map(|figures| level(figures).first);
             let bytes = next.unwrap_or(level(&process.account.total).live);
-            (bytes, bytes)
+            bytes..=bytes
         }
     };
     starts.take_while(|&start| process.exit.is_none_or(|exit| start < exit)).map(span).collect()

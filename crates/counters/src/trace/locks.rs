@@ -1,44 +1,50 @@
 //! The events with which a program tells of its locks.
 
 use stackpipe_fields::{self as fields, Cursor, Value};
-use stackpipe_model::{Event, Ledger, Tables};
-
-use crate::{Measure, Options};
+use stackpipe_model::{Event, Ledger, NoteKind, Setting, Tables};
 use stackpipe_select::event_names::EventTypes;
 
+use crate::{CounterOptions, Measure};
+
 #[derive(Default)]
-pub(crate) struct Locks {
+pub(super) struct Locks {
     success: EventTypes,
     failure: EventTypes,
 }
 
 impl Locks {
     /// A run may well have no failures, so a name that picks nothing is no error.
-    pub(crate) fn new(options: &Options, tables: &Tables, ledger: &mut Ledger) -> Self {
-        let [success, failure] =
-            [&options.lock_success, &options.lock_failure].map(|it| EventTypes::pick(tables, it));
+    pub(super) fn new(options: &CounterOptions, tables: &Tables, ledger: &mut Ledger) -> Self {
+        let success = EventTypes::pick(tables, &options.lock_success);
+        let failure = EventTypes::pick(tables, &options.lock_failure);
         if let (Err(why), Err(_)) = (&success, &failure) {
-            ledger.explain_empty(format!(
-                "{why}; --lock-success and --lock-failure name the program's own lock events"
-            ));
+            let purpose = "to name the program's own lock events";
+            let note = NoteKind::Empty
+                .note(why.to_note().text)
+                .advise(Setting::LockSuccess.advice())
+                .advise(Setting::LockFailure.advice().so(purpose));
+            ledger.if_empty.insert(note);
         }
         Self { success: success.unwrap_or_default(), failure: failure.unwrap_or_default() }
     }
 
-    pub(crate) fn measure(&self, event: &Event) -> Option<Measure> {
-        match event.event_type {
-            it if self.failure.contains(it) => Some(Measure::LOCK_FAILURES),
-            it if self.success.contains(it) => Some(Measure::LOCK_SUCCESSES),
-            _ => None,
+    pub(super) fn measure(&self, event: &Event) -> Option<Measure> {
+        if self.failure.contains(event.event_type) {
+            Some(Measure::LOCK_FAILURES)
+        } else if self.success.contains(event.event_type) {
+            Some(Measure::LOCK_SUCCESSES)
+        } else {
+            None
         }
     }
 
     /// The first number among the fields or, where none are known, the start of the payload.
-    pub(crate) fn address(event: &Event, payload: &[u8], tables: &Tables) -> Option<u64> {
-        let (layout, mut values) = (&tables.event_types[event.event_type].fields, Vec::new());
+    pub(super) fn address(event: &Event, payload: &[u8], tables: &Tables) -> Option<u64> {
+        let layout = &tables.event_types[event.event_type].fields;
         if layout.is_empty() {
             return Cursor(payload).u64().or(Cursor(payload).u32().map(u64::from));
         }
+        let mut values = Vec::new();
         fields::decode(layout, payload, &mut values);
         // In xperf text, the event's own fields follow those that say who logged it.
         let is_header = |name: &str| matches!(name, "ThreadID" | "CPU") || name.starts_with("etw:");

@@ -1,15 +1,24 @@
-//! The nodes of [`Steps`](super::steps::Steps): short sorted arrays, kept side by side.
+//! The nodes of an [`IntervalMap`](super::IntervalMap): short sorted arrays, kept side by side.
 
 use std::ops::{Index, IndexMut, Range};
 
 /// The most items in a node.
 pub(super) const WIDTH: usize = if cfg!(test) { 8 } else { 32 };
+const PER_CACHE_LINE: usize = 8;
+/// The items among which the second round of a search chooses.
 const GROUP: usize = if cfg!(test) { 4 } else { 8 };
+
+/// An item of a node, and the address at which it starts.
+#[derive(Clone, Copy)]
+pub(super) struct Entry<T> {
+    pub(super) start: u64,
+    pub(super) item: T,
+}
 
 /// Items that each reach from their start to the next one. The first starts where the node does.
 #[derive(Clone)]
 #[repr(C)]
-pub(super) struct Node<T> {
+pub(super) struct BTreeNode<T> {
     len: u8,
     /// A bit for each operation that is known to change nothing here.
     pub(super) settled: u8,
@@ -18,8 +27,8 @@ pub(super) struct Node<T> {
     pub(super) items: [T; WIDTH],
 }
 
-impl<T: Copy + Default + Eq> Node<T> {
-    pub(super) fn new(entries: &[(u64, T)]) -> Self {
+impl<T: Copy + Default + Eq> BTreeNode<T> {
+    pub(super) fn new(entries: &[Entry<T>]) -> Self {
         let mut node =
             Self { len: 0, settled: 0, starts: [u64::MAX; WIDTH], items: [T::default(); WIDTH] };
         node.splice(0..0, entries);
@@ -49,8 +58,10 @@ impl<T: Copy + Default + Eq> Node<T> {
 
     /// Replaces the items at `old` with `new`, which must fit.
     #[inline]
-    pub(super) fn splice(&mut self, old: Range<usize>, new: &[(u64, T)]) {
-        let (old_len, rest) = (self.len(), old.start + new.len());
+    pub(super) fn splice(&mut self, old: Range<usize>, new: &[Entry<T>]) {
+        let old_len = self.len();
+        // Where the items after `old` go.
+        let rest = old.start + new.len();
         if rest != old.end {
             let len = rest + old_len - old.end;
             self.starts.copy_within(old.end..old_len, rest);
@@ -58,38 +69,40 @@ impl<T: Copy + Default + Eq> Node<T> {
             self.starts[len.min(old_len)..old_len].fill(u64::MAX);
             self.len = len as u8;
         }
-        for (at, &entry) in (old.start..).zip(new) {
-            (self.starts[at], self.items[at]) = entry;
+        for (at, entry) in (old.start..).zip(new) {
+            self.starts[at] = entry.start;
+            self.items[at] = entry.item;
         }
     }
 
-    fn entries(&self) -> [(u64, T); WIDTH] {
-        std::array::from_fn(|at| (self.starts[at], self.items[at]))
+    fn entries(&self) -> [Entry<T>; WIDTH] {
+        std::array::from_fn(|at| Entry { start: self.starts[at], item: self.items[at] })
     }
 
     /// Reads a little of each cache line. The result only keeps the reads from being optimised
     /// away.
     #[inline]
     pub(super) fn touch(&self) -> bool {
-        let ends = (self.len == 0) | (self.items[WIDTH - 1] == T::default());
-        (0..WIDTH)
-            .step_by(8)
-            .fold(ends, |any, at| any | (self.starts[at] == 1) | (self.items[at] == T::default()))
+        let mut result = (self.len == 0) | (self.items[WIDTH - 1] == T::default());
+        for at in (0..WIDTH).step_by(PER_CACHE_LINE) {
+            result |= (self.starts[at] == 1) | (self.items[at] == T::default());
+        }
+        result
     }
 }
 
 /// Nodes by number. The numbers of removed ones are used again.
-pub(super) struct Nodes<T> {
-    nodes: Vec<Node<T>>,
+pub(super) struct BTreeNodes<T> {
+    nodes: Vec<BTreeNode<T>>,
     vacant: Vec<u32>,
 }
 
-impl<T: Copy + Default + Eq> Nodes<T> {
+impl<T: Copy + Default + Eq> BTreeNodes<T> {
     pub(super) fn new() -> Self {
         Self { nodes: Vec::new(), vacant: Vec::new() }
     }
 
-    pub(super) fn add(&mut self, node: Node<T>) -> u32 {
+    pub(super) fn add(&mut self, node: BTreeNode<T>) -> u32 {
         let Some(id) = self.vacant.pop() else {
             self.nodes.push(node);
             return self.nodes.len() as u32 - 1;
@@ -102,27 +115,30 @@ impl<T: Copy + Default + Eq> Nodes<T> {
         self.vacant.push(id);
     }
 
-    /// Moves the upper half of a node to a new one, and gives that one's start and number.
-    pub(super) fn split(&mut self, id: u32) -> (u64, u32) {
+    /// Moves the upper half of a node to a new one, and gives that one's entry for its parent.
+    pub(super) fn split(&mut self, id: u32) -> Entry<u32> {
         let node = &mut self[id];
         let half = node.len() / 2..node.len();
-        let upper = Node { settled: node.settled, ..Node::new(&node.entries()[half.clone()]) };
+        let upper =
+            BTreeNode { settled: node.settled, ..BTreeNode::new(&node.entries()[half.clone()]) };
         node.splice(half, &[]);
-        (upper.starts[0], self.add(upper))
+        Entry { start: upper.starts[0], item: self.add(upper) }
     }
 
     /// Moves all of `right` into `left`, unless that would soon have to be split again.
     pub(super) fn join(&mut self, left: u32, right: u32) -> bool {
-        let (end, more) = (self[left].len(), self[right].len());
-        let has_room = end + more <= WIDTH * 3 / 4;
-        if has_room {
-            let (entries, settled) = (self[right].entries(), self[right].settled);
-            let repeated = usize::from(self[left].items[end - 1] == entries[0].1);
-            self[left].splice(end..end, &entries[repeated..more]);
-            self[left].settled &= settled;
-            self.remove(right);
+        let left_len = self[left].len();
+        let right_len = self[right].len();
+        if left_len + right_len > WIDTH * 3 / 4 {
+            return false;
         }
-        has_room
+        let entries = self[right].entries();
+        let continues_left = self[left].items[left_len - 1] == entries[0].item;
+        let first = if continues_left { 1 } else { 0 };
+        self[left].splice(left_len..left_len, &entries[first..right_len]);
+        self[left].settled &= self[right].settled;
+        self.remove(right);
+        true
     }
 
     #[cfg(test)]
@@ -131,18 +147,18 @@ impl<T: Copy + Default + Eq> Nodes<T> {
     }
 }
 
-impl<T> Index<u32> for Nodes<T> {
-    type Output = Node<T>;
+impl<T> Index<u32> for BTreeNodes<T> {
+    type Output = BTreeNode<T>;
 
     #[inline]
-    fn index(&self, id: u32) -> &Node<T> {
+    fn index(&self, id: u32) -> &BTreeNode<T> {
         &self.nodes[id as usize]
     }
 }
 
-impl<T> IndexMut<u32> for Nodes<T> {
+impl<T> IndexMut<u32> for BTreeNodes<T> {
     #[inline]
-    fn index_mut(&mut self, id: u32) -> &mut Node<T> {
+    fn index_mut(&mut self, id: u32) -> &mut BTreeNode<T> {
         &mut self.nodes[id as usize]
     }
 }
