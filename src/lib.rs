@@ -31,7 +31,7 @@ pub use jobs::{Job, Outcome, Target};
 pub use output::{Format, Output, outputs};
 pub use query::{Presented, Query};
 pub use stackpipe_model::{Error, Result};
-pub use stackpipe_pipeline::{Input, Pipeline};
+pub use stackpipe_pipeline::{Input, Pipeline, Segment};
 pub use {
     stackpipe_counters as counters, stackpipe_memory as memory, stackpipe_model as model,
     stackpipe_scheduling as scheduling, stackpipe_stacks as stacks, stackpipe_symbols as symbols,

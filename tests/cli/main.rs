@@ -6,6 +6,7 @@ mod diff;
 mod docs;
 mod etl;
 mod events;
+mod flags;
 mod fleet;
 mod formats;
 mod hostile;
