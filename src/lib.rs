@@ -28,7 +28,7 @@ mod query;
 mod timeline;
 
 pub use jobs::{Job, Outcome, Target};
-pub use output::{Format, Output, outputs};
+pub use output::{Format, NewSink, Output, outputs};
 pub use query::{Presented, Query};
 pub use stackpipe_model::{Error, Result};
 pub use stackpipe_pipeline::{Input, Pipeline, Segment};

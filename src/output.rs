@@ -1,8 +1,10 @@
 //! Every format that can be written.
 
 use std::fmt;
+use std::io::Write;
 
 use stackpipe_formats::{FORMATS, Writer};
+use stackpipe_timeline::{TimelineSink, trace_json};
 
 /// The name of an output format.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,10 +38,15 @@ pub struct Output {
     pub binary: bool,
     /// How to write a profile in it, if it can hold one.
     pub profile: Option<Writer>,
+    /// How to write a timeline in it, if it can hold one.
+    pub timeline: Option<NewSink>,
 }
 
+/// Makes the sink that writes a timeline in one format.
+pub type NewSink = fn(&mut dyn Write) -> Box<dyn TimelineSink + '_>;
+
 const fn text(format: Format, extensions: &'static [&'static str], about: &'static str) -> Output {
-    Output { format, about, extensions, binary: false, profile: None }
+    Output { format, about, extensions, binary: false, profile: None, timeline: None }
 }
 
 /// The outputs that are no profile formats.
@@ -55,7 +62,10 @@ const OTHERS: &[Output] = &[
         &["xperf.csv", "etl.csv"],
         "the text of `xperf -a dumper`, with symbols",
     ),
-    text(Format::TRACE_JSON, &["trace.json", "json"], "a timeline for Perfetto"),
+    Output {
+        timeline: Some(trace_json),
+        ..text(Format::TRACE_JSON, &["trace.json", "json"], "a timeline for Perfetto")
+    },
 ];
 
 /// Every output: the profile formats, and then the others.
@@ -70,7 +80,17 @@ pub fn outputs() -> impl Iterator<Item = Output> {
     profiles.chain(OTHERS.iter().copied())
 }
 
+/// The formats that can hold a timeline.
+pub(crate) fn timeline_formats() -> impl Iterator<Item = Format> {
+    outputs().filter(|output| output.timeline.is_some()).map(|output| output.format)
+}
+
 impl Format {
+    /// How to write a timeline in it, if it can hold one.
+    pub fn timeline(self) -> Option<NewSink> {
+        self.output()?.timeline
+    }
+
     /// Its row of [`outputs`].
     pub fn output(self) -> Option<Output> {
         outputs().find(|output| output.format == self)

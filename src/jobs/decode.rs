@@ -5,7 +5,9 @@ use stackpipe_model::{Classes, Detail, Error, EventBatch, Events, Needs, Result,
 use stackpipe_pipeline::{Compacted, Namer, cut};
 use stackpipe_select::event_names::EventTypes;
 use stackpipe_stream::StreamWriter;
+use stackpipe_timeline::Contents;
 
+use crate::output::timeline_formats;
 use crate::timeline::write_timeline;
 use crate::{Format, Job, Outcome, Query, Target};
 
@@ -22,7 +24,8 @@ pub struct Decode {
 
 impl Job for Decode {
     fn formats(&self) -> Vec<Format> {
-        vec![Format::STREAM, Format::JSONL, Format::CSV, Format::XPERF_CSV, Format::TRACE_JSON]
+        let of_events = [Format::STREAM, Format::JSONL, Format::CSV, Format::XPERF_CSV];
+        of_events.into_iter().chain(timeline_formats()).collect()
     }
 
     fn writes_a_trace(&self, format: Format) -> bool {
@@ -30,11 +33,13 @@ impl Job for Decode {
     }
 
     fn run(&self, query: &Query, target: Target) -> Result<Outcome> {
+        if let Some(new_sink) = target.format.timeline() {
+            return write_timeline(query, Contents::Everything, &mut *new_sink(target.out));
+        }
         match target.format {
             Format::STREAM => self.write_stream(query, target),
             Format::JSONL | Format::CSV => self.write_rows(query, target),
             Format::XPERF_CSV => self.write_dump(query, target),
-            Format::TRACE_JSON => write_timeline(&query.read, &query.inputs, true, target.out),
             _ => Err(target.unwritable(self)),
         }
     }

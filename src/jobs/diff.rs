@@ -4,7 +4,7 @@ use std::io::ErrorKind::BrokenPipe;
 
 use stackpipe_formats::{write_folded_diff, write_pprof_diff, write_svg_diff};
 use stackpipe_model::{Error, Ledger, Profile, Result};
-use stackpipe_stacks::diff::{Comparison, Gate, Options, Sides, Verdict, report};
+use stackpipe_stacks::diff::{Comparison, DiffOptions, Gate, Sides, Verdict, report};
 use stackpipe_stacks::present::Root;
 
 use crate::query::unnamed_weight;
@@ -30,7 +30,7 @@ pub struct Diff {
 impl Diff {
     /// The runs of `query`, lined up.
     pub fn compare(&self, query: &Query) -> Result<Comparison> {
-        let options = Options {
+        let options = DiffOptions {
             value: query.value.clone(),
             normalize: self.normalize,
             transforms: query.transforms.clone(),

@@ -2,9 +2,12 @@
 
 use stackpipe_model::{Ledger, Needs, NoteKind, Result};
 use stackpipe_report::chart::nothing_to_draw;
-use stackpipe_scheduling::report::{LANE_COLUMNS, Report};
-use stackpipe_scheduling::stats::{Options, Order, Stats, Tally};
+use stackpipe_scheduling::StatsBuilder;
+use stackpipe_scheduling::report::{LANE_COLUMNS, ScheduleReport};
+use stackpipe_scheduling::stats::{Order, Stats, StatsOptions};
+use stackpipe_timeline::Contents;
 
+use crate::output::timeline_formats;
 use crate::timeline::write_timeline;
 use crate::{Format, Job, Outcome, Query, Target};
 
@@ -14,7 +17,7 @@ const ROWS_FOR_PEOPLE: usize = 30;
 #[derive(Clone, Debug)]
 pub struct Schedule {
     /// What to gather.
-    pub options: Options,
+    pub options: StatsOptions,
     /// The order of the rows.
     pub order: Order,
     /// The most rows; 0 for all, and none for what suits the format.
@@ -25,7 +28,7 @@ pub struct Schedule {
 
 impl Default for Schedule {
     fn default() -> Self {
-        Self { options: Options::default(), order: Order::Running, rows: None, reasons: false }
+        Self { options: StatsOptions::default(), order: Order::Running, rows: None, reasons: false }
     }
 }
 
@@ -35,9 +38,9 @@ impl Schedule {
         let needs = Needs { wakers: self.options.delays.is_some(), ..Stats::needs() };
         let mut stats = Stats::default();
         let ledger = query.read.events(&query.inputs, needs, |events, namer| {
-            let tally = Tally::read(events, &self.options)?;
-            namer.name(&mut events.tables, &tally.frames(), &mut events.ledger);
-            stats.merge(tally.into_stats(&events.tables, query.names));
+            let builder = StatsBuilder::read(events, &self.options)?;
+            namer.name(&mut events.tables, &builder.frames(), &mut events.ledger);
+            stats.merge(builder.into_stats(&events.tables, query.names));
             Ok(())
         })?;
         Ok((stats, ledger))
@@ -46,17 +49,18 @@ impl Schedule {
 
 impl Job for Schedule {
     fn formats(&self) -> Vec<Format> {
-        vec![Format::TEXT, Format::CSV, Format::JSON, Format::SVG, Format::TRACE_JSON]
+        let reports = [Format::TEXT, Format::CSV, Format::JSON, Format::SVG];
+        reports.into_iter().chain(timeline_formats()).collect()
     }
 
     fn run(&self, query: &Query, target: Target) -> Result<Outcome> {
-        if target.format == Format::TRACE_JSON {
-            return write_timeline(&query.read, &query.inputs, false, target.out);
+        if let Some(new_sink) = target.format.timeline() {
+            return write_timeline(query, Contents::Schedule, &mut *new_sink(target.out));
         }
         let mut job = self.clone();
         job.options.lane_columns = (target.format == Format::SVG).then_some(LANE_COLUMNS);
         let (stats, mut ledger) = job.stats(query)?;
-        let report = Report {
+        let report = ScheduleReport {
             stats: &stats,
             options: &job.options,
             order: self.order,

@@ -46,7 +46,7 @@ impl Top {
         let Presented { mut profile, column } =
             query.transformed(&how, Grain { time, ..Grain::COARSE })?;
         let by_total = self.by_total.unwrap_or(!matches!(self.focus, Focus::All));
-        let wanted = top::Query { column, focus: self.focus.clone(), by_total, limit };
+        let wanted = top::RankingOptions { column, focus: self.focus.clone(), by_total, limit };
         Ok(Ranked { ranking: top::rank(&mut profile, &how, &wanted)?, profile, column })
     }
 

@@ -83,7 +83,7 @@ fn the_gate_sets_the_status_and_still_writes() {
     run(&folder, "stack-diff a b --fail-over 20%").exits(0);
     run(&folder, "stack-diff a b --fail-over 10% --min-share 60%").exits(0);
     run(&folder, "stack-diff a b --fail-over 5% --exclude mix|stir").exits(0);
-    run(&folder, "stack-diff a b --fail-over 5% --include typo").fails("`typo` matches nothing");
+    run(&folder, "stack-diff a b --fail-over 5% --include typo").fails("`typo` matches no frame");
 }
 
 #[test]

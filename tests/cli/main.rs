@@ -17,6 +17,7 @@ mod stream;
 pub mod support;
 mod symbols;
 mod time_grid;
+mod timeline;
 mod top;
 mod typos;
 mod views;

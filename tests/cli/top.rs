@@ -56,6 +56,7 @@ fn json_and_csv_hold_every_row_exactly() {
         "value": "samples", "unit": "count", "by": "function", "total": 3.5,
         "rows": [{"name": "=b", "self": 2.5, "total": 2.5}, {"name": "a", "self": 1, "total": 3.5}],
         "rows_left_out": 0,
+        "ledger": {"unread": [], "warnings": [], "left_out": []},
     });
     assert_eq!(tool("stack-top --to json").stdin(input).run().json(), expected);
     let folder = scratch();
@@ -135,8 +136,8 @@ fn a_transformed_stream_can_still_be_named() {
 #[test]
 fn a_mistake_is_named() {
     let run = |flags: &str| tool(&format!("stack-top {flags}")).stdin(STACKS).run();
-    run("--include mix.*lock").fails("`mix.*lock` matches nothing; a regex needs a leading @");
-    run("--callers typo").fails("--callers `typo` matches nothing");
+    run("--include mix.*lock").fails("give --include `@mix.*lock` since a regex needs a leading @");
+    run("--callers typo").fails("--callers `typo` matches no frame");
     run("--fold {a").exits(2).says("unclosed group");
     run("--fold-below 1").exits(2).says("such as 5%");
     run("--tree --every 1s").exits(2);

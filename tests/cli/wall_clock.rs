@@ -218,7 +218,7 @@ fn before_a_waker_was_born_the_path_goes_through_its_creator() {
     let trace = script.to_etl();
     assert_eq!(view(&trace, "critical-path:44 --group-by thread"), folded(expected));
     tool("stack-fold --view critical-path:main").stdin(&trace).run().fails("is no thread id");
-    tool("stack-fold --view critical-path:7").stdin(&trace).run().says("no thread 7");
+    tool("stack-fold --view critical-path:7").stdin(&trace).run().says("`7` matches no thread");
 }
 
 #[test]
@@ -286,4 +286,10 @@ fn the_samples_of_a_real_thread_share_its_running_time() {
     stacks.retain(|stack, _| stack.ends_with(";CPU"));
     assert_eq!(stacks.values().sum::<i64>() / 1_000_000, 8339);
     assert!(stacks.len() > 5 && !stacks.contains_key("POWERPNT.EXE;CPU"));
+}
+
+#[test]
+fn idle_is_refused_where_it_would_change_nothing() {
+    let run = tool("stack-fold --view blocked --idle").stdin(shop().to_etl()).run();
+    run.fails("it has no effect on blocked");
 }

@@ -10,7 +10,7 @@ use stackpipe::cli::{
 };
 use stackpipe::jobs::Schedule;
 use stackpipe::model::units;
-use stackpipe::scheduling::stats::{Options, Order};
+use stackpipe::scheduling::stats::{Order, StatsOptions};
 
 const MORE_HELP: &str = "\
 Formats: text (the default), csv, json, svg, trace-json (a timeline for Perfetto)
@@ -90,13 +90,13 @@ impl Tool for Args {
         if self.delays.is_some_and(|delays| delays < 0) {
             return Err(usage("--delays cannot be negative"));
         }
-        let options = Options {
+        let options = StatsOptions {
             by_process: self.by == By::Process,
             smt: self.smt,
             delays: self.delays,
             every: self.every,
             mask_slices: self.mask_slices.into(),
-            ..Options::default()
+            ..StatsOptions::default()
         };
         let order = match self.sort {
             Sort::Running => Order::Running,
@@ -112,7 +112,7 @@ impl Tool for Args {
     }
 
     fn check(&self, format: Format, given: &Given) -> Result<()> {
-        let is_report = format != Format::TRACE_JSON;
+        let is_report = format.timeline().is_none();
         let why = "is for a report, and trace-json is a timeline; narrow it with --process, \
                    --thread, --start and --end";
         given.only_if(is_report, &["by", "sort", "top", "smt", "every"], why)?;

@@ -1,6 +1,6 @@
 //! Weighted stacks, and the columns that their weights are in.
 
-use crate::{Error, LabelsId, ProcessId, Result, StackId, TextId, ThreadId};
+use crate::{Error, LabelsId, ProcessId, Result, Setting, StackId, TextId, ThreadId};
 
 /// Everything about a weighted stack but its weights.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -83,6 +83,13 @@ pub struct Schema {
 }
 
 impl Schema {
+    /// The title of the samples of a trace's profiling timer.
+    pub const CPU: &str = "CPU";
+    /// How the title of the samples of a hardware counter begins.
+    pub const COUNTER: &str = "Counter";
+    /// The title of .NET allocation ticks, which are samples too.
+    pub const GC_ALLOC: &str = ".NET allocations";
+
     /// Untimed samples with `columns`, of which the first is the default.
     pub fn new(columns: Vec<Column>) -> Self {
         Self { columns, ..Self::default() }
@@ -91,14 +98,11 @@ impl Schema {
     /// The index of the column called `name`, or of the default one.
     pub fn column(&self, name: Option<&str>) -> Result<usize> {
         let Some(name) = name else { return Ok(self.default_column) };
-        self.columns.iter().position(|column| column.name.eq_ignore_ascii_case(name)).ok_or_else(
-            || {
-                Error::Refused(format!(
-                    "there is no value `{name}`; --value takes {}",
-                    self.describe()
-                ))
-            },
-        )
+        let found = self.columns.iter().position(|column| column.name.eq_ignore_ascii_case(name));
+        found.ok_or_else(|| Error::Setting {
+            setting: Setting::Value,
+            cause: format!("takes {}; there is no value `{name}`", self.describe()),
+        })
     }
 
     /// The columns in words: `samples (count), cpu (nanoseconds)`.

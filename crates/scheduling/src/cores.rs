@@ -2,11 +2,10 @@
 
 use std::collections::VecDeque;
 
-use stackpipe_model::ThreadId;
+use stackpipe_model::{ThreadId, entry};
 
 use crate::stats::CpuTime;
 use crate::{Span, State};
-use stackpipe_model::entry;
 
 /// A queue longer than this is summed by thread. That loses only its order, which does not matter
 /// while the other half is in a single span.
@@ -19,6 +18,14 @@ pub(crate) struct Cores {
     time: CpuTime,
     /// For each thread, the running time that went to the other half.
     shared: Vec<i64>,
+}
+
+/// The result of [`Cores`].
+pub(crate) struct CoreTimes {
+    /// The time of all cores.
+    pub(crate) time: CpuTime,
+    /// For each thread, the running time that went to the other half of a core.
+    pub(crate) shared: Vec<i64>,
 }
 
 #[derive(Debug, Default)]
@@ -40,16 +47,20 @@ struct Stretch {
 impl Cores {
     /// Adds the next span of `cpu`.
     pub(crate) fn add(&mut self, cpu: u16, span: &Span) {
-        let (core, is_odd) = (usize::from(cpu / 2), cpu % 2 == 1);
+        let core = usize::from(cpu / 2);
+        let is_odd = cpu % 2 == 1;
         let mut new =
             Stretch { thread: span.thread, state: span.state, length: span.window.duration() };
         while new.length > 0 {
             let core = entry(&mut self.cores, core);
             let is_behind = core.odd_is_ahead != is_odd;
-            let Some(front) = core.queue.front_mut().filter(|_| is_behind) else {
-                return core.enqueue(new, is_odd);
-            };
-            let (other, length) = (*front, front.length.min(new.length));
+            if !is_behind || core.queue.is_empty() {
+                core.enqueue(new, is_odd);
+                return;
+            }
+            let front = &mut core.queue[0];
+            let other = *front;
+            let length = front.length.min(new.length);
             new.length -= length;
             front.length -= length;
             if front.length == 0 {
@@ -72,19 +83,20 @@ impl Cores {
         self.time.add(state, length);
     }
 
-    /// The time of all cores, and what each thread gave up. An odd CPU out is a core by itself.
-    pub(crate) fn finish(mut self) -> (CpuTime, Vec<i64>) {
+    /// An odd CPU out is a core by itself.
+    pub(crate) fn finish(mut self) -> CoreTimes {
         for alone in self.cores.iter().flat_map(|core| &core.queue) {
             self.time.add(alone.state, alone.length);
         }
-        (self.time, self.shared)
+        CoreTimes { time: self.time, shared: self.shared }
     }
 }
 
 impl Core {
     fn enqueue(&mut self, stretch: Stretch, is_odd: bool) {
         if self.queue.is_empty() {
-            (self.odd_is_ahead, self.summed) = (is_odd, 0);
+            self.odd_is_ahead = is_odd;
+            self.summed = 0;
         }
         self.queue.push_back(stretch);
         if self.queue.len() < LONG_QUEUE + 2 * self.summed {

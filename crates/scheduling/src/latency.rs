@@ -15,6 +15,17 @@ pub struct Latencies {
     max: i64,
 }
 
+/// The usual and the worst of some times. Percentiles are by nearest rank.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct LatencySummary {
+    /// The median.
+    pub p50: i64,
+    /// The 99th percentile.
+    pub p99: i64,
+    /// The maximum.
+    pub max: i64,
+}
+
 impl Latencies {
     #[inline]
     pub(super) fn add(&mut self, time: i64) {
@@ -49,20 +60,22 @@ impl Latencies {
         }
     }
 
-    /// The median, the 99th percentile (both by nearest rank) and the maximum, if there are times.
-    pub fn summary(&self) -> Option<[i64; 3]> {
+    /// The summary, if there are times.
+    pub fn summary(&self) -> Option<LatencySummary> {
         let mut counts: Vec<_> = self.counts.iter().map(|(&time, &count)| (time, count)).collect();
         counts.sort_unstable();
         let all: u64 = self.counts.values().sum();
         let percentile = |percent: u64| {
             let mut seen = 0;
-            let found = counts.iter().find(|(_, count)| {
+            for &(time, count) in &counts {
                 seen += count;
-                seen * 100 >= all * percent
-            });
-            found.map(|&(time, _)| time.min(self.max))
+                if seen * 100 >= all * percent {
+                    return Some(time.min(self.max));
+                }
+            }
+            None
         };
-        Some([percentile(50)?, percentile(99)?, self.max])
+        Some(LatencySummary { p50: percentile(50)?, p99: percentile(99)?, max: self.max })
     }
 }
 
@@ -85,14 +98,17 @@ mod tests {
 
     #[test]
     fn few_times_are_exact() {
-        assert_eq!(of((1..=200).map(|n| n * 1001)).summary(), Some([100_100, 198_198, 200_200]));
+        assert_eq!(
+            of((1..=200).map(|n| n * 1001)).summary(),
+            Some(LatencySummary { p50: 100_100, p99: 198_198, max: 200_200 })
+        );
         assert_eq!(Latencies::default().summary(), None);
     }
 
     #[test]
     fn many_times_are_close_however_they_are_merged() {
         let whole = of(1..=100_000);
-        let [p50, p99, max] = whole.summary().unwrap();
+        let LatencySummary { p50, p99, max } = whole.summary().unwrap();
         assert!((p50 - 50_000).abs() < 500 && (p99 - 99_000).abs() < 990 && max == 100_000);
         assert!(whole.counts.len() < 1000);
         let mut parts = of(99_901..=100_000);

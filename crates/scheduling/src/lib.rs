@@ -18,13 +18,13 @@ mod tally;
 mod tests;
 
 use stackpipe_model::{Events, Tables, ThreadId, units};
-
 use stackpipe_select::nothing_selected;
 
-pub use latency::Latencies;
+pub use latency::{Latencies, LatencySummary};
 pub use scheduler::Scheduler;
 pub use span::{Span, State, Waker};
 pub use spread::Spreader;
+pub use tally::StatsBuilder;
 
 /// How to record switches and wake-ups, with their stacks.
 pub const RECORD_WITH: &str = "wpr -start CPU, or xperf -on \

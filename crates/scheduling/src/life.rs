@@ -143,7 +143,8 @@ impl Life {
         let span = Span { stack, reason, ..Span::new(thread, state, start, end) };
         match (state, wake) {
             (State::Waiting, Some(Wake { time, waker })) => {
-                let (woken, waker) = (time.max(start), Some(waker));
+                let woken = time.max(start);
+                let waker = Some(waker);
                 emit(Span { window: Window { start, end: woken }, waker, ..span });
                 emit(Span { cpu, stack, waker, ..Span::new(thread, State::Ready, woken, end) });
             }

@@ -11,8 +11,8 @@
 
 use hashbrown::HashSet;
 use stackpipe_model::{
-    Class, Classes, Detail, Event, Ledger, Recording, StackId, Tables, ThreadId, Window, limits,
-    units,
+    Class, Classes, Detail, Event, Ledger, NoteKind, Recording, StackId, Tables, ThreadId, Window,
+    limits, units,
 };
 
 use crate::gaps::Gaps;
@@ -36,7 +36,7 @@ pub struct Scheduler {
     /// Records were lost, perhaps where the switches show no gap.
     has_losses: bool,
     now: i64,
-    cpus: Vec<Cpu>,
+    cpus: Vec<CpuState>,
     threads: Vec<Life>,
     /// The threads known before the first event. Which others turn up depends on who is reading.
     declared_threads: usize,
@@ -57,7 +57,7 @@ struct Switch {
 }
 
 #[derive(Clone, Copy, Debug)]
-struct Cpu {
+struct CpuState {
     /// Time before this has been handed out.
     since: i64,
     /// Who came in then: nothing before the first switch, and none if the switch did not say.
@@ -83,7 +83,7 @@ impl Scheduler {
                 || recording.lost_buffers > 0
                 || recording.damaged_buffers > 0,
             now: window.start,
-            cpus: vec![Cpu { since: window.start, thread: None }; cpus],
+            cpus: vec![CpuState { since: window.start, thread: None }; cpus],
             threads: Vec::new(),
             declared_threads: tables.threads.values().len(),
             held: Vec::new(),
@@ -107,9 +107,16 @@ impl Scheduler {
     pub fn event(&mut self, event: &Event, tables: &Tables, emit: &mut impl FnMut(Span)) {
         match event.detail {
             Detail::Switch { outgoing, state, reason } => {
-                let (cpu, incoming, stack) = (event.cpu.unwrap_or(0), event.thread, event.stack);
+                let switch = Switch {
+                    cpu: event.cpu.unwrap_or(0),
+                    outgoing,
+                    incoming: event.thread,
+                    state,
+                    reason,
+                    stack: event.stack,
+                };
                 self.advance(event.time, tables, emit);
-                self.admit(Switch { cpu, outgoing, incoming, state, reason, stack }, emit);
+                self.admit(switch, emit);
             }
             Detail::Ready { readied, from_dpc } if event.time <= self.window.end => {
                 self.advance(event.time, tables, emit);
@@ -129,10 +136,9 @@ impl Scheduler {
     pub fn finish(&mut self, tables: &Tables, ledger: &mut Ledger, emit: &mut impl FnMut(Span)) {
         self.advance(self.window.end, tables, emit);
         self.release(emit);
-        // A thread that no switch names was waiting, unless it could have run unrecorded.
-        let all_recorded = self.breaks == 0
-            && self.gaps.is_empty()
-            && self.cpus.iter().all(|cpu| cpu.thread.is_some());
+        // A thread that no switch names was waiting, but for the gaps. A CPU that recorded nothing
+        // could have run it all the time.
+        let has_silent_cpu = self.cpus.iter().any(|cpu| cpu.thread.is_none());
         let unnamed = self.cpus.iter().filter(|cpu| cpu.thread == Some(ThreadId::NONE));
         let mut unnamed_arrivals: Vec<_> = unnamed.map(|cpu| cpu.since).collect();
         unnamed_arrivals.sort_unstable();
@@ -147,19 +153,19 @@ impl Scheduler {
                 Phase::Untracked | Phase::Exited => {}
                 _ if end == life.since => {}
                 _ if is_unheard_of && thread.index() >= self.declared_threads => {}
-                _ if self.is_patchy() || (is_unheard_of && !all_recorded) => {
+                _ if self.is_patchy() || (is_unheard_of && has_silent_cpu) => {
                     emit(Span::new(thread, State::Unknown, life.since, end));
                 }
                 _ => self.finish_absence(thread, end, &unnamed_arrivals, emit),
             }
         }
         if self.breaks > 0 {
-            ledger.warn(format!(
+            ledger.warn(NoteKind::LostRecords.note(format!(
                 "{} of {} context switches do not follow from the one before on their CPU: \
                  records are missing, and the time between is unknown",
                 units::count(self.breaks),
                 units::count(self.switches)
-            ));
+            )));
         }
     }
 
@@ -205,13 +211,15 @@ impl Scheduler {
     /// In such a trace the lack of a switch proves nothing, so no state is carried to an edge.
     fn is_patchy(&self) -> bool {
         !self.kept_tids.is_empty()
-            || self.breaks >= PATCHY_BREAKS && self.breaks * PATCHY_SWITCHES >= self.switches
+            || (self.breaks >= PATCHY_BREAKS && self.breaks * PATCHY_SWITCHES >= self.switches)
     }
 
     fn waker(&self, event: &Event, from_dpc: bool, tables: &Tables) -> Waker {
-        let on_cpu = || self.cpus.get(usize::from(event.cpu?))?.thread;
-        let thread = Some(event.thread).filter(|thread| !thread.is_none()).or_else(on_cpu);
-        let thread = thread.unwrap_or_default();
+        let mut thread = event.thread;
+        if thread.is_none() {
+            let cpu = event.cpu.and_then(|cpu| self.cpus.get(usize::from(cpu)));
+            thread = cpu.and_then(|cpu| cpu.thread).unwrap_or_default();
+        }
         // The idle thread has no work of its own.
         let from_dpc = from_dpc || tables.threads[thread].is_idle();
         let thread = if from_dpc { ThreadId::NONE } else { thread };
@@ -231,7 +239,8 @@ impl Scheduler {
             _ => false,
         };
         if !is_early && self.held.iter().all(|held| held.cpu != switch.cpu) {
-            return self.switch(switch, emit);
+            self.switch(switch, emit);
+            return;
         }
         self.held.push(switch);
         if self.held.len() == MOST_HELD {
@@ -259,7 +268,8 @@ impl Scheduler {
     fn switch(&mut self, switch: Switch, emit: &mut impl FnMut(Span)) {
         let Switch { cpu, outgoing, incoming, .. } = switch;
         if self.cpus.len() <= cpu.into() {
-            self.cpus.resize(usize::from(cpu) + 1, Cpu { since: self.window.start, thread: None });
+            self.cpus
+                .resize(usize::from(cpu) + 1, CpuState { since: self.window.start, thread: None });
         }
         self.switches += 1;
         self.end_run(cpu, outgoing, emit);
@@ -277,13 +287,13 @@ impl Scheduler {
         }
         let arrival = AbsenceEnd { time: self.now, cpu: Some(cpu), stack: switch.stack };
         self.end_absence(incoming, arrival, emit);
-        self.cpus[usize::from(cpu)] = Cpu { since: self.now, thread: Some(incoming) };
+        self.cpus[usize::from(cpu)] = CpuState { since: self.now, thread: Some(incoming) };
     }
 
     /// Hands out the time of `cpu` and of `outgoing`, which leaves it now.
     #[inline]
     fn end_run(&mut self, cpu: u16, outgoing: ThreadId, emit: &mut impl FnMut(Span)) {
-        let Cpu { since, thread: came_in } = self.cpus[usize::from(cpu)];
+        let CpuState { since, thread: came_in } = self.cpus[usize::from(cpu)];
         let life = self.threads[outgoing.index()];
         let is_idle = life.phase == Phase::Untracked && !outgoing.is_none();
         let began = match (came_in, life.phase) {
@@ -303,14 +313,18 @@ impl Scheduler {
             }
             _ => None,
         };
-        let Some(began) = began else { return self.end_unknown_run(cpu, outgoing, emit) };
+        let Some(began) = began else {
+            self.end_unknown_run(cpu, outgoing, emit);
+            return;
+        };
         if began > since {
             emit(Span::new(ThreadId::NONE, State::CpuUnknown, since, began).on(cpu));
         }
-        emit(match is_idle {
-            true => Span::new(ThreadId::NONE, State::CpuIdle, began, self.now).on(cpu),
-            false => Span::new(outgoing, State::Running, began, self.now).on(cpu),
-        });
+        if is_idle {
+            emit(Span::new(ThreadId::NONE, State::CpuIdle, began, self.now).on(cpu));
+        } else {
+            emit(Span::new(outgoing, State::Running, began, self.now).on(cpu));
+        }
     }
 
     #[inline]
@@ -320,13 +334,15 @@ impl Scheduler {
 
     #[cold]
     fn end_unknown_run(&mut self, cpu: u16, outgoing: ThreadId, emit: &mut impl FnMut(Span)) {
-        let Cpu { since, thread: came_in } = self.cpus[usize::from(cpu)];
+        let CpuState { since, thread: came_in } = self.cpus[usize::from(cpu)];
         let is_cut_out = self.threads[outgoing.index()].is_cut_out;
         let is_break = match came_in {
             Some(thread) => thread != outgoing || !is_cut_out,
             None => !self.is_patchy(),
         };
-        self.breaks += u64::from(is_break);
+        if is_break {
+            self.breaks += 1;
+        }
         emit(Span::new(ThreadId::NONE, State::CpuUnknown, since, self.now).on(cpu));
         let vanished = &mut self.threads[came_in.unwrap_or_default().index()];
         if vanished.phase == Phase::On(cpu) {
@@ -367,11 +383,13 @@ impl Scheduler {
 
     /// The last thread of a CPU runs to the end of the window, or of its own life.
     fn finish_cpu(&mut self, cpu: u16, tables: &Tables, emit: &mut impl FnMut(Span)) {
-        let Cpu { mut since, thread } = self.cpus[usize::from(cpu)];
+        let CpuState { mut since, thread } = self.cpus[usize::from(cpu)];
         let is_gap = self.gaps.is_gap(cpu, Window { start: since, end: self.now });
-        let thread = thread.filter(|_| !self.is_patchy() && !is_gap).unwrap_or_default();
+        let thread =
+            if self.is_patchy() || is_gap { ThreadId::NONE } else { thread.unwrap_or_default() };
         if tables.threads[thread].is_idle() {
-            return emit(Span::new(ThreadId::NONE, State::CpuIdle, since, self.now).on(cpu));
+            emit(Span::new(ThreadId::NONE, State::CpuIdle, since, self.now).on(cpu));
+            return;
         }
         if self.threads[thread.index()].phase == Phase::On(cpu) {
             let end = self.lifetime(thread, tables).end.clamp(since, self.now);

@@ -7,13 +7,13 @@ const MOST_SLICES: usize = 1_000_000;
 
 /// Slice `n` runs from edge `n` to edge `n + 1`.
 #[derive(Clone, Debug)]
-pub(crate) struct Slices {
+pub(crate) struct SliceEdges {
     pub(crate) edges: Vec<i64>,
     /// Times come nearly in order, so the slice found last is usually the next one wanted.
     last: usize,
 }
 
-impl Slices {
+impl SliceEdges {
     /// `count` equal slices. Some are empty if the window has fewer nanoseconds.
     pub(crate) fn equal(window: Window, count: usize) -> Self {
         let length = window.duration() as u128;

@@ -57,13 +57,11 @@ pub struct Waker {
 impl Waker {
     /// Who it was: `DPC`, or such as `app.exe (40) Thread (44)`.
     pub fn title(&self, tables: &Tables) -> String {
-        match self.from_dpc {
-            true => "DPC".into(),
-            false => {
-                let process = tables.process_title(tables.threads[self.thread].process);
-                format!("{process} {}", tables.thread_title(self.thread))
-            }
+        if self.from_dpc {
+            return "DPC".into();
         }
+        let process = tables.process_title(tables.threads[self.thread].process);
+        format!("{process} {}", tables.thread_title(self.thread))
     }
 }
 

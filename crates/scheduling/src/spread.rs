@@ -3,13 +3,18 @@
 //! A thread's runs are gathered in groups. The samples of a group share its time evenly and are
 //! laid along its runs in order, so sums are exact and every piece has a real time. A thread holds
 //! one group, and the samples of the run that it is in.
+//!
+//! ```text
+//! runs     0..4, 10..12
+//! samples  A at 1, B at 3
+//! pieces   A 0..3, B 3..4, B 10..12
+//! ```
 
 use std::collections::VecDeque;
 
-use stackpipe_model::{Context, Detail, Event, Ledger, Recording, StackId, Tables, Window};
+use stackpipe_model::{Context, Detail, Event, Ledger, Recording, StackId, Tables, Window, entry};
 
 use crate::{Scheduler, Span, State, threads_in_order};
-use stackpipe_model::entry;
 
 /// A group with this many samples ends before the next run that has one.
 const GROUP_SAMPLES: usize = 256;
@@ -39,14 +44,17 @@ struct Tick {
 }
 
 impl Spreader {
+    /// The spreader of a recording, before its first event.
     pub fn new(recording: &Recording, tables: &Tables) -> Self {
         Self { scheduler: Scheduler::new(recording, tables), groups: Vec::new() }
     }
 
+    /// Reads the next event, and gives `emit` the pieces that it settles.
     pub fn event(&mut self, event: &Event, tables: &Tables, emit: &mut impl FnMut(Span, Context)) {
         let Self { scheduler, groups } = self;
         let Detail::Sample { count, context, .. } = event.detail else {
-            return scheduler.event(event, tables, &mut |span| place(groups, span, emit));
+            scheduler.event(event, tables, &mut |span| place(groups, span, emit));
+            return;
         };
         let Window { start, end } = scheduler.window();
         let is_thread = tables.threads[event.thread].tid.is_some_and(|tid| tid != 0);
@@ -56,6 +64,7 @@ impl Spreader {
         }
     }
 
+    /// Gives the pieces that are left, and warns of missing records.
     pub fn finish(
         &mut self,
         tables: &Tables,
@@ -97,16 +106,22 @@ impl Group {
 
     fn spread(&mut self, emit: &mut impl FnMut(Span, Context)) {
         if self.ticks.is_empty() {
-            return self.runs.drain(..).for_each(|run| emit(run, Context::Thread));
+            for run in self.runs.drain(..) {
+                emit(run, Context::Thread);
+            }
+            return;
         }
         let time: i128 = self.runs.iter().map(|run| i128::from(run.window.duration())).sum();
         let count: i128 = self.ticks.iter().map(|tick| i128::from(tick.count)).sum();
         let mut runs = self.runs.iter_mut().peekable();
-        let (mut counted, mut laid) = (0, 0);
+        let mut counted = 0;
+        let mut laid = 0;
         for tick in self.ticks.drain(..) {
             counted += i128::from(tick.count);
             let reach = (time * counted / count) as i64;
-            while let Some(run) = runs.peek_mut().filter(|_| laid < reach) {
+            while laid < reach
+                && let Some(run) = runs.peek_mut()
+            {
                 let start = run.window.start;
                 let window = Window { start, end: start + run.window.duration().min(reach - laid) };
                 emit(Span { window, stack: tick.stack, ..**run }, tick.context);

@@ -6,12 +6,11 @@ use std::ops::Range;
 
 use stackpipe_model::{Needs, Window};
 
-pub use crate::tally::Tally;
 use crate::{Latencies, Scheduler, State};
 
 /// What to gather.
 #[derive(Clone, Debug)]
-pub struct Options {
+pub struct StatsOptions {
     /// One row per process, not per thread.
     pub by_process: bool,
     /// Share each pair of CPUs as one core.
@@ -26,7 +25,7 @@ pub struct Options {
     pub lane_columns: Option<usize>,
 }
 
-impl Default for Options {
+impl Default for StatsOptions {
     fn default() -> Self {
         Self {
             by_process: false,
@@ -61,7 +60,7 @@ pub struct Machine {
     pub switches: u64,
     /// Whether wake-ups were recorded.
     pub has_wakeups: bool,
-    /// The time of all CPUs, or under [`Options::smt`] of all cores.
+    /// The time of all CPUs, or under [`StatsOptions::smt`] of all cores.
     pub time: CpuTime,
     /// The time of all CPUs, slice by slice.
     pub usage: Vec<Usage>,
@@ -115,7 +114,7 @@ pub struct Activity {
     pub switches: u64,
     /// On a CPU, less `shared`.
     pub running: i64,
-    /// Under [`Options::smt`], the running time that went to the other half of a core.
+    /// Under [`StatsOptions::smt`], the running time that went to the other half of a core.
     pub shared: i64,
     /// Ready or on standby.
     pub ready: i64,
@@ -126,20 +125,20 @@ pub struct Activity {
     /// The lengths of the ready spans.
     pub latencies: Latencies,
     /// The waits by reason.
-    pub reasons: Vec<(Option<u8>, Total)>,
-    /// Every gap off a CPU, long or short, if [`Options::delays`] asked.
-    pub gaps: Total,
+    pub reasons: Vec<(Option<u8>, CountAndTime)>,
+    /// Every gap off a CPU, long or short, if [`StatsOptions::delays`] asked.
+    pub gaps: CountAndTime,
     /// The slices of the window in which they ran.
     pub mask: Bits,
     /// The CPUs on which they ran.
     pub cpus: Bits,
-    /// Their states over time, if [`Options::lane_columns`] asked. Stripes add up.
+    /// Their states over time, if [`StatsOptions::lane_columns`] asked. Stripes add up.
     pub lane: Vec<Stripe>,
 }
 
 /// A count and a time.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Total {
+pub struct CountAndTime {
     /// How many.
     pub count: u64,
     /// Nanoseconds in all.
@@ -192,7 +191,7 @@ pub enum Order {
 }
 
 impl Stats {
-    /// The events that a [`Tally`] reads.
+    /// The events that a [`StatsBuilder`](crate::StatsBuilder) reads.
     pub fn needs() -> Needs {
         Needs { start_routines: true, ..Needs::only(Scheduler::classes()) }.with_unselected()
     }
@@ -209,7 +208,9 @@ impl Stats {
     pub(crate) fn add_row(&mut self, task: Task, activity: Activity) {
         match self.rows.get_mut(&task) {
             Some(row) => row.merge(&activity),
-            None => drop(self.rows.insert(task, activity)),
+            None => {
+                self.rows.insert(task, activity);
+            }
         }
     }
 
@@ -223,7 +224,7 @@ impl Stats {
                 Order::Waiting => row.waiting,
                 Order::Unknown => row.unknown,
                 Order::Switches => row.switches as i64,
-                Order::Latency => row.latencies.summary().map_or(-1, |[.., max]| max),
+                Order::Latency => row.latencies.summary().map_or(-1, |summary| summary.max),
             })
         });
         rows
@@ -232,7 +233,9 @@ impl Stats {
     /// All rows as one.
     pub fn total(&self) -> Activity {
         let mut total = Activity::default();
-        self.rows.values().for_each(|row| total.merge(row));
+        for row in self.rows.values() {
+            total.merge(row);
+        }
         total
     }
 
@@ -290,18 +293,19 @@ impl Activity {
     }
 
     #[inline]
-    pub(crate) fn reason(&mut self, reason: Option<u8>) -> &mut Total {
+    pub(crate) fn reason(&mut self, reason: Option<u8>) -> &mut CountAndTime {
         let reason = reason.filter(|&reason| reason != stackpipe_model::thread_state::UNKNOWN);
-        let known = self.reasons.iter().position(|&(other, _)| other == reason);
-        let place = known.unwrap_or_else(|| {
-            self.reasons.push((reason, Total::default()));
-            self.reasons.len() - 1
-        });
-        &mut self.reasons[place].1
+        let place = self.reasons.iter().position(|&(other, _)| other == reason);
+        let place = place.unwrap_or(self.reasons.len());
+        if place == self.reasons.len() {
+            self.reasons.push((reason, CountAndTime::default()));
+        }
+        let (_, total) = &mut self.reasons[place];
+        total
     }
 }
 
-impl Total {
+impl CountAndTime {
     pub(crate) fn add(&mut self, other: Self) {
         self.count += other.count;
         self.time = self.time.saturating_add(other.time);
@@ -315,7 +319,9 @@ impl Bits {
     }
 
     fn merge(&mut self, other: &Self) {
-        other.numbers().into_iter().for_each(|number| self.insert(number));
+        for number in other.numbers() {
+            self.insert(number);
+        }
     }
 
     /// The numbers.

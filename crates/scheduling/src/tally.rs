@@ -3,35 +3,36 @@
 use hashbrown::HashMap;
 use stackpipe_model::{
     Detail, Event, EventBatch, Events, FrameId, NameStyle, Result, Selected, Tables, ThreadId,
-    Window,
+    Window, entry,
 };
 
-use crate::cores::Cores;
-use crate::slices::Slices;
-use crate::stats::{Activity, Delay, Machine, Options, Stats, Stripe, Task, Total, Usage};
+use crate::cores::{CoreTimes, Cores};
+use crate::slices::SliceEdges;
+use crate::stats::{
+    Activity, CountAndTime, Delay, Machine, Stats, StatsOptions, Stripe, Task, Usage,
+};
 use crate::{Scheduler, Span, State, Waker, threads_in_order, why_empty};
-use stackpipe_model::entry;
 
 const USAGE_SLICES: usize = 50;
 
 /// The figures of one recording, before they have names. Memory grows with threads and listed
 /// delays, never with events.
-pub struct Tally {
-    options: Options,
+pub struct StatsBuilder {
+    options: StatsOptions,
     selected: Selected,
     machine: Machine,
-    usage_slices: Slices,
-    mask_slices: Slices,
-    lane_slices: Option<Slices>,
+    usage_slices: SliceEdges,
+    mask_slices: SliceEdges,
+    lane_slices: Option<SliceEdges>,
     cores: Option<Cores>,
     /// By thread; none if it is not selected.
-    rows: Vec<Option<Row>>,
+    rows: Vec<Option<ThreadTally>>,
     long_gaps: Vec<(ThreadId, Gap)>,
     start_routines: HashMap<ThreadId, FrameId>,
 }
 
 #[derive(Default)]
-struct Row {
+struct ThreadTally {
     activity: Activity,
     gap: Option<Gap>,
 }
@@ -40,14 +41,14 @@ struct Row {
 struct Gap {
     window: Window,
     ready: i64,
-    /// The reason, if the thread waited at all.
-    wait: Option<Option<u8>>,
+    has_waited: bool,
+    reason: Option<u8>,
     waker: Option<Waker>,
 }
 
-impl Tally {
+impl StatsBuilder {
     /// Reads all of `events`, which must have been opened with [`Stats::needs`].
-    pub fn read(events: &mut Events, options: &Options) -> Result<Self> {
+    pub fn read(events: &mut Events, options: &StatsOptions) -> Result<Self> {
         let mut scheduler = Scheduler::new(&events.recording, &events.tables);
         let mut tally = Self::new(events, &scheduler, options)?;
         let mut batch = EventBatch::default();
@@ -66,12 +67,12 @@ impl Tally {
         Ok(tally)
     }
 
-    fn new(events: &Events, scheduler: &Scheduler, options: &Options) -> Result<Self> {
+    fn new(events: &Events, scheduler: &Scheduler, options: &StatsOptions) -> Result<Self> {
         let selected = events.recording.selected();
         let window = scheduler.window().overlap(selected.window());
         let usage_slices = match options.every {
-            Some(every) => Slices::every(window, every)?,
-            None => Slices::equal(window, options.lane_columns.unwrap_or(USAGE_SLICES)),
+            Some(every) => SliceEdges::every(window, every)?,
+            None => SliceEdges::equal(window, options.lane_columns.unwrap_or(USAGE_SLICES)),
         };
         let usage = (0..usage_slices.count())
             .map(|slice| Usage { window: usage_slices.window(slice), ..Usage::default() });
@@ -86,8 +87,8 @@ impl Tally {
                 ..Machine::default()
             },
             usage_slices,
-            mask_slices: Slices::equal(window, options.mask_slices),
-            lane_slices: options.lane_columns.map(|columns| Slices::equal(window, columns)),
+            mask_slices: SliceEdges::equal(window, options.mask_slices),
+            lane_slices: options.lane_columns.map(|columns| SliceEdges::equal(window, columns)),
             cores: options.smt.then(Cores::default),
             rows: Vec::new(),
             long_gaps: Vec::new(),
@@ -99,7 +100,9 @@ impl Tally {
         for thread in (self.rows.len()..tables.threads.values().len()).map(|id| ThreadId(id as u32))
         {
             let is_thread = tables.threads[thread].tid.is_some_and(|tid| tid != 0);
-            self.rows.push((is_thread && self.selected.thread(tables, thread)).then(Row::default));
+            self.rows.push(
+                (is_thread && self.selected.thread(tables, thread)).then(ThreadTally::default),
+            );
         }
     }
 
@@ -111,7 +114,7 @@ impl Tally {
             return;
         }
         self.machine.switches += 1;
-        if let Some(Row { activity, .. }) = &mut self.rows[outgoing.index()] {
+        if let Some(ThreadTally { activity, .. }) = &mut self.rows[outgoing.index()] {
             activity.threads = 1;
             activity.switches += 1;
             if State::after_leaving(state) == Some(State::Waiting) {
@@ -154,7 +157,9 @@ impl Tally {
         for usage in &mut self.machine.usage[self.usage_slices.touched(span.window)] {
             let time = usage.window.overlap(span.window).duration();
             usage.time.add(span.state, time);
-            usage.selected = usage.selected.saturating_add(if is_selected { time } else { 0 });
+            if is_selected {
+                usage.selected = usage.selected.saturating_add(time);
+            }
         }
         if let Some(cores) = &mut self.cores {
             cores.add(cpu, span);
@@ -163,12 +168,16 @@ impl Tally {
 
     #[inline(always)]
     fn add_to_thread(&mut self, span: &Span) {
-        let Some(Row { activity, .. }) = &mut self.rows[span.thread.index()] else { return };
+        let Some(ThreadTally { activity, .. }) = &mut self.rows[span.thread.index()] else {
+            return;
+        };
         let time = span.window.duration();
         activity.threads = 1;
         let (sum, band) = match span.state {
             State::Running => {
-                self.mask_slices.touched(span.window).for_each(|slice| activity.mask.insert(slice));
+                for slice in self.mask_slices.touched(span.window) {
+                    activity.mask.insert(slice);
+                }
                 activity.cpus.insert(span.cpu.unwrap_or(0).into());
                 (&mut activity.running, 0)
             }
@@ -188,33 +197,44 @@ impl Tally {
     fn follow_gap(&mut self, span: &Span) {
         let Some(row) = &mut self.rows[span.thread.index()] else { return };
         if matches!(span.state, State::Running | State::Unknown) {
-            return self.end_gap(span.thread);
+            self.end_gap(span.thread);
+            return;
         }
-        let gap =
-            row.gap.get_or_insert(Gap { window: span.window, ready: 0, wait: None, waker: None });
+        let gap = row.gap.get_or_insert(Gap {
+            window: span.window,
+            ready: 0,
+            has_waited: false,
+            reason: None,
+            waker: None,
+        });
         gap.window.end = span.window.end;
         gap.waker = span.waker;
-        match span.state {
-            State::Waiting => gap.wait = Some(span.reason),
-            _ => gap.ready += span.window.duration(),
+        if span.state == State::Waiting {
+            gap.has_waited = true;
+            gap.reason = span.reason;
+        } else {
+            gap.ready += span.window.duration();
         }
     }
 
     fn end_gap(&mut self, thread: ThreadId) {
         let Some(row) = &mut self.rows[thread.index()] else { return };
         let Some(gap) = row.gap.take().filter(|gap| gap.window.duration() > 0) else { return };
-        row.activity.gaps.add(Total { count: 1, time: gap.window.duration() });
+        row.activity.gaps.add(CountAndTime { count: 1, time: gap.window.duration() });
         if self.options.delays.is_some_and(|threshold| gap.window.duration() > threshold) {
             self.long_gaps.push((thread, gap));
         }
     }
 
     fn finish(&mut self) {
-        (0..self.rows.len() as u32).for_each(|thread| self.end_gap(ThreadId(thread)));
-        let Some((time, mut shared)) = self.cores.take().map(Cores::finish) else { return };
+        for thread in 0..self.rows.len() as u32 {
+            self.end_gap(ThreadId(thread));
+        }
+        let Some(cores) = self.cores.take() else { return };
+        let CoreTimes { time, mut shared } = cores.finish();
         self.machine.time = time;
         for (thread, row) in self.rows.iter_mut().enumerate() {
-            if let Some(Row { activity, .. }) = row {
+            if let Some(ThreadTally { activity, .. }) = row {
                 activity.shared = *entry(&mut shared, thread);
                 activity.running -= activity.shared;
             }
@@ -235,7 +255,11 @@ impl Tally {
             task: self.thread_task(thread, tables, style),
             window: gap.window,
             ready: gap.ready,
-            reason: gap.wait.map_or("Ready".into(), |reason| Span::reason_name(reason).into()),
+            reason: if gap.has_waited {
+                Span::reason_name(gap.reason).into()
+            } else {
+                "Ready".into()
+            },
             waker: gap.waker.map(|waker| waker.title(tables)).unwrap_or_default(),
         };
         let mut delays: Vec<_> = self.long_gaps.iter().map(named).collect();
@@ -243,10 +267,11 @@ impl Tally {
         let mut stats = Stats { delays, ..Stats::default() };
         for thread in threads_in_order(tables) {
             let row = self.rows.get_mut(thread.index()).and_then(Option::take);
-            if let Some(Row { activity, .. }) = row.filter(|row| row.activity.threads > 0) {
-                let task = match self.options.by_process {
-                    true => process_task(thread, tables),
-                    false => self.thread_task(thread, tables, style),
+            if let Some(ThreadTally { activity, .. }) = row.filter(|row| row.activity.threads > 0) {
+                let task = if self.options.by_process {
+                    process_task(thread, tables)
+                } else {
+                    self.thread_task(thread, tables, style)
                 };
                 stats.add_row(task, activity);
             }
@@ -282,9 +307,10 @@ fn process_task(thread: ThreadId, tables: &Tables) -> Task {
 }
 
 /// Adds `part` to a lane as its first column, the whole ones between, and its last.
-fn paint(lane: &mut Vec<Stripe>, slices: &mut Slices, part: Window, band: usize) {
+fn paint(lane: &mut Vec<Stripe>, slices: &mut SliceEdges, part: Window, band: usize) {
     let touched = slices.touched(part);
-    let (first, last) = (touched.start, touched.end - 1);
+    let first = touched.start;
+    let last = touched.end - 1;
     for columns in [first..first + 1, first + 1..last, last.max(first + 1)..last + 1] {
         if columns.is_empty() {
             continue;

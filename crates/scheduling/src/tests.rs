@@ -7,10 +7,10 @@ use stackpipe_model::{
     Class, Context, Detail, Event, EventBatch, Events, Grain, Ledger, NameStyle, Process,
     Recording, SwitchGap, Tables, Thread, ThreadId, Window, thread_state,
 };
-
-use crate::stats::{Options, Stats, Tally};
-use crate::{Scheduler, Span, State};
 use stackpipe_views::{ViewOptions, view};
+
+use crate::stats::{Stats, StatsOptions};
+use crate::{Scheduler, Span, State, StatsBuilder};
 
 const CPUS: u16 = 3;
 const THREADS: u32 = 5;
@@ -86,8 +86,10 @@ fn spans(mut events: Events) -> Vec<Span> {
     spans
 }
 
-fn stats(mut events: Events, options: &Options) -> Stats {
-    Tally::read(&mut events, options).unwrap().into_stats(&events.tables, NameStyle::default())
+fn stats(mut events: Events, options: &StatsOptions) -> Stats {
+    StatsBuilder::read(&mut events, options)
+        .unwrap()
+        .into_stats(&events.tables, NameStyle::default())
 }
 
 fn weight(events: Events, name: &str) -> i64 {
@@ -122,7 +124,7 @@ fn spans_cover_each_thread_and_cpu_exactly_once() {
 fn views_and_figures_agree() {
     for (seed, window) in (0..200).filter_map(|seed| Some((seed, window_of(seed)?))) {
         let length = window.duration();
-        let plain = stats(disorder(seed), &Options::default());
+        let plain = stats(disorder(seed), &StatsOptions::default());
         let total = plain.total();
         assert_eq!(plain.time().all(), length * i64::from(CPUS));
         assert_eq!(plain.time().busy, total.running);
@@ -131,7 +133,7 @@ fn views_and_figures_agree() {
         assert_eq!(weight(disorder(seed), "thread-time"), length * i64::from(THREADS));
         assert_eq!(weight(disorder(seed), "critical-path:2"), length, "seed {seed}");
 
-        let cores = stats(disorder(seed), &Options { smt: true, ..Options::default() });
+        let cores = stats(disorder(seed), &StatsOptions { smt: true, ..StatsOptions::default() });
         assert_eq!(cores.time().all(), length * i64::from(CPUS.div_ceil(2)));
         assert_eq!(cores.time().busy, cores.total().running);
         assert_eq!(cores.total().running + cores.total().shared, total.running);
@@ -147,7 +149,7 @@ fn a_long_run_shares_its_core_with_many_short_ones() {
         events.push(switch(start + 4, 1, short, IDLE, thread_state::WAITING));
     }
     events.push(switch(100_000, 0, long, IDLE, thread_state::WAITING));
-    let stats = stats(recording(events), &Options { smt: true, ..Options::default() });
+    let stats = stats(recording(events), &StatsOptions { smt: true, ..StatsOptions::default() });
     let running: Vec<_> = stats.rows.values().map(|row| row.running).take(2).collect();
     assert_eq!(running, [80_000, 20_000]);
 }

@@ -17,11 +17,11 @@ pub struct Pattern {
 impl Pattern {
     /// Whether it matches `name`.
     pub fn matches(&self, name: &str) -> bool {
-        self.regex.is_match(&self.sees(name))
+        self.regex.is_match(&self.with_parameter_list(name))
     }
 
     /// PerfView's methods have parameter lists, and patterns such as `{%!*}.%(` count on the `(`.
-    fn sees<'a>(&self, name: &'a str) -> Cow<'a, str> {
+    fn with_parameter_list<'a>(&self, name: &'a str) -> Cow<'a, str> {
         let wants_list = self.typed.contains('(') && !self.typed.starts_with('@');
         let lacks_list =
             || name.split_once('!').is_some_and(|(_, it)| it != "?" && !it.contains('('));
@@ -78,11 +78,11 @@ fn entries(text: &str) -> impl Iterator<Item = &str> {
     text.split(';').map(str::trim).filter(|entry| !entry.is_empty())
 }
 
-/// A rule of `--group`: `PAT->NAME`, `PAT=>NAME`, or a bare `PAT`.
+/// A rule that groups frames: `PAT->NAME`, `PAT=>NAME`, or a bare `PAT`.
 #[derive(Clone, Debug)]
 pub struct GroupRule {
     pub(crate) pattern: Pattern,
-    /// The group's name, with captures spelled as the regex library does.
+    /// The group's name, with captures written as the regex library does.
     name: String,
     pub(crate) is_entry: bool,
 }
@@ -103,7 +103,7 @@ impl GroupRule {
         let (pattern, name) = arrow.map_or((rule, "$&"), |at| (&rule[..at], &rule[at + 2..]));
         Ok(Self {
             pattern: pattern.trim_end().parse()?,
-            name: spell_captures(name.trim_start()),
+            name: brace_captures(name.trim_start()),
             is_entry: arrow.is_some_and(|at| rule[at..].starts_with('=')),
         })
     }
@@ -111,24 +111,27 @@ impl GroupRule {
     /// The group of the frame called `name`, if the rule matches. It is empty for an exception.
     pub(crate) fn group_of(&self, name: &str) -> Option<String> {
         let mut group = String::new();
-        self.pattern.regex.captures(&self.pattern.sees(name))?.expand(&self.name, &mut group);
+        self.pattern
+            .regex
+            .captures(&self.pattern.with_parameter_list(name))?
+            .expand(&self.name, &mut group);
         Some(group)
     }
 }
 
 /// The regex library would read `$1x` as the capture called `1x`, and knows no `$&`.
-fn spell_captures(name: &str) -> String {
-    let mut spelled = String::new();
+fn brace_captures(name: &str) -> String {
+    let mut braced = String::new();
     let mut chars = name.chars().peekable();
     while let Some(c) = chars.next() {
-        spelled.push(c);
+        braced.push(c);
         if c == '$' && chars.peek() != Some(&'{') {
             match chars.next_if(|&next| matches!(next, '0'..='9' | '&' | '$')) {
-                Some('$') | None => spelled.push('$'),
-                Some('&') => spelled.push_str("{0}"),
-                Some(digit) => spelled.extend(['{', digit, '}']),
+                Some('$') | None => braced.push('$'),
+                Some('&') => braced.push_str("{0}"),
+                Some(digit) => braced.extend(['{', digit, '}']),
             }
         }
     }
-    spelled
+    braced
 }

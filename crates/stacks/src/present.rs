@@ -6,11 +6,11 @@ use std::str::FromStr;
 use hashbrown::HashMap;
 use stackpipe_model::{
     Context, Error, Frame, FrameId, FrameKind, Grain, Importer, LabelValue, Locations, Module,
-    NameStyle, Profile, ProfileBuilder, Result, Sample, StackId, StackMemo, Tables, TextId,
-    file_name, nearest,
+    NameStyle, Profile, ProfileBuilder, Result, Sample, Setting, StackId, StackMemo, Tables,
+    TextId, file_name, nearest,
 };
 
-/// A label that `--group-by` turns into a root frame.
+/// A label that can become a root frame.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Root {
     /// `app.exe`.
@@ -63,7 +63,7 @@ impl Root {
 
     /// Refuses a key that is no label of `profile`. Few samples have a context, so that may be
     /// absent.
-    pub(crate) fn check(&self, profile: &Profile) -> Result<()> {
+    pub(crate) fn check(&self, profile: &Profile, setting: Setting) -> Result<()> {
         let Self::Label(key) = self else { return Ok(()) };
         let tables = &profile.tables;
         let labels = tables.labels.values().iter().flatten();
@@ -72,11 +72,8 @@ impl Root {
         if keys.contains(key.as_str()) || profile.rows.is_empty() {
             return Ok(());
         }
-        let near = nearest(key, keys.into_iter().chain(["process", "pid", "thread", "cpu"]));
-        Err(Error::Refused(format!(
-            "no sample has a label `{key}`; the nearest are {}",
-            near.join(", ")
-        )))
+        let nearest = nearest(key, keys.into_iter().chain(["process", "pid", "thread", "cpu"]));
+        Err(Error::NoMatch { setting, typed: key.clone(), noun: "label", nearest })
     }
 
     /// `grain`, refined so that it keeps what `roots` show. A merger keeps pids only with threads.
@@ -115,20 +112,22 @@ impl Presentation {
 /// symbols are applied; a run of equal unnamed frames is one frame; equal rows are merged at
 /// `grain`.
 pub fn present(mut profile: Profile, how: &Presentation, grain: Grain) -> Result<Profile> {
-    how.roots.iter().try_for_each(|root| root.check(&profile))?;
+    how.roots.iter().try_for_each(|root| root.check(&profile, Setting::GroupBy))?;
     if is_presented(&profile, how) {
         crate::rewrite::add_up(&mut profile, grain)?;
         return Ok(profile);
     }
     let from = &profile.tables;
-    let (mut tables, mut importer) = (Tables::default(), Importer::default());
+    let mut tables = Tables::default();
+    let mut importer = Importer::default();
     let shown = show_frames(&profile, how, &mut importer, &mut tables);
 
     // Rows are taken root by root, so that the stacks under each root are mapped only once.
     let mut rooted = root_stacks(&profile, &how.roots, &mut tables);
     let mut order: Vec<u32> = (0..rooted.len() as u32).collect();
     order.sort_by_key(|&row| rooted[row as usize]);
-    let (mut memo, mut current_root) = (StackMemo::new(StackId::NONE), StackId::NONE);
+    let mut memo = StackMemo::new(StackId::NONE);
+    let mut current_root = StackId::NONE;
     for row in order {
         let root = rooted[row as usize];
         if root != current_root {
@@ -155,7 +154,8 @@ pub fn present(mut profile: Profile, how: &Presentation, grain: Grain) -> Result
 /// Whether the tables hold only bare names, all in use, and no row gets a root. Most text formats
 /// give such profiles, which then need not be copied.
 fn is_presented(profile: &Profile, how: &Presentation) -> bool {
-    let (tables, samples) = (&profile.tables, &profile.rows.samples);
+    let tables = &profile.tables;
+    let samples = &profile.rows.samples;
     let is_bare = |frame: &Frame| *frame == Frame::named(FrameKind::Unknown, frame.function);
     let has_root = |sample| how.roots.iter().any(|root| root.name(tables, sample).is_some());
     tables.frames.iter().all(|(_, frame)| is_bare(frame))
@@ -172,6 +172,15 @@ enum Shown {
     Inlined(Box<[FrameId]>),
 }
 
+/// One of the functions at the address of a frame.
+struct NamedFrame {
+    /// The frame at that address.
+    origin: FrameId,
+    frame: Frame,
+    name: TextId,
+}
+
+/// What each frame, by id, becomes in the tables `into`.
 fn show_frames(
     profile: &Profile,
     how: &Presentation,
@@ -180,29 +189,30 @@ fn show_frames(
 ) -> Vec<Shown> {
     let from = &profile.tables;
     let used = profile.used_frames();
-    let mut named: Vec<(FrameId, Frame, TextId)> = Vec::with_capacity(used.len());
+    let mut named = Vec::with_capacity(used.len());
     for &id in &used {
         for frame in from.expand(id).filter(|frame| !(frame.inlined && how.no_inlines)) {
-            named.push((id, frame, into.texts.intern(&from.frame_name(&frame, how.style))));
+            let name = into.texts.intern(&from.frame_name(&frame, how.style));
+            named.push(NamedFrame { origin: id, frame, name });
         }
     }
     // One name can stand for several kinds of code, as `?!?` does. It must still be one frame.
     let mut kinds = vec![FrameKind::Unknown; into.texts.count()];
-    for (_, frame, name) in &named {
+    for NamedFrame { frame, name, .. } in &named {
         kinds[name.index()] = kinds[name.index()].max(frame.kind);
     }
     let mut first_lines = HashMap::new();
     if how.locations == Locations::FirstLine {
-        for (_, frame, name) in named.iter().filter(|(_, frame, _)| frame.line != 0) {
+        for NamedFrame { frame, name, .. } in named.iter().filter(|named| named.frame.line != 0) {
             let place = (how.shown_path(frame, &from.texts[frame.file]), frame.line);
             let first = first_lines.entry(*name).or_insert(place);
             *first = place.min(*first);
         }
     }
     let mut shown = vec![Shown::Inlined(Box::default()); from.frames.values().len()];
-    for chain in named.chunk_by(|a, b| a.0 == b.0) {
-        let is_anonymous = chain[0].1.is_unnamed() && !how.style.addresses;
-        let mut frames = chain.iter().map(|(_, frame, name)| {
+    for chain in named.chunk_by(|a, b| a.origin == b.origin) {
+        let is_anonymous = chain[0].frame.is_unnamed() && !how.style.addresses;
+        let mut frames = chain.iter().map(|NamedFrame { frame, name, .. }| {
             let mut new = Frame::named(kinds[name.index()], *name);
             if how.locations == Locations::Exact {
                 let module = from.modules[frame.module];
@@ -211,13 +221,15 @@ fn show_frames(
                 new.module = into.modules.intern(Module { path, ..into.modules[module] });
                 new.address = frame.address.filter(|_| !is_anonymous);
                 new.file = into.texts.intern(how.shown_path(frame, &from.texts[frame.file]));
-                (new.line, new.inlined) = (frame.line, frame.inlined);
+                new.line = frame.line;
+                new.inlined = frame.inlined;
             } else if let Some(&(file, line)) = first_lines.get(name) {
-                (new.file, new.line) = (into.texts.intern(file), line);
+                new.file = into.texts.intern(file);
+                new.line = line;
             }
             into.frames.intern(new)
         });
-        shown[chain[0].0.index()] = match (chain.len(), frames.next()) {
+        shown[chain[0].origin.index()] = match (chain.len(), frames.next()) {
             (1, Some(frame)) if is_anonymous => Shown::Unnamed(frame),
             (1, Some(frame)) => Shown::Named(frame),
             (_, first) => Shown::Inlined(first.into_iter().chain(frames).collect()),
@@ -228,17 +240,17 @@ fn show_frames(
 
 /// For each row, the stack of its roots.
 fn root_stacks(profile: &Profile, roots: &[Root], into: &mut Tables) -> Vec<StackId> {
-    let mut known = HashMap::new();
+    let mut stack_by_origin = HashMap::new();
     let stack_of = |sample: &Sample| {
-        *known.entry((sample.process, sample.thread, sample.cpu, sample.labels)).or_insert_with(
-            || {
-                let names = roots.iter().filter_map(|root| root.name(&profile.tables, sample));
-                names.fold(StackId::NONE, |stack, name| {
-                    let root = frame_called(into, &name);
-                    into.stacks.push(stack, root)
-                })
-            },
-        )
+        let origin = (sample.process, sample.thread, sample.cpu, sample.labels);
+        *stack_by_origin.entry(origin).or_insert_with(|| {
+            let mut stack = StackId::NONE;
+            for name in roots.iter().filter_map(|root| root.name(&profile.tables, sample)) {
+                let root = frame_called(into, &name);
+                stack = into.stacks.push(stack, root);
+            }
+            stack
+        })
     };
     profile.rows.samples.iter().map(stack_of).collect()
 }

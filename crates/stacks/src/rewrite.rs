@@ -8,12 +8,12 @@ use stackpipe_model::{
 use crate::pattern::Pattern;
 
 /// The name of each frame that a profile uses. Frames with one name share its id.
-pub(crate) struct Names {
+pub(crate) struct FrameNames {
     pub texts: Texts,
     ids: Vec<TextId>,
 }
 
-impl Names {
+impl FrameNames {
     /// The names as they will be shown.
     pub fn shown(profile: &Profile, style: NameStyle) -> Self {
         let tables = &profile.tables;
@@ -46,7 +46,8 @@ impl Names {
         self.ids.iter().map(|id| verdicts[id.index()].clone()).collect()
     }
 
-    /// Whether each frame, by id, matches one of `patterns`; `unmatched` hears of idle patterns.
+    /// Whether each frame, by id, matches one of `patterns`. `unmatched` hears of each pattern
+    /// that matches none.
     pub fn matching(&self, patterns: &[Pattern], mut unmatched: impl FnMut(&Pattern)) -> Vec<bool> {
         let mut any = vec![false; self.ids.len()];
         for pattern in patterns {
@@ -54,7 +55,9 @@ impl Names {
             if !matches.contains(&true) {
                 unmatched(pattern);
             }
-            any.iter_mut().zip(matches).for_each(|(any, matches)| *any |= matches);
+            for (any, matches) in any.iter_mut().zip(matches) {
+                *any |= matches;
+            }
         }
         any
     }

@@ -8,14 +8,14 @@ use stackpipe_model::{Error, Profile, Result, StackId, Stacks, TextId};
 
 /// The cost of one name.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Cost {
+pub struct FrameCost {
     /// The weight of the stacks that end in it.
     pub own: i64,
     /// The weight of the stacks that hold it.
     pub total: i64,
 }
 
-/// A [`Cost`] that cannot have overflowed.
+/// A [`FrameCost`] that cannot have overflowed.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct WideCost {
     pub own: i128,
@@ -23,23 +23,49 @@ pub(crate) struct WideCost {
 }
 
 impl WideCost {
-    pub fn narrow(self) -> Result<Cost> {
+    pub fn narrow(self) -> Result<FrameCost> {
         let narrow = |weight| i64::try_from(weight).map_err(|_| Error::Overflow);
-        Ok(Cost { own: narrow(self.own)?, total: narrow(self.total)? })
+        Ok(FrameCost { own: narrow(self.own)?, total: narrow(self.total)? })
     }
 }
 
 /// Tallies sets of rows over one tree of stacks.
-pub(crate) struct Tally<'a, F> {
+pub(crate) struct NameTally<'a, F> {
     stacks: &'a Stacks,
     /// The name that a stack's leaf counts for, if any.
     name_of: F,
-    /// Each stack's position in a walk of the tree, and the position after its last callee.
-    spans: Vec<(u32, u32)>,
+    /// By stack id.
+    subtrees: Vec<Subtree>,
     path: Vec<(StackId, TextId)>,
     accounts: Vec<Account>,
     touched: Vec<TextId>,
     passed: i128,
+}
+
+/// Where a stack and its callees lie in a walk of the tree.
+#[derive(Clone, Copy)]
+struct Subtree {
+    /// The position of the stack.
+    start: u32,
+    /// The position after its last callee.
+    end: u32,
+}
+
+/// The subtree of each stack, by id.
+fn subtrees(stacks: &Stacks) -> Vec<Subtree> {
+    let mut sizes = vec![1; stacks.count()];
+    for stack in stacks.ids().rev() {
+        sizes[stacks.caller(stack).index()] += sizes[stack.index()];
+    }
+    // A subtree starts with its root alone, and grows by each callee that is placed in it.
+    let mut subtrees = vec![Subtree { start: 0, end: 1 }; stacks.count()];
+    for stack in stacks.ids() {
+        let caller = &mut subtrees[stacks.caller(stack).index()];
+        let start = caller.end;
+        caller.end += sizes[stack.index()];
+        subtrees[stack.index()] = Subtree { start, end: start + 1 };
+    }
+    subtrees
 }
 
 #[derive(Clone, Copy, Default)]
@@ -49,30 +75,28 @@ struct Account {
     is_touched: bool,
 }
 
-impl<'a, F: Fn(StackId) -> TextId> Tally<'a, F> {
+impl<'a, F: Fn(StackId) -> TextId> NameTally<'a, F> {
     /// `name_of` gives ids below `names`.
     pub fn new(stacks: &'a Stacks, names: usize, name_of: F) -> Self {
-        let mut spans = vec![(0, 1); stacks.count()];
-        for stack in stacks.ids().rev() {
-            spans[stacks.caller(stack).index()].1 += spans[stack.index()].1;
-        }
-        // The second member turns from a subtree's size into the next free position within it.
-        spans[0].1 = 1;
-        for stack in stacks.ids() {
-            let size = spans[stack.index()].1;
-            let free = &mut spans[stacks.caller(stack).index()].1;
-            let position = std::mem::replace(free, *free + size);
-            spans[stack.index()] = (position, position + 1);
-        }
+        let subtrees = subtrees(stacks);
         let accounts = vec![Account::default(); names];
-        Self { stacks, name_of, spans, path: Vec::new(), accounts, touched: Vec::new(), passed: 0 }
+        Self {
+            stacks,
+            name_of,
+            subtrees,
+            path: Vec::new(),
+            accounts,
+            touched: Vec::new(),
+            passed: 0,
+        }
     }
 
     /// The cost of each name in `rows`. That of no name is the weight that ends in none.
     pub fn of(&mut self, rows: impl Iterator<Item = (StackId, i128)>) -> Vec<(TextId, WideCost)> {
-        let mut rows: Vec<_> =
-            rows.map(|(stack, weight)| (self.spans[stack.index()].0, stack, weight)).collect();
-        rows.sort_unstable_by_key(|row| row.0);
+        let mut rows: Vec<_> = rows
+            .map(|(stack, weight)| (self.subtrees[stack.index()].start, stack, weight))
+            .collect();
+        rows.sort_unstable_by_key(|&(position, ..)| position);
         for (position, stack, weight) in rows {
             self.leave_until(position);
             self.enter(stack);
@@ -89,7 +113,8 @@ impl<'a, F: Fn(StackId) -> TextId> Tally<'a, F> {
 
     /// Shortens the path to the callers of the stack at `position`.
     fn leave_until(&mut self, position: u32) {
-        while let Some((_, name)) = self.path.pop_if(|(at, _)| self.spans[at.index()].1 <= position)
+        while let Some((_, name)) =
+            self.path.pop_if(|(at, _)| self.subtrees[at.index()].end <= position)
         {
             let account = &mut self.accounts[name.index()];
             account.times_on_path -= 1;
@@ -101,7 +126,8 @@ impl<'a, F: Fn(StackId) -> TextId> Tally<'a, F> {
 
     /// Lengthens the path to `stack`.
     fn enter(&mut self, stack: StackId) {
-        let (depth, passed) = (self.path.len(), self.passed);
+        let depth = self.path.len();
+        let passed = self.passed;
         let end = self.path.last().map(|&(end, _)| end);
         for stack in self.stacks.ancestry(stack).take_while(|&stack| Some(stack) != end) {
             let name = (self.name_of)(stack);
@@ -117,7 +143,8 @@ impl<'a, F: Fn(StackId) -> TextId> Tally<'a, F> {
 
     fn account(&mut self, name: TextId) -> &mut Account {
         let account = &mut self.accounts[name.index()];
-        if !std::mem::replace(&mut account.is_touched, true) {
+        if !account.is_touched {
+            account.is_touched = true;
             self.touched.push(name);
         }
         account

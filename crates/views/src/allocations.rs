@@ -4,14 +4,14 @@
 //! the end, so memory grows only with what is live.
 
 use hashbrown::HashMap;
+use stackpipe_memory::space::{Call, Holder, Spaces, has_exited};
+use stackpipe_memory::{Change, RECORD_WITH};
 use stackpipe_model::{
     Class, Column, Detail, Event, EventBatch, HeapAction, MemoryFlags, Needs, ProcessId, Recording,
     Result, Sample, Tables, limits,
 };
 
 use crate::{Output, View, ViewEntry};
-use stackpipe_memory::space::{Call, Holder, Spaces, has_exited};
-use stackpipe_memory::{Change, RECORD_WITH};
 
 pub(crate) const VIRTUAL_ALLOC: ViewEntry = ViewEntry {
     name: "virtual-alloc",
@@ -102,7 +102,9 @@ impl Allocations {
     fn finish(&mut self, out: &mut Output) -> bool {
         const AT_ONCE: usize = 1 << 14;
         let last = self.slots.drain(self.slots.len().saturating_sub(AT_ONCE)..);
-        last.flatten().for_each(|allocation| allocation.give(out));
+        for allocation in last.flatten() {
+            allocation.give(out);
+        }
         !self.slots.is_empty()
     }
 }
@@ -152,7 +154,8 @@ struct Heaps {
 impl View for Heaps {
     fn event(&mut self, event: &Event, _: &EventBatch, out: &mut Output) {
         let Detail::Heap { action, heap, address, size } = event.detail else { return };
-        let (sample, live) = (out.sample_of(event), &mut self.live);
+        let sample = out.sample_of(event);
+        let live = &mut self.live;
         let blocks = self.heaps.entry((sample.process, heap)).or_default();
         match action {
             HeapAction::Alloc if size > limits::ALLOCATION_BYTES => {
@@ -162,8 +165,8 @@ impl View for Heaps {
             HeapAction::Alloc if address == 0 => {}
             HeapAction::Alloc => {
                 // A reallocation that moves a block can log the new block twice.
-                let known = blocks.get(&address).and_then(|&slot| live.slots[slot].as_ref());
-                if known
+                let previous = blocks.get(&address).and_then(|&slot| live.slots[slot].as_ref());
+                if previous
                     .is_some_and(|it| it.bytes == size as i64 && it.sample.thread == sample.thread)
                 {
                     return;
@@ -181,7 +184,9 @@ impl View for Heaps {
             HeapAction::Destroy => {
                 let mut slots: Vec<_> = std::mem::take(blocks).into_values().collect();
                 slots.sort_unstable();
-                slots.into_iter().for_each(|slot| live.free(slot, None, event.time, out));
+                for slot in slots {
+                    live.free(slot, None, event.time, out);
+                }
             }
         }
     }

@@ -5,9 +5,9 @@ use stackpipe_model::{
     Class, Classes, Column, Event, EventBatch, EventTypeId, FrameId, FrameKind, Needs, Recording,
     Result, StackState, Tables,
 };
+use stackpipe_select::event_names::EventTypes;
 
 use crate::{Output, View, ViewEntry, ViewOptions};
-use stackpipe_select::event_names::EventTypes;
 
 pub(crate) const EVENT: ViewEntry = ViewEntry {
     name: "event",

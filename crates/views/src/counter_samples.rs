@@ -4,15 +4,17 @@ use std::collections::BTreeSet;
 
 use hashbrown::HashMap;
 use stackpipe_model::{
-    Class, Column, Detail, Error, Event, EventBatch, Needs, Reason, Result, TextId,
+    Class, Column, Detail, Error, Event, EventBatch, Needs, NoteKind, Reason, Result, Schema,
+    Setting, TextId,
 };
 
+use crate::cpu::idle_left_out;
 use crate::{Output, View, ViewEntry, weight};
 
 pub(crate) const PMC: ViewEntry = ViewEntry {
     name: "pmc",
     argument: Some("NAME"),
-    title: "Counter",
+    title: Schema::COUNTER,
     about: "samples of the hardware counter NAME, such as \
         CacheMisses, and the events they stand for",
     columns: &[("samples", Column::COUNT), ("events", Column::COUNT)],
@@ -22,8 +24,12 @@ pub(crate) const PMC: ViewEntry = ViewEntry {
         PmcInterrupt",
     needs: |_| Needs::with_stacks(Class::CounterSample),
     start: |options, _, _| {
-        let (wanted, idle) = (options.argument().into(), options.idle);
-        Ok(Box::new(CounterSamples { wanted, idle, is_wanted: HashMap::new(), no_period: false }))
+        Ok(Box::new(CounterSamples {
+            wanted: options.argument().into(),
+            idle: options.idle,
+            is_wanted: HashMap::new(),
+            no_period: false,
+        }))
     },
 };
 
@@ -48,7 +54,8 @@ impl View for CounterSamples {
             return;
         }
         if !self.idle && out.tables.threads[event.thread].is_idle() {
-            return out.ledger.drop_weight(Reason::Idle, 1);
+            out.ledger.drop_weight(Reason::Idle, 1);
+            return;
         }
         self.no_period |= period == 0;
         out.rows.push(out.sample_of(event), &[1, weight(period)]);
@@ -61,16 +68,20 @@ impl View for CounterSamples {
 
     fn finish(&mut self, out: &mut Output) -> Result<bool> {
         if self.no_period {
-            out.ledger.warn("the trace lacks the counter's interval, so `events` is too low");
+            let text = "the trace lacks the counter's interval, so `events` is too low";
+            out.ledger.warn(NoteKind::NotRecorded.note(text));
         }
         if self.is_wanted.values().any(|&is_wanted| is_wanted) {
-            out.ledger.explain_empty("idle samples are left out; --idle keeps them");
+            out.ledger.if_empty.insert(idle_left_out());
         } else if !self.is_wanted.is_empty() {
             let names: BTreeSet<_> =
                 self.is_wanted.keys().map(|&id| &out.tables.texts[id]).collect();
             let names = Vec::from_iter(names).join(", ");
-            let why = format!("no counter `{}` was sampled; the trace has {names}", self.wanted);
-            return Err(Error::Refused(why));
+            let cause = format!(
+                "`pmc:{0}`: no counter `{0}` was sampled; the trace has {names}",
+                self.wanted
+            );
+            return Err(Error::Setting { setting: Setting::View, cause });
         }
         Ok(false)
     }

@@ -1,8 +1,8 @@
 //! Where CPU time went, from the profiling timer's samples.
 
 use stackpipe_model::{
-    Class, Column, Context, Detail, Event, EventBatch, Label, LabelValue, LabelsId, Needs, Reason,
-    Recording, Result, Sample, Tables,
+    Class, Column, Context, Detail, Event, EventBatch, Label, LabelValue, LabelsId, Needs, Note,
+    NoteKind, Reason, Recording, Result, Sample, Schema, Setting, Tables,
 };
 
 use crate::{Output, View, ViewEntry, ViewOptions, weight};
@@ -10,18 +10,28 @@ use crate::{Output, View, ViewEntry, ViewOptions, weight};
 pub(crate) const CPU: ViewEntry = ViewEntry {
     name: "cpu",
     argument: None,
-    title: "CPU",
+    title: Schema::CPU,
     about: "CPU samples, and the time that they stand for",
     columns: &[("samples", Column::COUNT), ("cpu", Column::NANOSECONDS)],
     default_column: 0,
     class: Class::Sample,
     record_with: "wpr -start CPU, or xperf -on PROC_THREAD+LOADER+PROFILE -stackwalk Profile",
-    needs: |options| match options.idle {
-        true => Needs::with_stacks(Class::Sample | Class::IdleSample),
-        false => Needs::with_stacks(Class::Sample),
+    needs: |options| {
+        if options.idle {
+            Needs::with_stacks(Class::Sample | Class::IdleSample)
+        } else {
+            Needs::with_stacks(Class::Sample)
+        }
     },
     start,
 };
+
+/// Why a view of samples is empty if all of them are the idle thread's.
+pub(crate) fn idle_left_out() -> Note {
+    NoteKind::Empty
+        .note("idle samples are left out")
+        .advise(Setting::Idle.advice().so("to keep them"))
+}
 
 /// The labels of samples in each [`Context`].
 pub(crate) struct ContextLabels([LabelsId; 3]);
@@ -40,7 +50,7 @@ impl ContextLabels {
     }
 }
 
-struct Cpu {
+struct CpuSamples {
     labels: ContextLabels,
     idle_left_out: u64,
 }
@@ -51,10 +61,10 @@ fn start(
     tables: &mut Tables,
 ) -> Result<Box<dyn View>> {
     let idle_left_out = if options.idle { 0 } else { recording.census.count(Class::IdleSample) };
-    Ok(Box::new(Cpu { labels: ContextLabels::new(tables), idle_left_out }))
+    Ok(Box::new(CpuSamples { labels: ContextLabels::new(tables), idle_left_out }))
 }
 
-impl View for Cpu {
+impl View for CpuSamples {
     fn event(&mut self, event: &Event, _: &EventBatch, out: &mut Output) {
         if let Detail::Sample { count, period_ns, context } = event.detail {
             let sample = Sample { labels: self.labels.of(context), ..out.sample_of(event) };
@@ -66,7 +76,7 @@ impl View for Cpu {
     fn finish(&mut self, out: &mut Output) -> Result<bool> {
         if self.idle_left_out > 0 {
             out.ledger.drop_weight(Reason::Idle, self.idle_left_out as i64);
-            out.ledger.explain_empty("idle samples are left out; --idle keeps them");
+            out.ledger.if_empty.insert(idle_left_out());
         }
         Ok(false)
     }

@@ -3,16 +3,21 @@
 //! Each wait of the thread is replaced by what its waker did meanwhile, whose waits are replaced in
 //! turn. Every moment thus goes to exactly one thread. A waker is known only when the wait ends, so
 //! this view keeps all spans of the selected time.
+//!
+//! ```text
+//! A  waits 0..9, until B wakes it
+//! B  waits 0..4 for a timer, then runs
+//! the path of A: B waiting 0..4, B running 4..9
+//! ```
 
 use stackpipe_model::{
-    Context, Error, Event, EventBatch, Needs, Reason, Recording, Result, Tables, ThreadId, Window,
-    nearest,
+    Context, Error, Event, EventBatch, Needs, Reason, Recording, Result, Setting, Tables, ThreadId,
+    Window, entry, nearest,
 };
-
-use crate::thread_time::{THREAD_TIME, ThreadTime};
-use crate::{Output, View, ViewEntry, ViewOptions};
-use stackpipe_model::entry;
 use stackpipe_scheduling::{Span, State};
+
+use crate::thread_time::{Piece, THREAD_TIME, ThreadTime};
+use crate::{Output, View, ViewEntry, ViewOptions};
 
 /// About this many samples are given at a time.
 const BATCH: usize = 8192;
@@ -39,13 +44,20 @@ struct CriticalPath {
 #[derive(Default)]
 struct History {
     /// What it did in the interval.
-    pieces: Vec<(Span, Context)>,
+    pieces: Vec<Piece>,
     /// The rest of its time.
     outside: i64,
-    /// The start of its life, and who first let it run.
-    birth: Option<(i64, ThreadId)>,
+    birth: Option<Birth>,
     /// Records that contradict each other can make a circle of wakers.
     is_followed: bool,
+}
+
+/// The start of a thread's life.
+#[derive(Clone, Copy)]
+struct Birth {
+    time: i64,
+    /// Who first let it run.
+    creator: ThreadId,
 }
 
 /// Time that is to be explained by what `thread` did.
@@ -104,15 +116,16 @@ impl View for CriticalPath {
 
 impl CriticalPath {
     fn keep_pieces(&mut self) {
-        for (span, context) in self.time.pieces.drain(..) {
+        for Piece { span, context } in self.time.pieces.drain(..) {
             let history = entry(&mut self.histories, span.thread.index());
-            if history.birth.is_none_or(|(birth, _)| span.window.start < birth) {
-                history.birth = Some((span.window.start, span.waker.unwrap_or_default().thread));
+            if history.birth.is_none_or(|birth| span.window.start < birth.time) {
+                let creator = span.waker.unwrap_or_default().thread;
+                history.birth = Some(Birth { time: span.window.start, creator });
             }
             let window = span.window.overlap(self.interval);
             history.outside += span.window.duration() - window.duration();
             if window.duration() > 0 {
-                history.pieces.push((Span { window, ..span }, context));
+                history.pieces.push(Piece { span: Span { window, ..span }, context });
             }
         }
     }
@@ -123,26 +136,29 @@ impl CriticalPath {
         let tids: Vec<_> = tids.map(|tid| tid.to_string()).collect();
         let wanted = self.tid.to_string();
         if !tids.is_empty() && !tids.contains(&wanted) {
-            let near = nearest(&wanted, tids).join(", ");
-            return Err(Error::Refused(format!(
-                "there is no thread {wanted}; the nearest are {near}"
-            )));
+            let nearest = nearest(&wanted, tids);
+            return Err(Error::NoMatch {
+                setting: Setting::View,
+                typed: wanted,
+                noun: "thread",
+                nearest,
+            });
         }
         self.time.cut_the_rest(out);
         self.keep_pieces();
         let mut steps = Vec::new();
         for (thread, history) in (0..).map(ThreadId).zip(&mut self.histories) {
-            if out.tables.threads[thread].tid == Some(self.tid) {
-                out.ledger.drop_weight(Reason::NotSelected, history.outside);
+            history.pieces.sort_by_key(|piece| piece.span.window.start);
+            if out.tables.threads[thread].tid != Some(self.tid) {
+                continue;
             }
-            history.pieces.sort_by_key(|(span, _)| span.window.start);
-            if let (Some((first, _)), Some((last, _))) =
-                (history.pieces.first(), history.pieces.last())
-                && out.tables.threads[thread].tid == Some(self.tid)
+            out.ledger.drop_weight(Reason::NotSelected, history.outside);
+            if let Some(first) = history.pieces.first()
+                && let Some(last) = history.pieces.last()
             {
-                let window = Window { start: first.window.start, end: last.window.end };
+                let window = Window { start: first.span.window.start, end: last.span.window.end };
                 // A thread has an account of all its life, so that wait is never used.
-                steps.push(Step { thread, window, wait: *first });
+                steps.push(Step { thread, window, wait: first.span });
             }
         }
         if steps.is_empty() {
@@ -157,28 +173,42 @@ impl CriticalPath {
 
     /// Takes the first piece off `step`, and gives it out or returns the step that explains it.
     fn explain_next(&mut self, step: &mut Step, out: &mut Output) -> Option<Step> {
-        let History { pieces, birth, .. } = &self.histories[step.thread.index()];
-        let now = step.window.start;
-        let next = pieces.get(pieces.partition_point(|(span, _)| span.window.end <= now));
-        let (piece, context, cause) = match next {
-            Some(&(span, context)) if span.window.start <= now => {
-                let waker = span.waker.filter(|_| span.state == State::Waiting);
-                (span, context, waker.unwrap_or_default().thread)
-            }
-            // Before a thread was born, it depended on the one that started it.
-            _ => {
-                let (birth, creator) = birth.filter(|&(birth, _)| now < birth).unzip();
-                let end = birth.or(next.map(|(span, _)| span.window.start)).unwrap_or(i64::MAX);
-                let window = Window { start: now, end };
-                (Span { window, ..step.wait }, Context::Thread, creator.unwrap_or_default())
-            }
-        };
-        let piece = Span { window: piece.window.overlap(step.window), ..piece };
-        step.window.start = piece.window.end;
+        let (Piece { span, context }, cause) = self.histories[step.thread.index()].first_of(step);
+        let span = Span { window: span.window.overlap(step.window), ..span };
+        step.window.start = span.window.end;
         if cause.is_none() || entry(&mut self.histories, cause.index()).is_followed {
-            self.time.push(&piece, context, out);
+            self.time.push(&span, context, out);
             return None;
         }
-        Some(Step { thread: cause, window: piece.window, wait: piece })
+        Some(Step { thread: cause, window: span.window, wait: span })
+    }
+}
+
+impl History {
+    /// What the thread did at the start of `step`, and the thread that it then depended on, if any.
+    fn first_of(&self, step: &Step) -> (Piece, ThreadId) {
+        let now = step.window.start;
+        let next =
+            self.pieces.get(self.pieces.partition_point(|piece| piece.span.window.end <= now));
+        if let Some(&piece) = next
+            && piece.span.window.start <= now
+        {
+            let cause = match (piece.span.state, piece.span.waker) {
+                (State::Waiting, Some(waker)) => waker.thread,
+                _ => ThreadId::NONE,
+            };
+            return (piece, cause);
+        }
+        let wait_until = |end| Piece {
+            span: Span { window: Window { start: now, end }, ..step.wait },
+            context: Context::Thread,
+        };
+        // Before a thread was born, it depended on the one that started it.
+        if let Some(birth) = self.birth
+            && now < birth.time
+        {
+            return (wait_until(birth.time), birth.creator);
+        }
+        (wait_until(next.map_or(i64::MAX, |piece| piece.span.window.start)), ThreadId::NONE)
     }
 }

@@ -9,12 +9,11 @@ use std::collections::{BTreeMap, VecDeque};
 use hashbrown::HashMap;
 use stackpipe_model::{
     Class, Column, Context, Detail, Event, EventBatch, FrameId, Needs, Reason, Result, Sample,
-    StackId, Tables, Window, limits,
+    StackId, Tables, Window, entry, limits,
 };
 
 use crate::cpu::ContextLabels;
 use crate::{Output, View, ViewEntry};
-use stackpipe_model::entry;
 
 /// How many of a CPU's latest interrupts are remembered as perhaps lying inside a longer one.
 const REMEMBERED: usize = 1024;
@@ -78,7 +77,8 @@ struct IsrRoutine {
 impl View for Interrupts {
     fn event(&mut self, event: &Event, _: &EventBatch, out: &mut Output) {
         let Detail::Interrupt { context, duration_ns } = event.detail else {
-            return self.note_sample(event);
+            self.note_sample(event);
+            return;
         };
         let duration = duration_ns.min(limits::TIME_NS as u64) as i64;
         let window = Window { start: event.time.saturating_sub(duration), end: event.time };
@@ -97,7 +97,8 @@ impl View for Interrupts {
         let exclusive = (duration - inner).max(0);
         let mut interrupt = Interrupt { sample, exclusive, logged_a_sample: false };
         if context != Context::Isr {
-            return interrupt.give(out);
+            interrupt.give(out);
+            return;
         }
         let last_sample =
             event.cpu.and_then(|cpu| entry(&mut self.last_samples, cpu.into()).take());

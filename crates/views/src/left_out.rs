@@ -2,19 +2,18 @@
 
 use stackpipe_model::{
     Class, Classes, CutWeight, Event, EventBatch, EventTypeId, Ledger, Reason, Recording, Result,
-    Rows, Tables,
+    Rows, Tables, entry,
 };
+use stackpipe_select::event_names::EventTypes;
 
 use crate::any_event::EVENT;
 use crate::cpu::CPU;
 use crate::{Output, VIEWS, View, ViewEntry, ViewOptions};
-use stackpipe_model::entry;
-use stackpipe_select::event_names::EventTypes;
 
 /// Runs the views on dropped events, and keeps only their totals.
 pub struct LeftOut {
     reason: Reason,
-    totals: Vec<Total>,
+    totals: Vec<ViewTotal>,
     /// For the view of any event, by type.
     counts: Vec<i64>,
     rows: Rows,
@@ -22,7 +21,7 @@ pub struct LeftOut {
     ledger: Ledger,
 }
 
-struct Total {
+struct ViewTotal {
     entry: &'static ViewEntry,
     view: Box<dyn View>,
     classes: Classes,
@@ -38,11 +37,11 @@ impl LeftOut {
             let classes = (entry.needs)(&options).classes;
             if entry.has_data(recording) && !classes.contains(Class::Switch) {
                 let view = (entry.start)(&options, recording, tables)?;
-                totals.push(Total { entry, view, classes, weight: 0 });
+                totals.push(ViewTotal { entry, view, classes, weight: 0 });
             }
         }
         let view = (CPU.start)(&ViewOptions { idle: true, ..options }, recording, tables)?;
-        totals.push(Total { entry: &CPU, view, classes: Class::IdleSample.into(), weight: 0 });
+        totals.push(ViewTotal { entry: &CPU, view, classes: Class::IdleSample.into(), weight: 0 });
         Ok(Self {
             reason,
             totals,
@@ -90,7 +89,7 @@ impl LeftOut {
     }
 }
 
-impl Total {
+impl ViewTotal {
     fn take(&mut self, rows: &mut Rows) {
         for (_, values) in rows.iter() {
             self.weight = self.weight.saturating_add(values[self.entry.default_column]);

@@ -9,34 +9,48 @@ use stackpipe_fields::FieldType::{CountedText, LongText, Text};
 use stackpipe_fields::{self as fields, Value};
 use stackpipe_model::{
     Class, Classes, Column, Event, EventBatch, Label, LabelValue, LabelsId, Ledger, Needs,
-    ProcessId, Result, Sample, Tables, ThreadId, Window, units,
+    NoteKind, ProcessId, Result, Rows, Sample, Tables, ThreadId, Window, units,
 };
+use stackpipe_select::event_names::{EventPair, EventTypes};
 
 use crate::Output;
 use crate::costs::began;
-use stackpipe_select::event_names::{EventPair, EventTypes};
 
 pub(crate) struct Requests {
     starts: EventTypes,
     stops: EventTypes,
-    threads: HashMap<ThreadId, Thread>,
-    /// By process and text, the thread of each open request that has a text, oldest first.
-    open_by_text: HashMap<(ProcessId, String), VecDeque<ThreadId>>,
+    threads: HashMap<ThreadId, ThreadRequests>,
+    /// The thread of each open request that has a text, oldest first.
+    open_by_text: HashMap<RequestKey, VecDeque<ThreadId>>,
     /// The union of a sample's own labels and a request's.
     unions: HashMap<(LabelsId, LabelsId), LabelsId>,
-    unlabelled: (Vec<Sample>, Vec<i64>),
+    /// Room for the samples that are being labelled.
+    unlabelled: Rows,
 }
 
 #[derive(Default)]
-struct Thread {
+struct ThreadRequests {
     /// The requests that have not stopped, innermost last.
     open: Vec<Request>,
-    /// From each time on, the labels of the innermost request.
-    edges: Vec<(i64, LabelsId)>,
+    edges: Vec<Edge>,
     has_logged_a_stop: bool,
     /// The text of a request of this thread that was ended by another thread's first stop. That
     /// stop may belong to a request from before the trace, and then the real one is still to come.
     doubtful_stop: Option<String>,
+}
+
+/// From `time` on, a thread's innermost request has `labels`.
+#[derive(Clone, Copy)]
+struct Edge {
+    time: i64,
+    labels: LabelsId,
+}
+
+/// What finds an open request from any thread of its process.
+#[derive(PartialEq, Eq, Hash)]
+struct RequestKey {
+    process: ProcessId,
+    text: String,
 }
 
 struct Request {
@@ -58,7 +72,7 @@ impl Requests {
             threads: HashMap::new(),
             open_by_text: HashMap::new(),
             unions: HashMap::new(),
-            unlabelled: Default::default(),
+            unlabelled: Rows::default(),
         })
     }
 
@@ -66,13 +80,14 @@ impl Requests {
     /// belong to their request; an event that is both ends one request and starts the next.
     pub(crate) fn around(
         &mut self,
-        (event, batch): (&Event, &EventBatch),
+        event: &Event,
+        batch: &EventBatch,
         out: &mut Output,
         view: impl FnOnce(&mut Output),
     ) {
         let has_thread = out.tables.threads[event.thread].tid.is_some();
-        let [starts, stops] =
-            [&self.starts, &self.stops].map(|types| has_thread && types.contains(event.event_type));
+        let starts = has_thread && self.starts.contains(event.event_type);
+        let stops = has_thread && self.stops.contains(event.event_type);
         if starts {
             if stops {
                 self.close_innermost(event, out.tables);
@@ -89,12 +104,13 @@ impl Requests {
     fn start(&mut self, event: &Event, text: String, tables: &mut Tables) {
         let labels = labels_of(event, &text, tables);
         if !text.is_empty() {
-            let key = (tables.threads[event.thread].process, text.clone());
+            let key =
+                RequestKey { process: tables.threads[event.thread].process, text: text.clone() };
             self.open_by_text.entry(key).or_default().push_back(event.thread);
         }
         let thread = self.threads.entry(event.thread).or_default();
         thread.open.push(Request { labels, text });
-        thread.edges.push((event.time, labels));
+        thread.edges.push(Edge { time: event.time, labels });
     }
 
     /// A stop ends the request with its text, on its own thread or else on another of its process.
@@ -103,20 +119,23 @@ impl Requests {
         let own = self.threads.entry(event.thread).or_default();
         let is_first_edge = own.edges.is_empty() && !own.has_logged_a_stop;
         own.has_logged_a_stop = true;
-        let key = (tables.threads[event.thread].process, text);
+        let key = RequestKey { process: tables.threads[event.thread].process, text };
         let holders = self.open_by_text.get(&key);
         let holder = if holders.is_some_and(|holders| holders.contains(&event.thread)) {
             Some(event.thread)
-        } else if own.doubtful_stop.take_if(|doubtful| *doubtful == key.1).is_some() {
+        } else if own.doubtful_stop.take_if(|doubtful| *doubtful == key.text).is_some() {
             return;
         } else {
             holders.and_then(|holders| holders.front().copied())
         };
-        let Some(holder) = holder else { return self.close_innermost(event, tables) };
+        let Some(holder) = holder else {
+            self.close_innermost(event, tables);
+            return;
+        };
         let thread = self.threads.entry(holder).or_default();
-        let index = thread.open.iter().rposition(|request| request.text == key.1);
+        let index = thread.open.iter().rposition(|request| request.text == key.text);
         if is_first_edge {
-            thread.doubtful_stop = Some(key.1);
+            thread.doubtful_stop = Some(key.text);
         }
         if let Some(index) = index {
             self.close(holder, index, event.time, tables);
@@ -132,8 +151,10 @@ impl Requests {
 
     fn close(&mut self, id: ThreadId, index: usize, time: i64, tables: &Tables) {
         let thread = self.threads.entry(id).or_default();
-        let key = (tables.threads[id].process, thread.open.remove(index).text);
-        thread.edges.push((time, thread.open.last().map_or(LabelsId::NONE, |inner| inner.labels)));
+        let request = thread.open.remove(index);
+        let key = RequestKey { process: tables.threads[id].process, text: request.text };
+        let labels = thread.open.last().map_or(LabelsId::NONE, |inner| inner.labels);
+        thread.edges.push(Edge { time, labels });
         let Some(holders) = self.open_by_text.get_mut(&key) else { return };
         if let Some(place) = holders.iter().position(|&holder| holder == id) {
             holders.remove(place);
@@ -150,19 +171,18 @@ impl Requests {
         earlier: i64,
         view: impl FnOnce(&mut Output) -> T,
     ) -> T {
-        let (first_sample, first_value) = (out.rows.samples.len(), out.rows.values.len());
+        let first_sample = out.rows.samples.len();
+        let first_value = out.rows.values.len();
         let result = view(out);
         if out.rows.samples.len() > first_sample {
-            let (mut samples, mut values) = std::mem::take(&mut self.unlabelled);
-            samples.extend(out.rows.samples.drain(first_sample..));
-            values.extend(out.rows.values.drain(first_value..));
-            for (sample, values) in samples.iter().zip(values.chunks(values.len() / samples.len()))
-            {
+            let mut unlabelled = std::mem::take(&mut self.unlabelled);
+            unlabelled.samples.extend(out.rows.samples.drain(first_sample..));
+            unlabelled.values.extend(out.rows.values.drain(first_value..));
+            for (sample, values) in unlabelled.iter() {
                 self.split(sample, values, earlier, out);
             }
-            samples.clear();
-            values.clear();
-            self.unlabelled = (samples, values);
+            unlabelled.clear();
+            self.unlabelled = unlabelled;
         }
         result
     }
@@ -172,8 +192,8 @@ impl Requests {
         let edges = self.threads.get(&sample.thread).map_or(&[][..], |thread| &thread.edges);
         let from =
             if sample.duration > 0 { sample.time } else { sample.time.saturating_sub(earlier) };
-        let (past, coming) = edges.split_at(edges.partition_point(|edge| edge.0 <= from));
-        let mut request = past.last().map_or(LabelsId::NONE, |edge| edge.1);
+        let (past, coming) = edges.split_at(edges.partition_point(|edge| edge.time <= from));
+        let mut request = past.last().map_or(LabelsId::NONE, |edge| edge.labels);
         let mut labelled = |request: LabelsId, tables: &mut Tables| match sample.labels {
             LabelsId::NONE => request,
             own => *self.unions.entry((own, request)).or_insert_with(|| {
@@ -182,11 +202,14 @@ impl Requests {
         };
         if sample.duration <= 0 {
             let labels = labelled(request, out.tables);
-            return out.rows.push(Sample { labels, ..*sample }, values);
+            out.rows.push(Sample { labels, ..*sample }, values);
+            return;
         }
         let Window { mut start, end } = sample.window();
-        let cuts = coming.iter().copied().take_while(|edge| edge.0 < end);
-        for (cut, next) in cuts.chain([(end, LabelsId::NONE)]) {
+        let cuts = coming.iter().copied().take_while(|edge| edge.time < end);
+        for Edge { time: cut, labels: next } in
+            cuts.chain([Edge { time: end, labels: LabelsId::NONE }])
+        {
             if cut > start {
                 let labels = labelled(request, out.tables);
                 out.rows.samples.push(Sample {
@@ -198,20 +221,22 @@ impl Requests {
                 let piece = Window { start, end: cut };
                 out.rows.values.extend(values.iter().map(|&value| sample.share(value, piece)));
             }
-            (start, request) = (cut, next);
+            start = cut;
+            request = next;
         }
     }
 
     /// Warns of requests that may have stopped on another thread. One may be cut off by the end.
     pub(crate) fn warn(&self, ledger: &mut Ledger, mut is_selected: impl FnMut(ThreadId) -> bool) {
         let selected = self.threads.iter().filter(|(id, _)| is_selected(**id));
-        let piled_up: usize = selected.map(|(_, thread)| thread.open.len().saturating_sub(1)).sum();
-        if piled_up > 0 {
-            ledger.warn(format!(
+        let unstopped: usize =
+            selected.map(|(_, thread)| thread.open.len().saturating_sub(1)).sum();
+        if unstopped > 0 {
+            ledger.warn(NoteKind::Assumed.note(format!(
                 "{} requests had no stop on their own thread, and none with their text on \
                  another, so they run to the end of the trace",
-                units::count(piled_up as u64)
-            ));
+                units::count(unstopped as u64)
+            )));
         }
     }
 }

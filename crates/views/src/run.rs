@@ -1,20 +1,23 @@
 //! Feeds a recording's events to a view.
 
 use stackpipe_model::{
-    Class, Classes, EventBatch, EventSource, Events, Ledger, Recording, Result, Rows, SampleSource,
-    Samples, Schema, Selected, StackCensus, Tables,
+    Class, Classes, Error, EventBatch, EventSource, Events, Ledger, Note, NoteKind, Recording,
+    Result, Rows, SampleSource, Samples, Schema, Selected, Setting, StackCensus, Tables,
 };
+use stackpipe_select::select;
 
+use crate::counter_samples::PMC;
+use crate::cpu::CPU;
 use crate::requests::Requests;
 use crate::{Output, VIEWS, View, ViewEntry, ViewOptions, left_out};
-use stackpipe_select::select;
 
 /// The samples of the chosen view. `events` must have been opened with [`ViewOptions::needs`].
 pub fn view<'a>(events: Events<'a>, options: &ViewOptions) -> Result<Samples<'a>> {
     let Events { recording, mut tables, mut ledger, source } = events;
     let entry = options.entry()?;
+    options.check_idle()?;
     if !entry.has_data(&recording) {
-        ledger.explain_empty(no_data(entry, &recording));
+        ledger.if_empty.insert(no_data(entry, &recording));
     }
     left_out::book(options, &recording, &tables, &mut ledger)?;
     let schema = Schema {
@@ -44,21 +47,40 @@ pub fn view<'a>(events: Events<'a>, options: &ViewOptions) -> Result<Samples<'a>
     select(Samples { schema, tables, ledger, source }, &recording.selections)
 }
 
-fn no_data(entry: &ViewEntry, recording: &Recording) -> String {
-    let (name, command, others) = (entry.name, entry.record_with, views_with_data(recording));
-    if let Some(obstacle) = entry.obstacle(recording) {
-        return format!("the trace has no samples for the {name} view: {obstacle}; {others}");
+impl ViewOptions {
+    /// Refuses to keep the idle thread in a view where that would change nothing.
+    pub fn check_idle(&self) -> Result<()> {
+        let name = self.entry()?.name;
+        if !self.idle || name == CPU.name || name == PMC.name {
+            return Ok(());
+        }
+        let cause =
+            format!("is for the views {} and {}; it has no effect on {name}", CPU.name, PMC.name);
+        Err(Error::Setting { setting: Setting::Idle, cause })
     }
-    format!("the trace has no samples for the {name} view, which `{command}` records; {others}")
+}
+
+fn no_data(entry: &ViewEntry, recording: &Recording) -> Note {
+    let lack = format!("the trace has no samples for the {} view", entry.name);
+    let why = match entry.obstacle(recording) {
+        Some(obstacle) => format!("{lack}: {obstacle}"),
+        None => format!("{lack}, which `{}` records", entry.record_with),
+    };
+    let note = NoteKind::Empty.note(format!("{why}; {}", views_with_data(recording)));
+    if VIEWS.iter().any(|view| view.has_data(recording)) {
+        return note.advise(Setting::View.advice().so("with one of them"));
+    }
+    note
 }
 
 /// Says which views have data in `recording`.
 pub fn views_with_data(recording: &Recording) -> String {
     let views = VIEWS.iter().filter(|view| view.has_data(recording));
-    match views.map(ViewEntry::usage).collect::<Vec<_>>().join(", ").as_str() {
-        "" => "no view has data".into(),
-        names => format!("views with data (--view): {names}"),
+    let names: Vec<_> = views.map(ViewEntry::usage).collect();
+    if names.is_empty() {
+        return "no view has data".into();
     }
+    format!("views with data: {}", names.join(", "))
 }
 
 struct Running<'a> {
@@ -105,7 +127,7 @@ impl Running<'_> {
                 }
             };
             match &mut self.requests {
-                Some(requests) => requests.around((event, &self.batch), out, read),
+                Some(requests) => requests.around(event, &self.batch, out, read),
                 None => read(out),
             }
             if !is_idle
@@ -123,10 +145,11 @@ impl Running<'_> {
         if self.finished {
             return Ok(false);
         }
-        self.finished = !match &mut self.requests {
+        let has_more = match &mut self.requests {
             Some(requests) => requests.label(out, 0, |out| self.view.finish(out))?,
             None => self.view.finish(out)?,
         };
+        self.finished = !has_more;
         Ok(true)
     }
 }

@@ -2,10 +2,10 @@
 
 use stackpipe_fields::{Count, Field, FieldType};
 use stackpipe_model::{Context, Cost, EventType, Grain, HeapAction, StackState};
+use stackpipe_stacks::present::Root;
 
 use crate::script_for_tests::{COMMIT, DECOMMIT, RELEASE, RESERVE, Script, lines};
 use crate::*;
-use stackpipe_stacks::present::Root;
 
 impl Script {
     fn cost(&mut self, time: i64, class: Class, names: [&str; 2], bytes: u64, duration_ns: u64) {

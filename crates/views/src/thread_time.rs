@@ -1,13 +1,14 @@
 //! The whole life of each thread: running, ready and waiting.
 
 use stackpipe_model::{
-    Class, Column, Context, Event, EventBatch, FrameId, FrameKind, Needs, Recording, Result, Tables,
+    Class, Column, Context, Event, EventBatch, FrameId, FrameKind, Needs, Note, Recording, Result,
+    Tables,
 };
+use stackpipe_scheduling::{RECORD_WITH, Scheduler, Span, Spreader, State};
 
 use crate::cpu::ContextLabels;
 use crate::waits::{SpanSamples, wakeup_warning};
 use crate::{Output, View, ViewEntry};
-use stackpipe_scheduling::{RECORD_WITH, Scheduler, Span, Spreader, State};
 
 pub(crate) const THREAD_TIME: ViewEntry = ViewEntry {
     name: "thread-time",
@@ -24,12 +25,19 @@ pub(crate) const THREAD_TIME: ViewEntry = ViewEntry {
     start: |_, recording, tables| Ok(Box::new(ThreadTime::new(recording, tables))),
 };
 
+/// A part of a thread's life that has one stack.
+#[derive(Clone, Copy)]
+pub(crate) struct Piece {
+    pub(crate) span: Span,
+    pub(crate) context: Context,
+}
+
 /// Cuts the lives of threads into pieces with stacks, and makes samples of those.
 pub(crate) struct ThreadTime {
     spreader: Spreader,
-    warning: Option<&'static str>,
+    warning: Option<Note>,
     /// Pieces that are cut, and not yet taken.
-    pub(crate) pieces: Vec<(Span, Context)>,
+    pub(crate) pieces: Vec<Piece>,
     samples: SpanSamples,
     contexts: ContextLabels,
     leaves: [FrameId; 4],
@@ -43,19 +51,19 @@ impl ThreadTime {
             pieces: Vec::new(),
             samples: SpanSamples::default(),
             contexts: ContextLabels::new(tables),
-            leaves: ["CPU", "READY", "BLOCKED TIME", "UNKNOWN TIME"]
-                .map(|name| tables.named_frame(FrameKind::Marker, name)),
+            leaves: Tables::STATES.map(|name| tables.named_frame(FrameKind::Marker, name)),
         }
     }
 
     pub(crate) fn cut(&mut self, event: &Event, tables: &Tables) {
-        self.spreader.event(event, tables, &mut |span, context| self.pieces.push((span, context)));
+        self.spreader
+            .event(event, tables, &mut |span, context| self.pieces.push(Piece { span, context }));
     }
 
     pub(crate) fn cut_the_rest(&mut self, out: &mut Output) {
-        let mut keep = |span, context| self.pieces.push((span, context));
+        let mut keep = |span, context| self.pieces.push(Piece { span, context });
         self.spreader.finish(out.tables, out.ledger, &mut keep);
-        out.ledger.warnings.extend(self.warning.map(Into::into));
+        out.ledger.warnings.extend(self.warning.take());
     }
 
     pub(crate) fn push(&mut self, span: &Span, context: Context, out: &mut Output) {
@@ -72,7 +80,9 @@ impl ThreadTime {
 
     fn push_pieces(&mut self, out: &mut Output) {
         let mut pieces = std::mem::take(&mut self.pieces);
-        pieces.drain(..).for_each(|(span, context)| self.push(&span, context, out));
+        for Piece { span, context } in pieces.drain(..) {
+            self.push(&span, context, out);
+        }
         self.pieces = pieces;
     }
 }

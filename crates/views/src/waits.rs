@@ -2,12 +2,12 @@
 
 use hashbrown::HashMap;
 use stackpipe_model::{
-    Class, Column, Event, EventBatch, FrameKind, Label, LabelValue, LabelsId, Needs, ProcessId,
-    Recording, Result, Sample, StackId, Tables,
+    Class, Column, Event, EventBatch, FrameKind, Label, LabelValue, LabelsId, Needs, Note,
+    NoteKind, ProcessId, Recording, Result, Sample, StackId, Tables,
 };
+use stackpipe_scheduling::{NO_WAKEUPS, RECORD_WITH, Scheduler, Span, State, Waker};
 
 use crate::{Output, View, ViewEntry};
-use stackpipe_scheduling::{NO_WAKEUPS, RECORD_WITH, Scheduler, Span, State, Waker};
 
 pub(crate) const BLOCKED: ViewEntry = ViewEntry {
     name: "blocked",
@@ -19,7 +19,7 @@ pub(crate) const BLOCKED: ViewEntry = ViewEntry {
     class: Class::Switch,
     record_with: RECORD_WITH,
     needs: |_| Needs::with_stacks(Class::Switch).and(Needs::only(Scheduler::classes())),
-    start: |_, recording, tables| Waits::start(Kind::Blocked, recording, tables),
+    start: |_, recording, tables| Waits::start(WaitView::Blocked, recording, tables),
 };
 
 pub(crate) const READY: ViewEntry = ViewEntry {
@@ -27,7 +27,7 @@ pub(crate) const READY: ViewEntry = ViewEntry {
     title: "Ready time",
     about: "time in which a thread could have run, but had no CPU",
     columns: &[("ready", Column::NANOSECONDS)],
-    start: |_, recording, tables| Waits::start(Kind::Ready, recording, tables),
+    start: |_, recording, tables| Waits::start(WaitView::Ready, recording, tables),
     ..BLOCKED
 };
 
@@ -37,7 +37,7 @@ pub(crate) const WAKERS: ViewEntry = ViewEntry {
     about: "time spent waiting, by the stack that waited and then the stack that woke it",
     class: Class::Ready,
     needs: |_| Needs { wakers: true, ..Needs::with_stacks(Scheduler::classes()) },
-    start: |_, recording, tables| Waits::start(Kind::Wakers, recording, tables),
+    start: |_, recording, tables| Waits::start(WaitView::Wakers, recording, tables),
     ..BLOCKED
 };
 
@@ -82,22 +82,25 @@ impl SpanSamples {
 }
 
 /// The warning that waiting includes ready time, where it does.
-pub(crate) fn wakeup_warning(recording: &Recording) -> Option<&'static str> {
+pub(crate) fn wakeup_warning(recording: &Recording) -> Option<Note> {
     let has = |class| recording.census.count(class) > 0;
-    (has(Class::Switch) && !has(Class::Ready)).then_some(NO_WAKEUPS)
+    if !has(Class::Switch) || has(Class::Ready) {
+        return None;
+    }
+    Some(NoteKind::NotRecorded.note(NO_WAKEUPS))
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Kind {
+enum WaitView {
     Blocked,
     Ready,
     Wakers,
 }
 
 struct Waits {
-    kind: Kind,
+    kind: WaitView,
     scheduler: Scheduler,
-    warning: Option<&'static str>,
+    warning: Option<Note>,
     any_time: bool,
     spans: Vec<Span>,
     samples: SpanSamples,
@@ -106,11 +109,11 @@ struct Waits {
 }
 
 impl Waits {
-    fn start(kind: Kind, recording: &Recording, tables: &Tables) -> Result<Box<dyn View>> {
+    fn start(kind: WaitView, recording: &Recording, tables: &Tables) -> Result<Box<dyn View>> {
         Ok(Box::new(Self {
             kind,
             scheduler: Scheduler::new(recording, tables),
-            warning: wakeup_warning(recording).filter(|_| kind != Kind::Wakers),
+            warning: if kind == WaitView::Wakers { None } else { wakeup_warning(recording) },
             any_time: false,
             spans: Vec::new(),
             samples: SpanSamples::default(),
@@ -122,9 +125,9 @@ impl Waits {
         let mut spans = std::mem::take(&mut self.spans);
         for span in spans.drain(..) {
             let stack = match (self.kind, span.state) {
-                (Kind::Blocked, State::Waiting) => span.stack,
-                (Kind::Ready, state) if state.is_ready() => span.stack,
-                (Kind::Wakers, State::Waiting) if self.scheduler.has_wakeups() => {
+                (WaitView::Blocked, State::Waiting) => span.stack,
+                (WaitView::Ready, state) if state.is_ready() => span.stack,
+                (WaitView::Wakers, State::Waiting) if self.scheduler.has_wakeups() => {
                     self.with_waker(span.stack, span.waker, out.tables)
                 }
                 _ => continue,
@@ -160,9 +163,10 @@ impl View for Waits {
     fn finish(&mut self, out: &mut Output) -> Result<bool> {
         self.scheduler.finish(out.tables, out.ledger, &mut |span| self.spans.push(span));
         self.push_spans(out);
-        out.ledger.warnings.extend(self.warning.map(Into::into));
-        if !self.any_time && self.scheduler.window().duration() > 0 && self.kind != Kind::Wakers {
-            let state = if self.kind == Kind::Ready { "ready" } else { "waiting" };
+        out.ledger.warnings.extend(self.warning.take());
+        if !self.any_time && self.scheduler.window().duration() > 0 && self.kind != WaitView::Wakers
+        {
+            let state = if self.kind == WaitView::Ready { "ready" } else { "waiting" };
             let why = format!("no thread was {state} between the first switch and the last");
             out.ledger.explain_empty(why);
         }

@@ -39,6 +39,15 @@ fn a_thread_may_have_run_in_the_gap_of_another_cpu() {
 }
 
 #[test]
+fn a_thread_that_no_switch_names_is_unknown_only_in_a_gap() {
+    let mut script = gap_on_one_cpu();
+    script.thread(40, 400);
+    for trace in both(&script) {
+        assert_eq!(states(&trace, 400), [0, 0, 4000, 4000]);
+    }
+}
+
+#[test]
 fn a_wake_up_after_a_gap_shows_that_the_thread_was_waiting() {
     let mut script = gap_on_one_cpu();
     wait(&mut script, 1500, 0, 44);

@@ -2,20 +2,21 @@
 
 use std::io::Write;
 
+use stackpipe_model::{Ledger, Result};
+use stackpipe_report::table::{Table, write_json};
+
 use crate::stats::{Activity, Machine};
 use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
-use stackpipe_model::{Ledger, Result};
 
-use super::{Report, Row, tables};
-use stackpipe_report::table::{Table, write_json};
+use super::{ScheduleReport, TaskRow, tables};
 
 #[derive(Serialize)]
 struct Document<'a> {
     #[serde(flatten)]
     head: Value,
     #[serde(flatten)]
-    rows: Rows<'a>,
+    rows: JsonRows<'a>,
     #[serde(skip_serializing_if = "Option::is_none")]
     reasons: Option<Table>,
     #[serde(flatten)]
@@ -31,16 +32,16 @@ struct Delays {
 }
 
 /// The threads or processes under their key. Each becomes an object only when its turn comes.
-struct Rows<'a>(&'a Report<'a>);
+struct JsonRows<'a>(&'a ScheduleReport<'a>);
 
-impl Serialize for Rows<'_> {
+impl Serialize for JsonRows<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
         let objects: Vec<_> = self.0.rows().into_iter().map(|row| Object(self.0, row)).collect();
         serializer.collect_map([(self.0.row_noun(), objects)])
     }
 }
 
-struct Object<'a>(&'a Report<'a>, Row<'a>);
+struct Object<'a>(&'a ScheduleReport<'a>, TaskRow<'a>);
 
 impl Serialize for Object<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
@@ -54,7 +55,7 @@ impl Serialize for Object<'_> {
     }
 }
 
-impl Report<'_> {
+impl ScheduleReport<'_> {
     /// Writes everything as one JSON object.
     pub fn write_json(&self, out: &mut dyn Write, ledger: &Ledger) -> Result<()> {
         let total = self.stats.total();
@@ -65,7 +66,7 @@ impl Report<'_> {
         };
         let document = Document {
             head: self.head(&total),
-            rows: Rows(self),
+            rows: JsonRows(self),
             reasons: self.reasons.then(|| tables::reasons_of(&total)),
             delays: self.options.delays.map(delays),
             recordings: self.stats.machines.iter().map(machine).collect(),
@@ -74,8 +75,9 @@ impl Report<'_> {
     }
 
     fn head(&self, total: &Activity) -> Value {
-        let (machines, time, latency) =
-            (&self.stats.machines, self.stats.time(), total.latencies.summary());
+        let machines = &self.stats.machines;
+        let time = self.stats.time();
+        let latency = total.latencies.summary();
         let durations = machines.iter().map(|machine| machine.window.duration());
         json!({
             "start_ns": machines.iter().map(|machine| machine.window.start).min(),
@@ -86,9 +88,9 @@ impl Report<'_> {
             "busy_ns": time.busy,
             "idle_ns": time.idle,
             "unknown_ns": time.unknown,
-            "ready_p50_ns": latency.map(|[p50, ..]| p50),
-            "ready_p99_ns": latency.map(|[_, p99, _]| p99),
-            "ready_max_ns": latency.map(|[.., max]| max),
+            "ready_p50_ns": latency.map(|it| it.p50),
+            "ready_p99_ns": latency.map(|it| it.p99),
+            "ready_max_ns": latency.map(|it| it.max),
             "smt": self.options.smt,
             "notes": self.notes(),
         })

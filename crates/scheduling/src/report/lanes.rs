@@ -2,15 +2,16 @@
 
 use std::io::{self, Write};
 
-use crate::stats::{Activity, Machine, Task, Usage};
-use plotters::prelude::*;
 use stackpipe_model::{Result, units};
-
-use super::{Report, Row, text};
 use stackpipe_report::chart::{
     Area, Drawn, FONT, LEGEND_WIDTH, MARGIN, Panel, Series, Shape, Unit, WIDTH, Y_LABEL_WIDTH,
     shortened,
 };
+
+use crate::stats::{Activity, Machine, Task, Usage};
+use plotters::prelude::*;
+
+use super::{ScheduleReport, TaskRow, text};
 
 /// The columns of a lane: one per pixel under the plot of CPU use.
 pub const LANE_COLUMNS: usize = (WIDTH - LEGEND_WIDTH - Y_LABEL_WIDTH - 2 * MARGIN) as usize;
@@ -28,7 +29,7 @@ const STATES: [(&str, RGBColor); 4] = [
     ("unknown", RGBColor(0x9a, 0x9a, 0x9a)),
 ];
 
-impl Report<'_> {
+impl ScheduleReport<'_> {
     /// Writes the picture. The figures must have lanes of [`LANE_COLUMNS`].
     pub fn write_svg(&self, out: &mut dyn Write) -> Result<()> {
         let (rows, footer) = (self.rows(), self.footer());
@@ -48,7 +49,7 @@ impl Report<'_> {
         self.left_out().into_iter().chain(overlaid).chain(notes).collect()
     }
 
-    fn draw(&self, page: Area, rows: &[Row], footer: &[String]) -> Drawn {
+    fn draw(&self, page: Area, rows: &[TaskRow], footer: &[String]) -> Drawn {
         page.fill(&WHITE)?;
         let mut rest = page.clone();
         for machine in &self.stats.machines {

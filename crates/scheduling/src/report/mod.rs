@@ -7,18 +7,19 @@ mod text;
 
 use std::io::Write;
 
-use crate::NO_WAKEUPS;
-use crate::stats::{Activity, Machine, Options, Order, Stats, Task};
 use stackpipe_model::Result;
+
+use crate::NO_WAKEUPS;
+use crate::stats::{Activity, Machine, Order, Stats, StatsOptions, Task};
 
 pub use lanes::LANE_COLUMNS;
 
 /// Scheduling figures, and how to show them.
-pub struct Report<'a> {
+pub struct ScheduleReport<'a> {
     /// The figures.
     pub stats: &'a Stats,
     /// How they were gathered.
-    pub options: &'a Options,
+    pub options: &'a StatsOptions,
     /// The order of the rows.
     pub order: Order,
     /// The most rows to show.
@@ -27,21 +28,21 @@ pub struct Report<'a> {
     pub reasons: bool,
 }
 
-type Row<'a> = (&'a Task, &'a Activity);
+type TaskRow<'a> = (&'a Task, &'a Activity);
 
-impl Report<'_> {
+impl ScheduleReport<'_> {
     /// Writes one table: the delays, CPU use or reasons if they were asked for, else the threads.
     pub fn write_csv(&self, out: &mut dyn Write) -> Result<()> {
         match self.options {
-            Options { delays: Some(_), .. } => self.delay_table(),
-            Options { every: Some(_), .. } => tables::usage_of(&self.stats.machines),
+            StatsOptions { delays: Some(_), .. } => self.delay_table(),
+            StatsOptions { every: Some(_), .. } => tables::usage_of(&self.stats.machines),
             _ if self.reasons => self.reason_table(&self.rows()),
             _ => self.task_table(&self.rows()),
         }
         .write_csv(out)
     }
 
-    fn rows(&self) -> Vec<Row<'_>> {
+    fn rows(&self) -> Vec<TaskRow<'_>> {
         let mut rows = self.stats.ranked(self.order);
         rows.truncate(self.top);
         rows
@@ -58,11 +59,16 @@ impl Report<'_> {
         const UNKNOWN: &str = "unknown time is charged to nobody: a CPU recorded no switch, or \
                                records are missing";
         let lacks_wakeups = |machine: &Machine| machine.switches > 0 && !machine.has_wakeups;
-        let notes = [
-            (self.stats.machines.iter().any(lacks_wakeups), NO_WAKEUPS),
-            (self.stats.time().unknown > 0, UNKNOWN),
-            (self.options.smt, SMT),
-        ];
-        notes.into_iter().filter_map(|(applies, note)| applies.then_some(note)).collect()
+        let mut notes = Vec::new();
+        if self.stats.machines.iter().any(lacks_wakeups) {
+            notes.push(NO_WAKEUPS);
+        }
+        if self.stats.time().unknown > 0 {
+            notes.push(UNKNOWN);
+        }
+        if self.options.smt {
+            notes.push(SMT);
+        }
+        notes
     }
 }

@@ -2,11 +2,12 @@
 
 use std::cmp::Reverse;
 
+use stackpipe_report::table::{Cell, Table};
+
 use crate::Span;
 use crate::stats::{Activity, Machine, Task};
 
-use super::{Report, Row};
-use stackpipe_report::table::{Cell, Table};
+use super::{ScheduleReport, TaskRow};
 
 /// A column's key for programs, and its heading for people.
 type Column = (&'static str, &'static str);
@@ -14,11 +15,11 @@ type Column = (&'static str, &'static str);
 const TASK: [Column; 3] = [("process", "Process"), ("pid", "PID"), ("tid", "TID")];
 const REASON: [Column; 3] = [("reason", "Reason"), ("count", "Waits"), ("waiting_ns", "Time")];
 
-impl Report<'_> {
-    pub(super) fn task_table(&self, rows: &[Row]) -> Table {
+impl ScheduleReport<'_> {
+    pub(super) fn task_table(&self, rows: &[TaskRow]) -> Table {
         let (smt, by_process) = (self.options.smt, self.options.by_process);
         let any =
-            |test: fn(&Row) -> bool, heading| if rows.iter().any(test) { heading } else { "" };
+            |test: fn(&TaskRow) -> bool, heading| if rows.iter().any(test) { heading } else { "" };
         let only = |applies: bool, column: Column| if applies { column } else { ("", "") };
         let mut table = Table::new([
             TASK[0],
@@ -46,8 +47,9 @@ impl Report<'_> {
         let all_time = self.stats.time().all() as f64;
         for (task, row) in rows {
             let latency = row.latencies.summary();
-            let [p50, p99, max] =
-                [0, 1, 2].map(|at| latency.map(|times| Cell::Nanoseconds(times[at])).into());
+            let p50 = latency.map(|it| Cell::Nanoseconds(it.p50)).into();
+            let p99 = latency.map(|it| Cell::Nanoseconds(it.p99)).into();
+            let max = latency.map(|it| Cell::Nanoseconds(it.max)).into();
             table.push(task_cells(task).into_iter().chain([
                 Cell::Count(row.threads),
                 Cell::Nanoseconds(row.running),
@@ -69,7 +71,7 @@ impl Report<'_> {
         table
     }
 
-    pub(super) fn reason_table(&self, rows: &[Row]) -> Table {
+    pub(super) fn reason_table(&self, rows: &[TaskRow]) -> Table {
         let tid = if self.options.by_process { ("", "") } else { TASK[2] };
         let mut table = Table::new([TASK[0], TASK[1], tid].into_iter().chain(REASON));
         for (task, activity) in rows {

@@ -2,13 +2,14 @@
 
 use std::io::Write;
 
-use crate::stats::{Activity, CpuTime, Machine, Usage};
 use stackpipe_model::Result;
 use stackpipe_model::units::{count, duration, percent};
 
-use super::{Report, tables};
+use crate::stats::{Activity, CpuTime, Machine, Usage};
 
-impl Report<'_> {
+use super::{ScheduleReport, tables};
+
+impl ScheduleReport<'_> {
     /// Writes the report as text.
     pub fn write_text(&self, out: &mut dyn Write) -> Result<()> {
         for machine in &self.stats.machines {
@@ -19,7 +20,8 @@ impl Report<'_> {
             writeln!(out, "In all:   {switches} switches, {}", shares(self.stats.time()))?;
         }
         let (rows, total) = (self.rows(), self.stats.total());
-        if let Some([p50, p99, max]) = total.latencies.summary().map(|times| times.map(duration)) {
+        if let Some(latency) = total.latencies.summary() {
+            let [p50, p99, max] = [latency.p50, latency.p99, latency.max].map(duration);
             writeln!(out, "Ready:    latency p50 {p50}, p99 {p99}, maximum {max}")?;
         }
         for note in self.notes() {

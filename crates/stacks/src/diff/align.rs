@@ -1,6 +1,6 @@
 //! Finds the weight that all runs can be compared by.
 
-use stackpipe_model::{Column, Error, Profile, Result, Schema};
+use stackpipe_model::{Column, Error, NoteKind, Profile, Result, Schema, Setting};
 
 use crate::merge::Sampled;
 
@@ -25,12 +25,13 @@ pub(super) fn agree_on_column(
     for (run, column) in runs.iter_mut().zip(&picked) {
         let both = format!("{} ({}) and {} ({})", first.name, first.unit, column.name, column.unit);
         if column.unit != first.unit {
-            return Err(Error::Refused(format!(
-                "{both} are different units and cannot be compared; pick a weight that all inputs \
-                 have with --value"
-            )));
-        } else if column.name != first.name {
-            run.ledger.warn(format!("{both} are compared as if they measured the same"));
+            let cause = format!("{both} are different units and cannot be compared");
+            let advice = Setting::Value.to("NAME").so("for a weight that all inputs have");
+            return Err(Error::Refused(cause).advise(advice));
+        }
+        if column.name != first.name {
+            let text = format!("{both} are compared as if they measured the same");
+            run.ledger.warn(NoteKind::Mismatch.note(text));
             let index = run.schema.column(wanted)?;
             run.schema.columns[index].name.clone_from(&first.name);
         }
@@ -40,12 +41,10 @@ pub(super) fn agree_on_column(
 
 /// The column to compare in the merged runs, if their sampling intervals differ.
 pub(super) fn amount_of_samples(merged: &Schema) -> Result<usize> {
-    match Sampled::of(&merged.columns) {
-        Some(sampled) => Ok(sampled.amount),
-        None => Err(Error::Refused(
-            "sampling intervals differ, and some runs do not say what a sample stands for; give \
-             traces or streams of one view, or compare ticks with --value samples"
-                .into(),
-        )),
+    if let Some(sampled) = Sampled::of(&merged.columns) {
+        return Ok(sampled.amount);
     }
+    let cause = "sampling intervals differ, and some runs do not say what a sample stands for, as \
+                 traces and streams of one view do";
+    Err(Error::Refused(cause.into()).advise(Setting::Value.to("samples").so("to compare ticks")))
 }

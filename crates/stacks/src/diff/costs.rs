@@ -1,20 +1,19 @@
 //! The costs that the gate tests, in every run.
 
-use stackpipe_model::{Column, Result, TextId};
+use stackpipe_model::{Column, Result, Schema, TextId};
 
-use super::gate::Measure;
-use super::noise::{Series, mean};
-use super::{Comparison, Sides};
+use super::Comparison;
+use super::noise::{Measure, RunCosts, mean};
+use super::sides::Sides;
 use crate::merge::Sampled;
+use crate::percent::Percent;
 use crate::tally::WideCost;
-use crate::transform::Percent;
-use stackpipe_views::ViewOptions;
 
 /// One cost to test.
 pub(super) struct Tested {
     /// The function; none for the whole run, and for samples without a stack.
     pub name: TextId,
-    pub series: Series,
+    pub series: RunCosts,
 }
 
 /// The column that says how many samples are behind the compared weight.
@@ -31,8 +30,7 @@ impl Comparison {
         let whole_count = |name: &str| {
             schema.columns.iter().position(|column| *column == Column::new(name, Column::COUNT))
         };
-        let allocation_ticks = ViewOptions { view: Some("gc-alloc".into()), ..Default::default() };
-        if allocation_ticks.title().is_ok_and(|title| title == schema.title) {
+        if schema.title == Schema::GC_ALLOC {
             return whole_count("count").map(|column| Counts { column, is_known: true });
         }
         let column = whole_count("samples")?;
@@ -63,7 +61,9 @@ impl Comparison {
         let mut all = Vec::new();
         for (at, (name, costs)) in costs.iter().enumerate() {
             let is_leaf = costs.iter().all(|cost| cost.own == cost.total);
-            for &measure in &[Measure::Own, Measure::Total][..if is_leaf { 1 } else { 2 }] {
+            let measures: &[_] =
+                if is_leaf { &[Measure::Own] } else { &[Measure::Own, Measure::Total] };
+            for &measure in measures {
                 let pick =
                     |it: &WideCost| if measure == Measure::Own { it.own } else { it.total } as f64;
                 let values = self.scaled(costs.iter().map(pick), 1);
@@ -75,11 +75,11 @@ impl Comparison {
                 let sampling = variances.get(at).map_or_else(Sides::default, |(_, variances)| {
                     self.scaled(variances.iter().map(pick), 2).map(|it| mean(&it))
                 });
-                all.push(Tested { name: *name, series: Series { measure, values, sampling } });
+                all.push(Tested { name: *name, series: RunCosts { measure, values, sampling } });
             }
         }
         if !self.normalize {
-            let series = Series {
+            let series = RunCosts {
                 measure: Measure::Run,
                 values: self.scaled(self.totals.iter().map(|&total| total as f64), 1),
                 sampling: counts.map(|it| self.variance_of_totals(it)).unwrap_or_default(),

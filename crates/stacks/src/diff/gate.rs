@@ -6,13 +6,14 @@
 use std::cmp::Reverse;
 
 use hashbrown::HashMap;
-use stackpipe_model::{FrameId, FrameKind, Result, TextId};
+use stackpipe_model::{FrameId, FrameKind, NoteKind, Result, Setting, TextId};
 
+use super::Comparison;
 use super::costs::Tested;
-use super::noise::{Standard, mean};
-use super::{Comparison, Sides};
+use super::noise::{Measure, Noise, Standard, mean};
+use super::sides::Sides;
+use crate::percent::Percent;
 use crate::rewrite::descend;
-use crate::transform::Percent;
 
 /// In a short recording, chance moves a few percent of the samples between functions. Sampling that
 /// is known therefore excuses growth past the budget, up to this many times [`Gate::min_share`].
@@ -26,28 +27,6 @@ pub struct Gate {
     /// A function's cost is tested if it is above this share of the total, on either side. It
     /// matters, whatever the spread of the runs, if it is over budget by this share of the total.
     pub min_share: Percent,
-}
-
-/// Where the estimate of noise came from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Noise {
-    /// The spread between the runs of a side.
-    Runs,
-    /// The number of samples.
-    Samples,
-    /// Nowhere: there is one run a side, and its weights are not known to be samples.
-    Unknown,
-}
-
-/// Which cost was tested.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Measure {
-    /// That of the whole run.
-    Run,
-    /// A function's self weight.
-    Own,
-    /// A function's total weight.
-    Total,
 }
 
 /// The three verdicts, from best to worst.
@@ -135,7 +114,7 @@ impl Comparison {
     pub fn judge(&mut self, gate: Gate) -> Result<Verdict> {
         // A recording that failed must not pass for a fast one.
         if let Some(why) = self.empty_run() {
-            return Err(self.refuse(&why, "so --fail-over has nothing to judge"));
+            return Err(self.refuse(&why, "so the gate has nothing to judge"));
         }
         let costs = self.costs(gate.min_share)?;
         let all: Vec<_> = costs.iter().map(|cost| &cost.series).collect();
@@ -146,7 +125,9 @@ impl Comparison {
         let mut findings = Vec::new();
         let mut within_noise = 0;
         for Tested { name, series } in &costs {
-            let (cost, levels, measure) = (series.means(), standard.levels(series), series.measure);
+            let cost = series.means();
+            let levels = standard.levels(series);
+            let measure = series.measure;
             if cost.after > levels.budget && cost.after <= levels.allowed {
                 within_noise += 1;
             }
@@ -183,10 +164,12 @@ impl Comparison {
             undecided: self.list(&findings, Decision::CannotTell),
         };
         if verdict.noise == Noise::Unknown && verdict.decision() != Decision::Pass {
-            self.profile.ledger.warn(
-                "one run a side of these weights does not show their noise; give several runs \
-                 with --before and --after",
-            );
+            let text = "one run a side of these weights does not show their noise";
+            let note = NoteKind::Assumed
+                .note(text)
+                .advise(Setting::Before.advice().so("with several runs"))
+                .advise(Setting::After.advice().so("with several"));
+            self.profile.ledger.warn(note);
         }
         Ok(verdict)
     }

@@ -10,26 +10,29 @@ mod names;
 mod noise;
 pub mod report;
 mod roots;
+mod sides;
 mod statistics;
 
 use std::cmp::Reverse;
 
 use stackpipe_model::{
-    Column, Error, Grain, Ledger, Note, Profile, Result, Rows, Sample, Schema, Tables, TextId,
-    TimeGrain,
+    Column, Error, Grain, Ledger, Note, NoteKind, Profile, Result, Rows, Sample, Schema, Tables,
+    TextId, TimeGrain,
 };
 
 use crate::merge::Merger;
 use crate::present::{Presentation, Root, present};
 use crate::rewrite::add_up;
-use crate::tally::{Cost, Tally, WideCost, for_each_slice};
+use crate::tally::{FrameCost, NameTally, WideCost, for_each_slice};
 use crate::transform::Transforms;
 
-pub use gate::{Decision, Gate, Growth, Measure, Noise, Verdict};
+pub use gate::{Decision, Gate, Growth, Verdict};
+pub use noise::{Measure, Noise};
+pub use sides::Sides;
 
 /// How runs are compared.
 #[derive(Clone, Debug, Default)]
-pub struct Options {
+pub struct DiffOptions {
     /// The name of the weight; none for the default one.
     pub value: Option<String>,
     /// Compare shares: scale every run to the mean total of the runs after.
@@ -40,7 +43,7 @@ pub struct Options {
     pub presentation: Presentation,
 }
 
-impl Options {
+impl DiffOptions {
     /// The grain at which each run is to be read.
     pub fn grain(&self) -> Grain {
         self.transforms.refine(self.root_grain())
@@ -48,29 +51,6 @@ impl Options {
 
     fn root_grain(&self) -> Grain {
         Root::refine(&self.presentation.roots, Grain::COARSE)
-    }
-}
-
-/// A value for each side.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Sides<T> {
-    /// Before the change.
-    pub before: T,
-    /// After it.
-    pub after: T,
-}
-
-impl<T> Sides<T> {
-    /// `convert` of each side.
-    pub fn map<U>(self, mut convert: impl FnMut(T) -> U) -> Sides<U> {
-        Sides { before: convert(self.before), after: convert(self.after) }
-    }
-}
-
-impl Sides<i64> {
-    /// After less before.
-    pub fn change(self) -> i64 {
-        self.after.saturating_sub(self.before)
     }
 }
 
@@ -115,11 +95,11 @@ pub struct Change {
 }
 
 impl Comparison {
-    /// Lines up `runs`, which were added up at [`Options::grain`]. Each side needs at least one.
+    /// Lines up `runs`, which were added up at [`DiffOptions::grain`]. Each side needs at least one.
     /// `review` sees the transformed runs and their column before they are presented, and may warn.
     pub fn new(
         mut runs: Sides<Vec<Profile>>,
-        options: &Options,
+        options: &DiffOptions,
         review: impl Fn(&Profile, usize) -> Option<Note>,
     ) -> Result<Self> {
         let counts = Sides { before: runs.before.len(), after: runs.after.len() };
@@ -135,7 +115,9 @@ impl Comparison {
         let by_run = |grain| Grain { time: TimeGrain::Slices(1), ..grain };
         let mut merger = Merger::new(by_run(options.grain()));
         for (number, mut run) in (0..).zip(runs) {
-            run.rows.samples.iter_mut().for_each(|sample| sample.time = number);
+            for sample in &mut run.rows.samples {
+                sample.time = number;
+            }
             merger.add(run)?;
         }
         let intervals_differ = merger.intervals_differ();
@@ -157,17 +139,18 @@ impl Comparison {
             *total = total.checked_add(values[column]).ok_or(Error::Overflow)?;
         }
         let after: f64 = totals[counts.before..].iter().map(|&total| total as f64).sum();
-        let (target, normalize) = (after / counts.after as f64, options.normalize);
+        let target = after / counts.after as f64;
+        let normalize = options.normalize;
         let scale = |&total: &i64| if normalize { target / total as f64 } else { 1.0 };
         let scales = totals.iter().map(scale).collect();
-        let mut this = Self { profile, column, runs: counts, totals, scales, normalize };
-        if let Some(why) = this.empty_run() {
+        let mut comparison = Self { profile, column, runs: counts, totals, scales, normalize };
+        if let Some(why) = comparison.empty_run() {
             if options.normalize {
-                return Err(this.refuse(&why, "so it has no shares to compare"));
+                return Err(comparison.refuse(&why, "so it has no shares to compare"));
             }
-            this.profile.ledger.warn(why);
+            comparison.profile.ledger.warn(NoteKind::Empty.note(why));
         }
-        Ok(this)
+        Ok(comparison)
     }
 
     /// Names the first run that has no weight, if any.
@@ -181,8 +164,19 @@ impl Comparison {
 
     fn refuse(&self, cause: &str, consequence: &str) -> Error {
         let Ledger { if_empty, warnings, .. } = &self.profile.ledger;
-        let notes: String = if_empty.iter().chain(warnings).map(|why| format!("; {why}")).collect();
-        Error::Refused(format!("{cause}, {consequence}{notes}"))
+        let notes = || if_empty.iter().chain(warnings);
+        let mut text = format!("{cause}, {consequence}");
+        for note in notes().filter(|note| note.setting.is_none()) {
+            text += &format!("; {}", note.text);
+        }
+        // An error is about one setting at most, and begins with it.
+        let error = match notes().find(|note| note.setting.is_some()) {
+            Some(Note { setting: Some(setting), text: effect, .. }) => {
+                Error::Setting { setting: *setting, cause: format!("{effect}; {text}") }
+            }
+            _ => Error::Refused(text),
+        };
+        notes().flat_map(|note| note.advice.clone()).fold(error, Error::advise)
     }
 
     fn sides<'a, T>(&self, per_run: &'a [T]) -> Sides<&'a [T]> {
@@ -202,7 +196,7 @@ impl Comparison {
     ) -> Result<Vec<(TextId, Vec<C>)>> {
         let tables = &self.profile.tables;
         let name_of = |stack| tables.frames[tables.stacks.frame(stack)].function;
-        let mut tally = Tally::new(&tables.stacks, tables.texts.count(), name_of);
+        let mut tally = NameTally::new(&tables.stacks, tables.texts.count(), name_of);
         let mut costs = vec![Vec::new(); tables.texts.count()];
         for_each_slice(&self.profile, |run, rows| {
             for (name, cost) in tally.of(rows.iter().map(|(stack, it)| (*stack, weight(it)))) {
@@ -244,11 +238,11 @@ impl Comparison {
                 }
             })
         };
-        let costs = match with_rows {
-            true => self.per_function(|values| values[self.column].into(), WideCost::narrow)?,
-            false => Vec::new(),
-        };
-        let change = |(name, costs): (TextId, Vec<Cost>)| Change {
+        let mut costs = Vec::new();
+        if with_rows {
+            costs = self.per_function(|values| values[self.column].into(), WideCost::narrow)?;
+        }
+        let change = |(name, costs): (TextId, Vec<FrameCost>)| Change {
             name: self.name(name).into(),
             own: mean(costs.iter().map(|cost| cost.own).collect()),
             total: mean(costs.iter().map(|cost| cost.total).collect()),
@@ -274,27 +268,35 @@ impl Comparison {
         let Self { runs, column, .. } = self;
         let mut scales = self.scales;
         let more_runs = runs.after as f64 / runs.before as f64;
-        scales[..runs.before].iter_mut().for_each(|scale| *scale *= more_runs);
+        for scale in &mut scales[..runs.before] {
+            *scale *= more_runs;
+        }
         let is_exact = scales.iter().all(|&scale| scale == 1.0);
         let profile = self.profile;
 
         // What rounding leaves over goes to the next row in tree order, so that every subtree,
         // and the total, is right to within one unit.
-        let order = match is_exact {
-            true => (0..profile.rows.samples.len() as u32).collect(),
-            false => profile.sorted_rows(),
+        let order = if is_exact {
+            (0..profile.rows.samples.len() as u32).collect()
+        } else {
+            profile.sorted_rows()
         };
-        let (mut rows, mut left_over) = (Rows::default(), [0.0; 2]);
+        let mut rows = Rows::default();
+        let mut left_over = Sides { before: 0.0, after: 0.0 };
         for row in order {
             let Sample { stack, time: run, .. } = profile.rows.samples[row as usize];
-            let (side, scale) = (usize::from(run as usize >= runs.before), scales[run as usize]);
+            let is_before = (run as usize) < runs.before;
+            let scale = scales[run as usize];
             let mut weight = profile.rows.values(row as usize)[column];
             if scale != 1.0 {
-                let exact = weight as f64 * scale + left_over[side];
+                let left_over =
+                    if is_before { &mut left_over.before } else { &mut left_over.after };
+                let exact = weight as f64 * scale + *left_over;
                 weight = (exact + 0.5).floor() as i64;
-                left_over[side] = exact - weight as f64;
+                *left_over = exact - weight as f64;
             }
-            let values = [[weight, 0, weight.saturating_neg()], [0, weight, weight]][side];
+            let values =
+                if is_before { [weight, 0, weight.saturating_neg()] } else { [0, weight, weight] };
             rows.push(Sample { stack, ..Sample::default() }, &values);
         }
         let named =

@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 
 use hashbrown::HashMap;
 use regex::Regex;
-use stackpipe_model::{Frame, FrameId, FrameKind, Interner, NameStyle, Profile};
+use stackpipe_model::{Frame, FrameId, FrameKind, Interner, NameStyle, NoteKind, Profile};
 
 use super::roots::RootNames;
 use crate::rewrite::rewrite;
@@ -27,10 +27,10 @@ static GENERATED_CLASS: LazyLock<Regex> = LazyLock::new(|| {
 /// modules becomes one frame.
 pub(super) fn line_up(profile: &mut Profile, roots: &RootNames, whole: &BTreeSet<String>) {
     if !whole.is_empty() {
-        profile.ledger.warn(format!(
+        profile.ledger.warn(NoteKind::Mismatch.note(format!(
             "only some runs have symbols for these modules, so each is compared as a whole: {}",
             Vec::from_iter(whole.iter().map(String::as_str)).join(", ")
-        ));
+        )));
     }
     rename(profile, |name| {
         if let Some(root) = roots.without_id(name) {

@@ -3,10 +3,9 @@
 //! Each cost is tested for `after - (1 + budget) * before > 0`, one-sided. The chance of a false
 //! alarm is shared out among all the tests (Bonferroni).
 
-use super::Sides;
-use super::gate::{Measure, Noise};
+use super::sides::Sides;
 use super::statistics::{NORMAL, Prior, critical_t};
-use crate::transform::Percent;
+use crate::percent::Percent;
 
 /// The chance of any alarm, if every cost grew by exactly the budget.
 const FALSE_ALARMS: f64 = 0.01;
@@ -16,15 +15,37 @@ const ENOUGH_FREEDOM: u32 = 8;
 /// Fewer runs are therefore also judged as if they were enough, and had at least this spread.
 const CAUTIOUS_SPREAD: f64 = 0.05;
 
+/// Where the estimate of noise came from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Noise {
+    /// The spread between the runs of a side.
+    Runs,
+    /// The number of samples.
+    Samples,
+    /// Nowhere: there is one run a side, and its weights are not known to be samples.
+    Unknown,
+}
+
+/// Which cost was tested.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Measure {
+    /// That of the whole run.
+    Run,
+    /// A function's self weight.
+    Own,
+    /// A function's total weight.
+    Total,
+}
+
 /// One cost in every run.
-pub(super) struct Series {
+pub(super) struct RunCosts {
     pub measure: Measure,
     pub values: Sides<Vec<f64>>,
     /// The variance of one run's value that would come from sampling.
     pub sampling: Sides<f64>,
 }
 
-impl Series {
+impl RunCosts {
     pub fn means(&self) -> Sides<f64> {
         Sides { before: mean(&self.values.before), after: mean(&self.values.after) }
     }
@@ -73,7 +94,7 @@ pub(super) struct Standard {
 
 impl Standard {
     /// `is_sampled` says that the sampling variances are known to be real.
-    pub fn new(all: &[&Series], runs: Sides<usize>, budget: Percent, is_sampled: bool) -> Self {
+    pub fn new(all: &[&RunCosts], runs: Sides<usize>, budget: Percent, is_sampled: bool) -> Self {
         let freedom = (runs.before + runs.after - 2) as u32;
         let noise = match (freedom, is_sampled) {
             (1.., _) => Noise::Runs,
@@ -102,13 +123,13 @@ impl Standard {
         self.noise
     }
 
-    pub fn levels(&self, series: &Series) -> Levels {
+    pub fn levels(&self, series: &RunCosts) -> Levels {
         self.levels_at(series, series.means().after)
     }
 
     /// The lowest mean after the change that would be a regression. Noise grows with the cost, so
     /// this is the level that just allows itself; with very noisy runs there is none.
-    pub fn lowest_regression(&self, series: &Series) -> Option<f64> {
+    pub fn lowest_regression(&self, series: &RunCosts) -> Option<f64> {
         const MOST_STEPS: usize = 300;
         let mut level = self.levels(series).budget;
         for _ in 0..MOST_STEPS {
@@ -122,7 +143,7 @@ impl Standard {
     }
 
     /// The levels, had the runs after the change been scaled to the mean `after`.
-    fn levels_at(&self, series: &Series, after: f64) -> Levels {
+    fn levels_at(&self, series: &RunCosts, after: f64) -> Levels {
         let cost = series.means();
         let scale = if cost.after == 0.0 { 1.0 } else { (after / cost.after).abs() };
         let budget = cost.before + self.budget.of(cost.before.abs());

@@ -2,14 +2,14 @@
 
 use std::io::Write;
 
-use crate::diff::{Change, Changes, Decision, Growth, Measure, Noise, Sides, Verdict};
-use serde::Serialize;
 use stackpipe_model::{Ledger, Result, units};
-use stackpipe_text::escape;
-
 use stackpipe_report::table::{
     Cell, JsonCell, Table, capitalized, unit_suffix, write_json, write_left_out,
 };
+use stackpipe_text::escape;
+
+use crate::diff::{Change, Changes, Decision, Growth, Measure, Noise, Sides, Verdict};
+use serde::Serialize;
 
 /// What changed, and what the gate made of it.
 pub struct Diff<'a> {

@@ -10,7 +10,7 @@ use hashbrown::{HashMap, HashSet};
 use regex::Regex;
 use stackpipe_model::{FrameId, Profile, Tables};
 
-use super::Sides;
+use super::sides::Sides;
 use crate::rewrite::descend;
 
 /// The id in `app.exe (40)`, and in PerfView's roots, which go on with arguments or CPU time.
@@ -47,7 +47,7 @@ impl RootNames {
             let thread = profile.tables.thread_title(thread);
             let bare_process = stem(&process).unwrap_or(&process).to_owned();
             let bare_thread = stem(&thread).unwrap_or(&thread).to_owned();
-            // `--by thread` puts both in one name.
+            // A ranking of threads puts both in one name.
             self.0.insert(format!("{process} {thread}"), format!("{bare_process} {bare_thread}"));
             self.0.insert(process, bare_process);
             self.0.insert(thread, bare_thread);
@@ -80,7 +80,8 @@ impl RootNames {
 
 /// The frames that have nothing but possible processes and threads above them, and on which sides.
 fn frames_at_the_root(profile: &Profile, runs_before: usize) -> HashMap<FrameId, Sides<bool>> {
-    let (tables, stacks) = (&profile.tables, &profile.tables.stacks);
+    let tables = &profile.tables;
+    let stacks = &tables.stacks;
     let mut found: HashMap<_, Sides<bool>> = HashMap::new();
     if !tables.frames.iter().any(|(frame, _)| stem(plain_name(tables, frame)).is_some()) {
         return found;

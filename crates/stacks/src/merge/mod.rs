@@ -4,16 +4,17 @@
 //! the default one, the unit of the ledger) is settled at the end, from the distinct layouts seen.
 
 mod sampling;
+mod sum;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use stackpipe_model::{
-    Column, Error, Grain, Ledger, Process, Profile, ProfileBuilder, Reason, Result, Rows, Schema,
-    Tables, TimeGrain,
+    Column, Grain, Ledger, NoteKind, Profile, Reason, Result, Rows, Schema, Tables,
 };
 
 use sampling::Interval;
 pub(crate) use sampling::Sampled;
+use sum::{Sum, shared};
 
 /// The sum of some profiles. Its memory grows with that sum, and not with their number: at a grain
 /// without threads, the processes of several profiles are told apart by name alone.
@@ -109,10 +110,10 @@ impl Merger {
                     default_column = amount;
                 }
             }
-            None if intervals_differ => ledger.warn(
+            None if intervals_differ => ledger.warn(NoteKind::Mismatch.note(
                 "sampling intervals differ, and some inputs do not say what a sample stands for; \
                  leave those out, so that time can take the place of samples",
-            ),
+            )),
             _ => {}
         }
         let schema = Schema { columns, default_column, ..self.about? };
@@ -141,7 +142,8 @@ impl Layout {
         let kept = shared(&self.columns, &merged.columns);
         for (index, Column { name, unit, .. }) in self.columns.iter().enumerate() {
             if !self.is_empty && !kept.iter().any(|&(own, _)| own == index) {
-                ledger.warn(format!("the value {name} ({unit}) is left out: some inputs lack it"));
+                let text = format!("the value {name} ({unit}) is left out: some inputs lack it");
+                ledger.warn(NoteKind::Mismatch.note(text));
             }
         }
         let Some(own) = self.columns.get(self.default_column) else { return ledger };
@@ -164,12 +166,12 @@ impl Layout {
                 Some(places) => {
                     ledger.drop_weight(reason, weight.saturating_mul(10i64.saturating_pow(places)))
                 }
-                None => ledger.warn(format!(
+                None => ledger.warn(NoteKind::Mismatch.note(format!(
                     "some inputs left out weight ({}) that they counted in {} ({})",
                     reason.name(),
                     own.name,
                     own.unit
-                )),
+                ))),
             }
         }
         ledger
@@ -186,141 +188,5 @@ fn about_both(a: Schema, b: Schema) -> Schema {
         start_unix_ns: a.start_unix_ns.filter(|_| a.start_unix_ns == b.start_unix_ns),
         duration_ns: a.duration_ns.saturating_add(b.duration_ns),
         ..a
-    }
-}
-
-/// The positions in `a` and in `b` of each column that both have, by name and unit.
-fn shared(a: &[Column], b: &[Column]) -> Vec<(usize, usize)> {
-    let mut unpaired: Vec<_> = b.iter().enumerate().collect();
-    let pair = |(index, column): (usize, &Column)| {
-        let is_same = |other: &Column| other.name == column.name && other.unit == column.unit;
-        let at = unpaired.iter().position(|(_, other)| is_same(other))?;
-        Some((index, unpaired.remove(at).0))
-    };
-    a.iter().enumerate().filter_map(pair).collect()
-}
-
-#[derive(Debug)]
-struct Sum {
-    columns: Vec<Column>,
-    /// Each column's sum of absolute weights. While that fits, no order of adding overflows.
-    magnitudes: Vec<u128>,
-    tables: Tables,
-    rows: SumRows,
-}
-
-/// Rows are indexed only once something is added to them, so a lone input costs nothing.
-#[derive(Debug)]
-enum SumRows {
-    Plain(Rows),
-    Indexed(ProfileBuilder),
-}
-
-impl SumRows {
-    fn get(&mut self) -> &mut Rows {
-        match self {
-            Self::Plain(rows) => rows,
-            Self::Indexed(builder) => builder.rows_mut(),
-        }
-    }
-
-    fn finish(mut self) -> Rows {
-        std::mem::take(self.get())
-    }
-
-    fn indexed(self, grain: Grain) -> Result<ProfileBuilder> {
-        match self {
-            Self::Indexed(builder) => Ok(builder),
-            Self::Plain(rows) => {
-                let mut builder = ProfileBuilder::new(grain);
-                rows.iter().try_for_each(|(&sample, values)| builder.add(sample, values))?;
-                Ok(builder)
-            }
-        }
-    }
-}
-
-impl Sum {
-    fn new(columns: Vec<Column>, tables: Tables, rows: Rows) -> Self {
-        let mut magnitudes = vec![0; columns.len()];
-        for (_, values) in rows.iter() {
-            for (magnitude, value) in magnitudes.iter_mut().zip(values) {
-                *magnitude += u128::from(value.unsigned_abs());
-            }
-        }
-        Self { columns, magnitudes, tables, rows: SumRows::Plain(rows) }
-    }
-
-    fn add(&mut self, mut other: Self, grain: Grain) -> Result<()> {
-        let (mut ours, mut theirs) = (Vec::new(), Vec::new());
-        for (a, b) in shared(&self.columns, &other.columns) {
-            let decimals = self.columns[a].decimals.max(other.columns[b].decimals);
-            let both = self.magnitude(a, decimals).saturating_add(other.magnitude(b, decimals));
-            i64::try_from(both).map_err(|_| Error::Overflow)?;
-            let column = Column { decimals, ..self.columns[a].clone() };
-            ours.push((a, column.clone()));
-            theirs.push((b, column));
-        }
-        if ours.is_empty() {
-            let [ours, theirs] =
-                [&*self, &other].map(|sum| Schema::new(sum.columns.clone()).describe());
-            return Err(Error::Refused(format!(
-                "{theirs} cannot be added to {ours}; give inputs that measure the same thing"
-            )));
-        }
-        self.project(&ours);
-        other.project(&theirs);
-        if !grain.threads {
-            self.merge_processes();
-            other.merge_processes();
-        }
-
-        // Copy the smaller into the larger, unless the order of the rows means something.
-        let is_smaller = self.tables.stacks.count() * 2 < other.tables.stacks.count();
-        if is_smaller && grain.time != TimeGrain::Exact {
-            std::mem::swap(self, &mut other);
-        }
-        for (magnitude, more) in self.magnitudes.iter_mut().zip(&other.magnitudes) {
-            *magnitude += more;
-        }
-        let rows = std::mem::replace(&mut self.rows, SumRows::Plain(Rows::default()));
-        let mut builder = rows.indexed(grain)?;
-        builder.import(other.rows.get(), &other.tables, &mut self.tables)?;
-        self.rows = SumRows::Indexed(builder);
-        Ok(())
-    }
-
-    /// Makes one process of those with one name. Rows that have been indexed are like that already.
-    fn merge_processes(&mut self) {
-        let SumRows::Plain(rows) = &mut self.rows else { return };
-        let processes = &mut self.tables.processes;
-        for sample in rows.samples.iter_mut().filter(|sample| !sample.process.is_none()) {
-            let Process { name, pid, .. } = processes[sample.process];
-            let pid = pid.filter(|_| name.is_none());
-            sample.process = processes.intern(Process { name, pid, ..Process::default() });
-        }
-    }
-
-    /// The magnitude of column number `index`, if it had `decimals` places.
-    fn magnitude(&self, index: usize, decimals: u32) -> u128 {
-        let factor = 10u128.saturating_pow(decimals - self.columns[index].decimals);
-        self.magnitudes[index].saturating_mul(factor)
-    }
-
-    /// Replaces the columns with `wanted`: each is an old one's position, and what it becomes.
-    fn project(&mut self, wanted: &[(usize, Column)]) {
-        if wanted.iter().map(|(at, column)| (*at, column)).eq(self.columns.iter().enumerate()) {
-            return;
-        }
-        let factor =
-            |at: usize, to: &Column| 10i64.saturating_pow(to.decimals - self.columns[at].decimals);
-        let sources: Vec<_> = wanted.iter().map(|(at, to)| (*at, factor(*at, to))).collect();
-        let rows = self.rows.get();
-        let values = rows
-            .iter()
-            .flat_map(|(_, values)| sources.iter().map(|&(at, factor)| values[at] * factor));
-        rows.values = values.collect();
-        self.magnitudes = wanted.iter().map(|(at, to)| self.magnitude(*at, to.decimals)).collect();
-        self.columns = wanted.iter().map(|(_, column)| column.clone()).collect();
     }
 }

@@ -2,8 +2,6 @@
 
 use stackpipe_model::{Column, Profile, Schema};
 
-use stackpipe_views::VIEWS;
-
 /// A table of another tool has measured weights, which jitter. They differ by more than this share
 /// only if the interval does.
 const JITTER: f64 = 0.05;
@@ -45,7 +43,8 @@ impl Interval {
             return Self::Unknown;
         };
         let sum = |column: usize| rows.iter().map(|(_, it)| i128::from(it[column])).sum::<i128>();
-        let (samples, total) = (sum(count), sum(amount));
+        let samples = sum(count);
+        let total = sum(amount);
         let has_fractions = schema.columns[count].decimals + schema.columns[amount].decimals > 0;
         if samples <= 0 || total <= 0 || has_fractions {
             return Self::Unknown;
@@ -77,5 +76,5 @@ impl Interval {
 }
 
 fn is_from_a_trace(schema: &Schema) -> bool {
-    VIEWS.iter().any(|view| schema.title.starts_with(view.title))
+    schema.title.starts_with(Schema::CPU) || schema.title.starts_with(Schema::COUNTER)
 }

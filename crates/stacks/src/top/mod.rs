@@ -5,14 +5,14 @@ pub mod report;
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use stackpipe_model::{CallTree, Profile, Result, StackId, Tables, TextId, Texts};
+use stackpipe_model::{CallTree, Error, Profile, Result, Setting, StackId, Tables, TextId, Texts};
 
+use crate::matching::required_frames;
 use crate::pattern::Pattern;
 use crate::present::Presentation;
-use crate::rewrite::{Names, apply_symbols, descend};
-pub use crate::tally::Cost;
-use crate::tally::{Tally, WideCost, for_each_slice};
-use crate::transform::required_frames;
+use crate::rewrite::{FrameNames, apply_symbols, descend};
+pub use crate::tally::FrameCost;
+use crate::tally::{NameTally, WideCost, for_each_slice};
 
 /// Which frames are ranked.
 #[derive(Clone, Debug, Default)]
@@ -28,7 +28,7 @@ pub enum Focus {
 
 /// What to rank, and how.
 #[derive(Clone, Debug, Default)]
-pub struct Query {
+pub struct RankingOptions {
     /// The index of the weight.
     pub column: usize,
     /// Which frames.
@@ -39,7 +39,7 @@ pub struct Query {
     pub limit: Option<usize>,
 }
 
-/// The answer to a [`Query`].
+/// The answer to a [`RankingOptions`].
 #[derive(Clone, Debug, Default)]
 pub struct Ranking {
     /// The names of the rows.
@@ -47,42 +47,46 @@ pub struct Ranking {
     /// The weight of all samples.
     pub total: i64,
     /// The time slices that have samples, in order; only one if time was merged away.
-    pub slices: Vec<Slice>,
+    pub slices: Vec<RankedSlice>,
 }
 
 /// The ranking within one slice of time.
 #[derive(Clone, Debug, Default)]
-pub struct Slice {
+pub struct RankedSlice {
     /// When it starts.
     pub start: i64,
     /// The weight of all its samples.
     pub total: i64,
     /// The heaviest rows, by absolute weight.
-    pub rows: Vec<Row>,
+    pub rows: Vec<RankedFrame>,
     /// How many more rows there are.
     pub left_out: usize,
 }
 
 /// One line of a ranking.
 #[derive(Clone, Copy, Debug)]
-pub struct Row {
+pub struct RankedFrame {
     /// Its name in [`Ranking::names`].
     pub name: TextId,
     /// Its weights.
-    pub cost: Cost,
+    pub cost: FrameCost,
     /// In a tree, the number of its callers.
     pub depth: usize,
 }
 
 /// Ranks the frames of `profile`, which is not yet presented, in each of its time slices.
-pub fn rank(profile: &mut Profile, how: &Presentation, query: &Query) -> Result<Ranking> {
+pub fn rank(profile: &mut Profile, how: &Presentation, query: &RankingOptions) -> Result<Ranking> {
     apply_symbols(profile, how.no_inlines);
     let in_focus = match &query.focus {
         Focus::All => Vec::new(),
-        Focus::Callers(patterns) => required_frames(profile, "--callers", patterns, how.style)?,
-        Focus::Callees(patterns) => required_frames(profile, "--callees", patterns, how.style)?,
+        Focus::Callers(patterns) => {
+            required_frames(profile, Setting::Callers, patterns, how.style)?
+        }
+        Focus::Callees(patterns) => {
+            required_frames(profile, Setting::Callees, patterns, how.style)?
+        }
     };
-    let mut names = Names::shown(profile, how.style);
+    let mut names = FrameNames::shown(profile, how.style);
     let [no_stack, no_caller, own] =
         [Tables::NO_STACK, "[no caller]", "[self]"].map(|n| names.texts.intern(n));
     let stacks = &profile.tables.stacks;
@@ -102,7 +106,7 @@ pub fn rank(profile: &mut Profile, how: &Presentation, query: &Query) -> Result<
             Focus::Callees(_) => TextId::NONE,
         }
     });
-    let mut tally = Tally::new(stacks, names.texts.count(), |stack| row_names[stack.index()]);
+    let mut tally = NameTally::new(stacks, names.texts.count(), |stack| row_names[stack.index()]);
 
     let mut slices = Vec::new();
     for_each_slice(profile, |start, rows| {
@@ -114,38 +118,51 @@ pub fn rank(profile: &mut Profile, how: &Presentation, query: &Query) -> Result<
                 Focus::Callees(_) if name == own => (own, WideCost { total: cost.own, ..cost }),
                 _ => (name, cost),
             };
-            found.push(Row { name, cost: cost.narrow()?, depth: 0 });
+            found.push(RankedFrame { name, cost: cost.narrow()?, depth: 0 });
         }
-        found.retain(|row| !row.name.is_none() && row.cost != Cost::default());
-        let total = WideCost { own: 0, total: weights().map(|row: (_, i128)| row.1).sum() };
-        slices.push(heaviest(found, &names.texts, query, start, total.narrow()?.total));
+        found.retain(|row| !row.name.is_none() && row.cost != FrameCost::default());
+        let total: i128 = weights().map(|(_, weight): (_, i128)| weight).sum();
+        let total = i64::try_from(total).map_err(|_| Error::Overflow)?;
+        slices.push(heaviest(found, &names.texts, query, start, total));
         Ok(())
     })?;
     Ok(Ranking { names: names.texts, total: profile.rows.total(query.column)?, slices })
 }
 
-fn heaviest(mut rows: Vec<Row>, names: &Texts, query: &Query, start: i64, total: i64) -> Slice {
+fn heaviest(
+    mut rows: Vec<RankedFrame>,
+    names: &Texts,
+    query: &RankingOptions,
+    start: i64,
+    total: i64,
+) -> RankedSlice {
     rows.sort_unstable_by_key(|row| {
-        let (own, total) = (row.cost.own.unsigned_abs(), row.cost.total.unsigned_abs());
+        let own = row.cost.own.unsigned_abs();
+        let total = row.cost.total.unsigned_abs();
         (Reverse(if query.by_total { (total, own) } else { (own, total) }), &names[row.name])
     });
     let left_out = rows.len().saturating_sub(query.limit.unwrap_or(usize::MAX));
     rows.truncate(rows.len() - left_out);
     rows.shrink_to_fit();
-    Slice { start, total, rows, left_out }
+    RankedSlice { start, total, rows, left_out }
 }
 
 /// The call tree of a presented `profile`: each call before its callees, the heaviest of those
 /// first. With a `limit`, the heaviest calls that hang together are kept.
 pub fn tree(profile: &Profile, column: usize, limit: Option<usize>) -> Result<Ranking> {
-    let (own, total) = (profile.self_weights(column)?, profile.total_weights(column)?);
+    let own = profile.self_weights(column)?;
+    let total = profile.total_weights(column)?;
     let tables = &profile.tables;
     let calls = CallTree::new(profile);
     let weight = |stack: StackId| total[stack.index()].unsigned_abs();
 
     // Ties go to the call that comes first by name, so the choice depends on content alone.
     let mut position = vec![0; tables.stacks.count()];
-    let count = calls.walk().zip(1..).map(|((stack, _), at)| position[stack.index()] = at).count();
+    let mut count = 0;
+    for (stack, _) in calls.walk() {
+        count += 1;
+        position[stack.index()] = count;
+    }
     let candidates = |caller| {
         let callees = calls.callees(caller).iter();
         callees.map(|&stack| (weight(stack), Reverse(position[stack.index()]), stack))
@@ -158,31 +175,32 @@ pub fn tree(profile: &Profile, column: usize, limit: Option<usize>) -> Result<Ra
         frontier.extend(candidates(stack));
     }
 
-    let (mut names, mut rows) = (Texts::default(), Vec::new());
+    let mut names = Texts::default();
+    let mut rows = Vec::new();
     let mut pending = vec![(StackId::NONE, 0)];
     while let Some((stack, depth)) = pending.pop() {
         if !stack.is_none() {
             let name =
                 names.intern(&tables.texts[tables.frames[tables.stacks.frame(stack)].function]);
-            let cost = Cost { own: own[stack.index()], total: total[stack.index()] };
-            rows.push(Row { name, cost, depth: depth - 1 });
+            let cost = FrameCost { own: own[stack.index()], total: total[stack.index()] };
+            rows.push(RankedFrame { name, cost, depth: depth - 1 });
         }
         let mut callees: Vec<_> =
-            candidates(stack).filter(|call| is_kept[call.2.index()]).collect();
+            candidates(stack).filter(|(_, _, callee)| is_kept[callee.index()]).collect();
         callees.sort_unstable();
         pending.extend(callees.into_iter().map(|(_, _, callee)| (callee, depth + 1)));
     }
     let left_out = count - rows.len();
     if own[0] != 0 {
-        rows.push(Row {
+        rows.push(RankedFrame {
             name: names.intern(Tables::NO_STACK),
-            cost: Cost { own: own[0], total: own[0] },
+            cost: FrameCost { own: own[0], total: own[0] },
             depth: 0,
         });
     }
     Ok(Ranking {
         names,
         total: total[0],
-        slices: vec![Slice { start: 0, total: total[0], rows, left_out }],
+        slices: vec![RankedSlice { start: 0, total: total[0], rows, left_out }],
     })
 }

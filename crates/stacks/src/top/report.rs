@@ -2,14 +2,14 @@
 
 use std::io::Write;
 
-use crate::top::{Ranking, Row, Slice};
-use serde::Serialize;
 use stackpipe_model::{Column, Ledger, Result, units};
-use stackpipe_text::escape;
-
 use stackpipe_report::table::{
     Cell, JsonCell, Table, capitalized, unit_suffix, write_json, write_left_out,
 };
+use stackpipe_text::escape;
+
+use crate::top::{RankedFrame, RankedSlice, Ranking};
+use serde::Serialize;
 
 /// Deeper calls show their depth as a number, or indentation would leave no room for names.
 const MOST_INDENT: usize = 16;
@@ -115,7 +115,7 @@ impl Top<'_> {
         table
     }
 
-    fn rows(&self) -> impl Iterator<Item = (&Slice, &Row)> {
+    fn rows(&self) -> impl Iterator<Item = (&RankedSlice, &RankedFrame)> {
         self.ranking.slices.iter().flat_map(|slice| slice.rows.iter().map(move |row| (slice, row)))
     }
 

@@ -1,12 +1,12 @@
-//! `--by`: what a frame, and so a row of a ranking, stands for.
+//! What a frame, and so a row of a ranking, stands for.
 
 use std::convert::Infallible;
 use std::str::FromStr;
 
 use hashbrown::HashMap;
 use stackpipe_model::{
-    Context, Error, Frame, FrameId, FrameKind, Grain, NameStyle, Profile, Result, Sample, StackId,
-    Stacks, Tables,
+    Context, Error, Frame, FrameId, FrameKind, Grain, NameStyle, NoteKind, Profile, Result, Sample,
+    Setting, StackId, Stacks, Tables,
 };
 
 use super::group::Groups;
@@ -41,7 +41,7 @@ impl FromStr for By {
 }
 
 impl By {
-    /// What `--by` calls it.
+    /// Its name, as it is typed.
     pub fn name(&self) -> &str {
         match self {
             Self::Function => "function",
@@ -104,16 +104,19 @@ fn module_of(tables: &Tables, frame: Frame, style: NameStyle) -> String {
 
 /// Interrupts merely borrow a thread. They become its callees, so they are no part of its own cost.
 fn by_origin(profile: &mut Profile, root: &Root, key: &str) -> Result<()> {
+    // No stack is shown, so a broken one cannot mislead.
+    profile.ledger.warnings.retain(|warning| warning.kind != NoteKind::BrokenStacks);
     let tables = &mut profile.tables;
     tables.stacks = Stacks::default();
     let context =
         (!matches!(root, Root::Cpu | Root::Label(_))).then(|| Root::Label(Context::LABEL.into()));
     let is_interrupt =
         |name: &String| [Context::Dpc, Context::Isr].iter().any(|c| c.label() == Some(name));
-    let (mut known, mut any_has_it) = (HashMap::new(), false);
+    let mut stack_by_origin = HashMap::new();
+    let mut any_has_it = false;
     for sample in &mut profile.rows.samples {
         let origin = (sample.process, sample.thread, sample.cpu, sample.labels);
-        sample.stack = *known.entry(origin).or_insert_with(|| {
+        sample.stack = *stack_by_origin.entry(origin).or_insert_with(|| {
             let name = origin_name(root, tables, sample);
             any_has_it |= name.is_some();
             let stack = tables.push_marker(StackId::NONE, &name.unwrap_or(format!("[no {key}]")));
@@ -122,13 +125,14 @@ fn by_origin(profile: &mut Profile, root: &Root, key: &str) -> Result<()> {
             interrupt.map_or(stack, |name| tables.push_marker(stack, &format!("[{name}]")))
         });
     }
-    if any_has_it || known.is_empty() {
+    if any_has_it || stack_by_origin.is_empty() {
         return Ok(());
     }
-    Err(Error::Refused(format!(
-        "no sample has a `{key}`; --by takes function, module, line, and where the input has them \
-         process, pid, thread, cpu or the key of a label"
-    )))
+    let cause = format!(
+        "takes function, module, line, and where the input has them process, pid, thread, cpu or \
+         the key of a label; no sample has a `{key}`"
+    );
+    Err(Error::Setting { setting: Setting::By, cause })
 }
 
 /// Threads of different processes can share a name and, in time, an id.

@@ -4,40 +4,39 @@ use std::str::FromStr;
 
 use hashbrown::HashMap;
 use stackpipe_model::{
-    Error, FrameKind, Grain, LabelValue, NameStyle, NoteKind, Profile, Reason, Result, Rows,
-    Sample, Setting, Tables, module_name, nearest,
+    Error, FrameKind, Grain, LabelValue, NameStyle, NoteKind, ProcessId, Profile, Reason, Result,
+    Rows, Sample, Setting, StackId, Tables, ThreadId, module_name, nearest,
 };
 
-use super::group::Folded;
-use super::{Transforms, no_match, warn_unmatched};
+use crate::matching::{no_match, warn_unmatched};
 use crate::pattern::Pattern;
 use crate::present::Root;
-use crate::rewrite::{Names, descend};
+use crate::rewrite::{FrameNames, descend};
 
-/// Drops the rows that fail `keep`, and books their weight under `reason`.
+/// Drops the rows that fail `keep`, and books their weight under `filter`.
 pub(super) fn retain(
     profile: &mut Profile,
     filter: Setting,
     mut keep: impl FnMut(&Tables, &Sample) -> bool,
 ) {
-    let (mut kept, mut dropped) = (Rows::default(), 0i64);
+    let mut kept = Rows::default();
+    let mut dropped = 0i64;
     for (sample, values) in profile.rows.iter() {
-        match keep(&profile.tables, sample) {
-            true => kept.push(*sample, values),
-            false => dropped = dropped.saturating_add(values[profile.schema.default_column]),
+        if keep(&profile.tables, sample) {
+            kept.push(*sample, values);
+        } else {
+            dropped = dropped.saturating_add(values[profile.schema.default_column]);
         }
     }
     if kept.is_empty() && !profile.rows.is_empty() {
-        profile
-            .ledger
-            .if_empty
-            .insert(NoteKind::Empty.note("dropped every sample that was left").about(filter));
+        let why = NoteKind::Empty.note("dropped every sample that was left").about(filter);
+        profile.ledger.if_empty.insert(why);
     }
     profile.ledger.drop_weight(Reason::Filtered(filter), dropped);
     profile.rows = kept;
 }
 
-/// A `KEY=VALUE` of `--label`.
+/// A label that samples must have, typed as `KEY=VALUE`.
 #[derive(Clone, Debug)]
 pub struct LabelFilter {
     key: String,
@@ -70,22 +69,25 @@ impl LabelFilter {
     fn no_match(&self, profile: &Profile) -> Error {
         let Self { key, value } = self;
         let Ok(root) = key.parse::<Root>();
-        if let Err(unknown_key) = root.check(profile) {
+        if let Err(unknown_key) = root.check(profile, Setting::Label) {
             return unknown_key;
         }
         let values = profile.rows.samples.iter().filter_map(|it| root.name(&profile.tables, it));
-        let hint = match nearest(value, values).join(", ").as_str() {
-            "" => format!("no sample has a {key}"),
-            near => format!("the nearest are {near}"),
-        };
-        Error::Refused(format!("--label `{key}={value}` matches nothing; {hint}"))
+        let typed = format!("{key}={value}");
+        let nearest = nearest(value, values);
+        if nearest.is_empty() {
+            let cause = format!("`{typed}` matches nothing; no sample has a {key}");
+            return Error::Setting { setting: Setting::Label, cause };
+        }
+        Error::NoMatch { setting: Setting::Label, typed, noun: "sample", nearest }
     }
 
     fn passes(&self, tables: &Tables, sample: &Sample) -> bool {
         let is_text = |text| tables.texts[text].eq_ignore_ascii_case(&self.value);
         let is_number = |number: i64| self.value.parse() == Ok(number);
         let is_id = |id: Option<u32>| id.is_some_and(|id| is_number(id.into()));
-        let (process, thread) = (&tables.processes[sample.process], &tables.threads[sample.thread]);
+        let process = &tables.processes[sample.process];
+        let thread = &tables.threads[sample.thread];
         let is_built_in = match self.key.as_str() {
             "process" => is_text(process.name),
             "pid" => is_id(process.pid),
@@ -122,40 +124,72 @@ pub(super) fn by_labels(profile: &mut Profile, filters: &[LabelFilter]) -> Resul
     Ok(())
 }
 
-/// `--exclude`, then `--include`. A frame that will be folded can exclude, but not include.
-pub(super) fn by_names(
+/// Drops the samples that any of `patterns` matches, even in a frame that will be folded.
+pub(super) fn exclude(profile: &mut Profile, patterns: &[Pattern], names: &FrameNames) {
+    for pattern in patterns {
+        let matches = PatternMatches::new(profile, pattern, names, |_| false);
+        if !matches.any {
+            warn_unmatched(&mut profile.ledger, Setting::Exclude, pattern, names);
+        }
+        retain(profile, Setting::Exclude, |_, sample| !matches.has(sample));
+    }
+}
+
+/// Keeps the samples that each of `patterns` matches. A frame that will be folded does not count.
+pub(super) fn include(
     profile: &mut Profile,
-    how: &Transforms,
-    folded: &Folded,
+    patterns: &[Pattern],
+    is_folded: impl Fn(&Profile, StackId) -> bool,
+    names: &FrameNames,
     style: NameStyle,
 ) -> Result<()> {
-    let names = Names::for_patterns(profile, style);
-    let excludes = how.exclude.iter().map(|pattern| (pattern, false));
-    for (pattern, is_include) in excludes.chain(how.include.iter().map(|pattern| (pattern, true))) {
+    for pattern in patterns {
+        let matches =
+            PatternMatches::new(profile, pattern, names, |stack| is_folded(profile, stack));
+        if !matches.any {
+            if !profile.rows.is_empty() {
+                return Err(no_match(profile, Setting::Include, pattern, style));
+            }
+            warn_unmatched(&mut profile.ledger, Setting::Include, pattern, names);
+        }
+        retain(profile, Setting::Include, |_, sample| matches.has(sample));
+    }
+    Ok(())
+}
+
+/// The samples that one pattern matches, by a frame, their process or their thread.
+struct PatternMatches {
+    /// By stack id.
+    stacks: Vec<bool>,
+    tasks: HashMap<(ProcessId, ThreadId), bool>,
+    /// It matches some name, if only that of an ignored frame.
+    any: bool,
+}
+
+impl PatternMatches {
+    /// The leaf of a stack that `is_ignored` does not count.
+    fn new(
+        profile: &Profile,
+        pattern: &Pattern,
+        names: &FrameNames,
+        is_ignored: impl Fn(StackId) -> bool,
+    ) -> Self {
         let frames = names.judge(|name| pattern.matches(name));
-        let stacks = descend(profile, |found: bool, stack, frame| {
-            found || frames[frame.index()] && !(is_include && folded.removes(profile, stack))
+        let stacks = descend(profile, |in_callers: bool, stack, frame| {
+            in_callers || (frames[frame.index()] && !is_ignored(stack))
         });
-        let (flag, reason) = match is_include {
-            true => ("--include", Setting::Include),
-            false => ("--exclude", Setting::Exclude),
-        };
         let mut tasks = HashMap::new();
         for sample in &profile.rows.samples {
             let task = tasks.entry((sample.process, sample.thread));
             task.or_insert_with(|| matches_task(pattern, &profile.tables, sample));
         }
-        if !frames.contains(&true) && !tasks.values().any(|&is_task| is_task) {
-            if is_include && !profile.rows.is_empty() {
-                return Err(no_match(profile, flag, pattern, style));
-            }
-            warn_unmatched(&mut profile.ledger, flag, pattern, &names);
-        }
-        retain(profile, reason, |_, sample| {
-            (tasks[&(sample.process, sample.thread)] || stacks[sample.stack.index()]) == is_include
-        });
+        let any = frames.contains(&true) || tasks.values().any(|&matches| matches);
+        Self { stacks, tasks, any }
     }
-    Ok(())
+
+    fn has(&self, sample: &Sample) -> bool {
+        self.tasks[&(sample.process, sample.thread)] || self.stacks[sample.stack.index()]
+    }
 }
 
 fn matches_task(pattern: &Pattern, tables: &Tables, sample: &Sample) -> bool {
@@ -180,8 +214,8 @@ pub(super) fn managed(profile: &mut Profile) {
     let stacks =
         descend(profile, |found: bool, _, frame| found || kind(frame) == FrameKind::Managed);
     if !stacks.contains(&true) {
-        let why = "no frame is known to be managed; --managed-only needs a trace with .NET events";
-        profile.ledger.explain_empty(why);
+        let why = "needs a trace with .NET events: no frame is known to be managed";
+        profile.ledger.if_empty.insert(NoteKind::Empty.note(why).about(Setting::ManagedOnly));
     }
     retain(profile, Setting::ManagedOnly, |_, sample| stacks[sample.stack.index()]);
 }

@@ -1,12 +1,12 @@
-//! `--group` and `--fold`. Frames are renamed first, and merged or removed only after filtering.
+//! Groups and folds frames. They are renamed first, and merged or removed only after filtering.
 
 use hashbrown::HashMap;
-use stackpipe_model::{FrameId, FrameKind, NameStyle, Profile, StackId, TextId};
+use stackpipe_model::{FrameId, FrameKind, NameStyle, Profile, Setting, StackId, TextId};
 
 use super::reshape::{function_names, push_merging};
-use super::{Transforms, matching_frames, warn_unmatched};
+use crate::matching::{matching_frames, warn_unmatched};
 use crate::pattern::{GroupRule, Pattern};
-use crate::rewrite::{Names, descend, replace_frames, rewrite};
+use crate::rewrite::{FrameNames, descend, replace_frames, rewrite};
 
 /// The group that each renamed frame is in.
 pub(super) type Groups = HashMap<FrameId, TextId>;
@@ -23,10 +23,10 @@ pub(super) fn rename(profile: &mut Profile, rules: &[GroupRule], style: NameStyl
         return groups;
     }
     let mut matched = vec![false; rules.len()];
-    let names = Names::for_patterns(profile, style);
+    let names = FrameNames::for_patterns(profile, style);
     let memberships = names.judge(|name| membership(name, rules, &mut matched));
     for (rule, _) in rules.iter().zip(matched).filter(|(_, matched)| !matched) {
-        warn_unmatched(&mut profile.ledger, "--group", &rule.pattern, &names);
+        warn_unmatched(&mut profile.ledger, Setting::Group, &rule.pattern, &names);
     }
     let tables = &mut profile.tables;
     let mut rename = |(id, membership): (FrameId, Option<Membership>)| {
@@ -59,7 +59,7 @@ fn membership(name: &str, rules: &[GroupRule], matched: &mut [bool]) -> Option<M
     found
 }
 
-/// The frames that `--fold` removes.
+/// The frames that folding removes.
 pub(super) struct Folded {
     /// By frame id; empty if there is no pattern.
     frames: Vec<bool>,
@@ -71,7 +71,7 @@ impl Folded {
     pub fn new(profile: &mut Profile, patterns: &[Pattern], style: NameStyle) -> Self {
         let frames = match patterns {
             [] => Vec::new(),
-            _ => matching_frames(profile, "--fold", patterns, style),
+            _ => matching_frames(profile, Setting::Fold, patterns, style),
         };
         let spares_outermost = profile.rows.samples.iter().any(|sample| sample.process.is_none());
         Self { frames, spares_outermost }
@@ -85,28 +85,37 @@ impl Folded {
     }
 }
 
-/// Removes folded and unmanaged frames and, in the same pass, merges each frame into a caller of
-/// its own group. So a group is entered once even if removed frames lay in between.
+/// The frames that go.
+pub(super) struct Removal<'a> {
+    pub folded: &'a Folded,
+    pub managed_only: bool,
+}
+
+/// Removes frames and, in the same pass, merges each frame into a caller of its own group. So a
+/// group is entered once even if removed frames lay in between:
+///
+/// ```text
+/// main;os!a;helper;os!b      with `os!->OS` grouped and `helper` folded
+/// main;OS
+/// ```
 pub(super) fn merge_and_fold(
     profile: &mut Profile,
-    how: &Transforms,
     groups: &Groups,
-    folded: &Folded,
+    removal: &Removal,
+    merges_recursion: bool,
     style: NameStyle,
 ) {
     let frames = &profile.tables.frames;
     let is_managed = |frame| matches!(frames[frame].kind, FrameKind::Managed | FrameKind::Marker);
     let removed = descend(profile, |_, stack, frame| {
-        folded.removes(profile, stack) || how.managed_only && !is_managed(frame)
+        removal.folded.removes(profile, stack) || (removal.managed_only && !is_managed(frame))
     });
-    let names = (!how.group.is_empty()).then(|| function_names(profile, style));
+    let names = merges_recursion.then(|| function_names(profile, style));
     // A stack that loses all its frames shows its outermost, which counts as no caller.
     rewrite(profile, |stacks, (caller, has_frames): (StackId, bool), old, frame| {
         if removed[old.index()] {
-            return (
-                if caller.is_none() { stacks.push(caller, frame) } else { caller },
-                has_frames,
-            );
+            let stack = if caller.is_none() { stacks.push(caller, frame) } else { caller };
+            return (stack, has_frames);
         }
         let caller = if has_frames { caller } else { StackId::NONE };
         let group = groups.get(&frame);

@@ -8,15 +8,13 @@ mod filter;
 mod group;
 mod reshape;
 
-use std::fmt;
-use std::str::FromStr;
-
-use stackpipe_model::{Error, Grain, Ledger, NameStyle, Profile, Result, nearest, units};
+use stackpipe_model::{Grain, Profile, Result};
 
 use crate::pattern::{GroupRule, Pattern};
 use crate::present::Presentation;
-use crate::rewrite::{Names, add_up, apply_symbols};
+use crate::rewrite::{FrameNames, add_up, apply_symbols};
 
+pub use crate::percent::Percent;
 pub use by::By;
 pub use filter::LabelFilter;
 
@@ -75,13 +73,18 @@ impl Transforms {
         let groups = group::rename(profile, &self.group, style);
         let folded = group::Folded::new(profile, &self.fold, style);
         if self.filters_by_name() {
-            filter::by_names(profile, self, &folded, style)?;
+            let names = FrameNames::for_patterns(profile, style);
+            let is_folded = |profile: &Profile, stack| folded.removes(profile, stack);
+            filter::exclude(profile, &self.exclude, &names);
+            filter::include(profile, &self.include, is_folded, &names, style)?;
         }
         if self.managed_only {
             filter::managed(profile);
         }
         if !self.group.is_empty() || !self.fold.is_empty() || self.managed_only {
-            group::merge_and_fold(profile, self, &groups, &folded, style);
+            let merges_recursion = !self.group.is_empty();
+            let removal = group::Removal { folded: &folded, managed_only: self.managed_only };
+            group::merge_and_fold(profile, &groups, &removal, merges_recursion, style);
         }
         reshape::root_at(profile, &self.root_at, style)?;
         reshape::prune_at(profile, &self.prune_at, style);
@@ -120,88 +123,5 @@ impl Transforms {
             || self.merge_recursion
             || self.fold_below.is_some()
             || self.invert
-    }
-}
-
-/// Whether each frame, by id, matches one of the `patterns` of `flag`. An idle one gets a warning.
-pub(crate) fn matching_frames(
-    profile: &mut Profile,
-    flag: &str,
-    patterns: &[Pattern],
-    style: NameStyle,
-) -> Vec<bool> {
-    let names = Names::for_patterns(profile, style);
-    names.matching(patterns, |pattern| warn_unmatched(&mut profile.ledger, flag, pattern, &names))
-}
-
-/// Like [`matching_frames`], for a question that has no answer unless some pattern matches.
-pub(crate) fn required_frames(
-    profile: &mut Profile,
-    flag: &str,
-    patterns: &[Pattern],
-    style: NameStyle,
-) -> Result<Vec<bool>> {
-    let frames = matching_frames(profile, flag, patterns, style);
-    match patterns.first() {
-        Some(pattern) if !frames.contains(&true) && !profile.rows.is_empty() => {
-            Err(no_match(profile, flag, pattern, style))
-        }
-        _ => Ok(frames),
-    }
-}
-
-/// The error for a `pattern` that matches no frame of `profile`.
-fn no_match(profile: &Profile, flag: &str, pattern: &Pattern, style: NameStyle) -> Error {
-    let names = Names::shown(profile, style);
-    let near = nearest(pattern.as_str(), names.all()).join(", ");
-    let near = if near.is_empty() { near } else { format!("; the nearest names are {near}") };
-    Error::Refused(unmatched(flag, pattern, &names) + &near)
-}
-
-fn warn_unmatched(ledger: &mut Ledger, flag: &str, pattern: &Pattern, names: &Names) {
-    ledger.warn(unmatched(flag, pattern, names));
-}
-
-fn unmatched(flag: &str, pattern: &Pattern, names: &Names) -> String {
-    let hint = match pattern.as_str() {
-        typed if typed.starts_with('@') => "",
-        typed if typed.contains(".*") || typed.ends_with('$') => "; a regex needs a leading @",
-        typed if typed.starts_with('^') => "; names from a trace start with the module's folder",
-        _ if names.all().any(|name| name.ends_with("!?")) => {
-            "; frames with no name may need --symbols"
-        }
-        _ => "",
-    };
-    format!("{flag} `{pattern}` matches nothing{hint}")
-}
-
-/// A share as people type it: `2.5%` is `Percent(2.5)`.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Percent(pub f64);
-
-impl Percent {
-    /// This share of `whole`. Dividing last keeps 7% of 100 exactly 7.
-    pub fn of(self, whole: f64) -> f64 {
-        self.0 * whole / 100.0
-    }
-}
-
-impl FromStr for Percent {
-    type Err = Error;
-
-    /// The sign is required, because `0.05` could mean 5% or 0.05%.
-    fn from_str(text: &str) -> Result<Self> {
-        let number =
-            text.trim().strip_suffix('%').map(str::trim_end).and_then(units::parse_decimal);
-        match number {
-            Some((digits @ 0.., places)) => Ok(Self(digits as f64 / 10f64.powi(places as i32))),
-            _ => Err(Error::Refused(format!("`{text}` is no share; give one such as 5% or 0.5%"))),
-        }
-    }
-}
-
-impl fmt::Display for Percent {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{}%", self.0)
     }
 }

@@ -5,16 +5,17 @@ use stackpipe_model::{
 };
 
 use super::filter::retain;
-use super::{Percent, matching_frames, required_frames};
+use crate::matching::{matching_frames, required_frames};
 use crate::pattern::Pattern;
-use crate::rewrite::{Names, descend, rewrite};
-use crate::tally::Tally;
+use crate::percent::Percent;
+use crate::rewrite::{FrameNames, descend, rewrite};
+use crate::tally::NameTally;
 
 pub(super) fn root_at(profile: &mut Profile, patterns: &[Pattern], style: NameStyle) -> Result<()> {
     if patterns.is_empty() {
         return Ok(());
     }
-    let is_root = required_frames(profile, "--root-at", patterns, style)?;
+    let is_root = required_frames(profile, Setting::RootAt, patterns, style)?;
     rewrite(profile, |stacks, (caller, ()), _, frame| {
         let is_kept = !caller.is_none() || is_root[frame.index()];
         (if is_kept { stacks.push(caller, frame) } else { caller }, ())
@@ -27,17 +28,19 @@ pub(super) fn prune_at(profile: &mut Profile, patterns: &[Pattern], style: NameS
     if patterns.is_empty() {
         return;
     }
-    let is_leaf = matching_frames(profile, "--prune-at", patterns, style);
-    rewrite(profile, |stacks, (caller, is_pruned), _, frame| match is_pruned {
-        true => (caller, true),
-        false => (stacks.push(caller, frame), is_leaf[frame.index()]),
+    let is_leaf = matching_frames(profile, Setting::PruneAt, patterns, style);
+    rewrite(profile, |stacks, (caller, is_pruned), _, frame| {
+        if is_pruned {
+            return (caller, true);
+        }
+        (stacks.push(caller, frame), is_leaf[frame.index()])
     });
 }
 
 /// An id of the name of each frame, by id. Unnamed frames have none: two of them may well be two
 /// functions, and their addresses are needed to name them later.
 pub(super) fn function_names(profile: &Profile, style: NameStyle) -> Vec<TextId> {
-    let names = Names::shown(profile, NameStyle { lines: false, ..style });
+    let names = FrameNames::shown(profile, NameStyle { lines: false, ..style });
     let frames = (0..).map(FrameId).zip(profile.tables.frames.values());
     frames.map(|(id, frame)| if frame.is_unnamed() { TextId::NONE } else { names.id(id) }).collect()
 }
@@ -71,7 +74,7 @@ pub(super) fn fold_below(
 ) -> Result<()> {
     let limit = share.of(profile.rows.total(column)?.unsigned_abs() as f64);
     let is_light = |weight: i128| (weight.unsigned_abs() as f64) < limit;
-    let names = Names::shown(profile, style);
+    let names = FrameNames::shown(profile, style);
 
     // A call is judged as it will be shown: all its addresses are one node of this tree of names.
     let mut calls = Stacks::default();
@@ -83,22 +86,24 @@ pub(super) fn fold_below(
         rows.map(|(sample, values)| (call_of[sample.stack.index()], i128::from(values[column])))
     };
     let mut weights = vec![0; calls.count()];
-    rows().for_each(|(call, weight)| weights[call.index()] += weight);
+    for (call, weight) in rows() {
+        weights[call.index()] += weight;
+    }
     for call in calls.ids().rev() {
         weights[calls.caller(call).index()] += weights[call.index()];
     }
     let mut is_light_name = vec![false; names.texts.count()];
-    for (name, cost) in Tally::new(&calls, names.texts.count(), name_of).of(rows()) {
+    for (name, cost) in NameTally::new(&calls, names.texts.count(), name_of).of(rows()) {
         is_light_name[name.index()] = is_light(cost.total) && &names.texts[name] != Tables::BROKEN;
     }
 
     rewrite(profile, |stacks, (caller, is_cut), old, frame| {
         let call = call_of[old.index()];
         let is_small = is_light(weights[call.index()]) && is_light_name[name_of(call).index()];
-        match is_cut || is_small && !caller.is_none() {
-            true => (caller, true),
-            false => (stacks.push(caller, frame), false),
+        if is_cut || (is_small && !caller.is_none()) {
+            return (caller, true);
         }
+        (stacks.push(caller, frame), false)
     });
     Ok(())
 }

@@ -1,6 +1,8 @@
 use fastrand::Rng;
 use stackpipe_model::{Column, Profile};
-use stackpipe_stacks::diff::{Comparison, Decision, Gate, Measure, Noise, Options, Sides, Verdict};
+use stackpipe_stacks::diff::{
+    Comparison, Decision, DiffOptions, Gate, Measure, Noise, Sides, Verdict,
+};
 use stackpipe_stacks::transform::Percent;
 
 use crate::support::{compare, profile_in};
@@ -9,11 +11,11 @@ const GATE: Gate = Gate { budget: Percent(5.0), min_share: Percent(1.0) };
 const TRIALS: u64 = 300;
 
 fn judge(before: &[&str], after: &[&str]) -> Verdict {
-    compare(before, after, &Options::default()).unwrap().judge(GATE).unwrap()
+    compare(before, after, &DiffOptions::default()).unwrap().judge(GATE).unwrap()
 }
 
 fn judge_profiles(runs: Sides<Vec<Profile>>) -> Verdict {
-    Comparison::new(runs, &Options::default(), |_, _| None).unwrap().judge(GATE).unwrap()
+    Comparison::new(runs, &DiffOptions::default(), |_, _| None).unwrap().judge(GATE).unwrap()
 }
 
 /// A run of `main;f0`, `main;f1` and so on. If `is_sampled`, each unit is a sample of 1 ms.
@@ -252,13 +254,13 @@ fn the_total_callers_and_new_functions_are_tested_but_small_ones_are_not() {
 
 #[test]
 fn shares_ignore_a_longer_recording() {
-    let options = Options { normalize: true, ..Options::default() };
+    let options = DiffOptions { normalize: true, ..DiffOptions::default() };
     let mut longer = compare(&["a 3000, b 7000"], &["a 9000, b 21000"], &options).unwrap();
     assert_eq!(failed(&longer.judge(GATE).unwrap()), []);
 }
 
 #[test]
 fn an_empty_run_does_not_pass() {
-    let mut comparison = compare(&["a 5"], &[""], &Options::default()).unwrap();
+    let mut comparison = compare(&["a 5"], &[""], &DiffOptions::default()).unwrap();
     assert!(comparison.judge(GATE).unwrap_err().to_string().contains("nothing to judge"));
 }

@@ -22,7 +22,7 @@ fn columns_are_cut_to_the_shared_ones_and_widened() {
     assert_eq!(lines(&sum), "a 1, a;b 4.5, c 0.5");
     assert_eq!(sum.rows.samples.len(), 3);
     assert_eq!(sum.ledger.dropped[&Reason::Idle], 30);
-    assert!(sum.ledger.warnings.first().unwrap().contains("calls (count) is left out"));
+    assert!(sum.ledger.warnings.first().unwrap().text.contains("calls (count) is left out"));
 }
 
 #[test]

@@ -6,7 +6,7 @@ use stackpipe_model::{
     Column, Frame, FrameKind, Label, LabelValue, Module, NameStyle, Process, Profile, Result,
     Sample, Schema, StackId, Tables, Thread, module_name, units,
 };
-use stackpipe_stacks::diff::{Comparison, Options, Sides};
+use stackpipe_stacks::diff::{Comparison, DiffOptions, Sides};
 use stackpipe_stacks::pattern::Pattern;
 
 /// A profile of `samples` from lines that `,` separates.
@@ -95,7 +95,7 @@ pub fn set_label(profile: &mut Profile, row: usize, key: &str, value: &str) {
 }
 
 /// The comparison of runs given as lines.
-pub fn compare(before: &[&str], after: &[&str], options: &Options) -> Result<Comparison> {
+pub fn compare(before: &[&str], after: &[&str], options: &DiffOptions) -> Result<Comparison> {
     let runs = Sides { before, after }.map(|runs| runs.iter().copied().map(profile).collect());
     Comparison::new(runs, options, |_, _| None)
 }

@@ -2,7 +2,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use stackpipe_model::{Profile, Sample, StackId};
 use stackpipe_stacks::present::Presentation;
-use stackpipe_stacks::top::{Focus, Query, Ranking, rank, tree};
+use stackpipe_stacks::top::{Focus, Ranking, RankingOptions, rank, tree};
 
 use crate::support::{patterns, profile, random_lines};
 
@@ -18,15 +18,15 @@ fn rows(ranking: &Ranking) -> String {
     slices.collect::<Vec<_>>().join(" | ")
 }
 
-fn ranked(mut profile: Profile, query: &Query) -> String {
+fn ranked(mut profile: Profile, query: &RankingOptions) -> String {
     rows(&rank(&mut profile, &Presentation::default(), query).unwrap())
 }
 
 #[test]
 fn recursion_counts_once() {
     let input = || profile("oven;mix;stir;mix;mix 4, oven 1");
-    assert_eq!(ranked(input(), &Query::default()), "mix 4 4, oven 1 5, stir 0 4");
-    let query = Query { by_total: true, limit: Some(2), ..Query::default() };
+    assert_eq!(ranked(input(), &RankingOptions::default()), "mix 4 4, oven 1 5, stir 0 4");
+    let query = RankingOptions { by_total: true, limit: Some(2), ..RankingOptions::default() };
     assert_eq!(ranked(input(), &query), "oven 1 5, mix 4 4");
 }
 
@@ -34,13 +34,13 @@ fn recursion_counts_once() {
 fn negative_weights_rank_by_size_and_empty_stacks_have_a_row() {
     let mut input = profile("a 3, b -5");
     input.rows.push(Sample::default(), &[4]);
-    assert_eq!(ranked(input, &Query::default()), "b -5 -5, [no stack] 4 4, a 3 3");
+    assert_eq!(ranked(input, &RankingOptions::default()), "b -5 -5, [no stack] 4 4, a 3 3");
 }
 
 #[test]
 fn callers_and_callees_share_out_the_focus() {
     let input = || profile("m;a;f 1, m;a;f;f;x 2, m;b;f;y;z 4, f;f 8, m;b 16");
-    let query = |focus| Query { focus, by_total: true, ..Query::default() };
+    let query = |focus| RankingOptions { focus, by_total: true, ..RankingOptions::default() };
     let callers = query(Focus::Callers(patterns("f")));
     assert_eq!(ranked(input(), &callers), "[no caller] 8 8, b 0 4, a 1 3");
     let callees = query(Focus::Callees(patterns("f")));
@@ -72,7 +72,7 @@ fn every_slice_agrees_with_counting_line_by_line() {
             }
         }
         let Ranking { names, slices, .. } =
-            &rank(&mut input, &Presentation::default(), &Query::default()).unwrap();
+            &rank(&mut input, &Presentation::default(), &RankingOptions::default()).unwrap();
         let found = slices.iter().flat_map(|slice| {
             slice
                 .rows
@@ -92,5 +92,5 @@ fn a_sample_at_every_depth_of_a_deep_stack_is_no_quadratic_job() {
         stack = input.tables.stacks.push(stack, frame);
         input.rows.push(Sample { stack, ..Sample::default() }, &[1]);
     }
-    assert_eq!(ranked(input, &Query::default()), "f 200000 200000");
+    assert_eq!(ranked(input, &RankingOptions::default()), "f 200000 200000");
 }

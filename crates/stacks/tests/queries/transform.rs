@@ -89,7 +89,7 @@ fn include_needs_every_entry_and_exclude_any() {
     check("include=a|b", input, "m;a 1, m;a;b 2, m;b 4");
     check("exclude=a;b", input, "m;c 8");
     check("group=a->G & include=G", input, "m;G 1, m;G;b 2");
-    assert!(refusal("group=a->G & include=a", profile(input)).contains("matches nothing"));
+    assert!(refusal("group=a->G & include=a", profile(input)).contains("matches no frame"));
 }
 
 #[test]
@@ -165,12 +165,12 @@ fn a_pattern_that_matches_nothing_says_so() {
     for flag in ["exclude", "group", "fold", "root-at", "prune-at"] {
         let ledger = apply(&format!("{flag}=a;typo"), profile("a 1")).ledger;
         assert_eq!(
-            Vec::from_iter(ledger.warnings.into_iter().map(|it| it.text)),
-            [format!("--{flag} `typo` matches nothing")]
+            Vec::from_iter(ledger.warnings.iter().map(ToString::to_string)),
+            [format!("`{}` `typo` matches nothing", flag.replace('-', "_"))]
         );
     }
     for flags in ["include=a;typo", "include=process", "root-at=typo", "label=cpu=9"] {
-        assert!(refusal(flags, tasks()).contains("matches nothing"), "{flags}");
+        assert!(refusal(flags, tasks()).contains("` matches no"), "{flags}");
     }
 }
 

@@ -21,11 +21,20 @@ pub struct Inventory {
     pub processes: Vec<ProcessFacts>,
     /// Their threads, if asked for.
     pub threads: Option<Vec<ThreadFacts>>,
-    /// By provider and name: how many there are, and how many of those have a stack.
-    pub events: BTreeMap<(String, String), [u64; 2]>,
+    /// By provider and name.
+    pub events: BTreeMap<(String, String), EventCount>,
     /// The events whose stack is in each state, but for absent.
     pub stacks: BTreeMap<StackState, u64>,
     recordings: usize,
+}
+
+/// The events of one name.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct EventCount {
+    /// How many there are.
+    pub all: u64,
+    /// How many of those have a stack.
+    pub with_stack: u64,
 }
 
 /// One process.
@@ -33,10 +42,14 @@ pub struct Inventory {
 pub struct ProcessFacts {
     /// Its name.
     pub name: String,
-    /// Its id and its parent's.
-    pub pids: [Option<u32>; 2],
-    /// Its start and end, if during the recording.
-    pub life: [Option<i64>; 2],
+    /// Its id.
+    pub pid: Option<u32>,
+    /// Its parent's id.
+    pub parent_pid: Option<u32>,
+    /// Its start, if during the recording.
+    pub start: Option<i64>,
+    /// Its end, if during the recording.
+    pub end: Option<i64>,
     /// Its CPU samples, idle ones aside.
     pub samples: u64,
     /// Its command line.
@@ -48,12 +61,16 @@ pub struct ProcessFacts {
 pub struct ThreadFacts {
     /// Its process's name.
     pub process: String,
-    /// Its process's id and its own.
-    pub ids: [Option<u32>; 2],
+    /// Its process's id.
+    pub pid: Option<u32>,
+    /// Its own id.
+    pub tid: Option<u32>,
     /// Its name.
     pub name: String,
-    /// Its start and end, if during the recording.
-    pub life: [Option<i64>; 2],
+    /// Its start, if during the recording.
+    pub start: Option<i64>,
+    /// Its end, if during the recording.
+    pub end: Option<i64>,
     /// Its CPU samples, idle ones aside.
     pub samples: u64,
     /// The frame at which it began.
@@ -73,7 +90,9 @@ impl Inventory {
         let mut selected = recording.selected();
         self.add_processes(tables, &samples, &mut selected);
         if with_threads {
-            name(tables, &Vec::from_iter(recording.start_routines.iter().map(|it| it.1)), ledger);
+            let routines: Vec<_> =
+                recording.start_routines.iter().map(|&(_, frame)| frame).collect();
+            name(tables, &routines, ledger);
             self.add_threads(recording, tables, &samples, &mut selected);
         }
         self.add_recording(recording.clone());
@@ -82,15 +101,19 @@ impl Inventory {
 
     /// Returns the samples of each thread.
     fn count_events(&mut self, events: &mut Events) -> Result<Vec<u64>> {
-        let (mut batch, mut samples, mut types) = (EventBatch::default(), Vec::new(), Vec::new());
+        let mut batch = EventBatch::default();
+        let mut samples = Vec::new();
+        let mut types = Vec::new();
         let mut states = [0; StackState::ALL.len()];
         while events.read(&mut batch)? {
             samples.resize(events.tables.threads.values().len(), 0u64);
-            types.resize(events.tables.event_types.values().len(), [0, 0]);
+            types.resize(events.tables.event_types.values().len(), EventCount::default());
             for event in &batch.events {
                 let counts = &mut types[event.event_type.index()];
-                *counts =
-                    [counts[0] + 1, counts[1] + u64::from(event.stack_state != StackState::Absent)];
+                counts.all += 1;
+                if event.stack_state != StackState::Absent {
+                    counts.with_stack += 1;
+                }
                 states[event.stack_state as usize] += 1;
                 let class = event.detail.class(events.tables.threads[event.thread].is_idle());
                 if let (Class::Sample, Detail::Sample { count, .. }) = (class, event.detail) {
@@ -101,7 +124,8 @@ impl Inventory {
         for (event_type, counts) in events.tables.event_types.values().iter().zip(types).skip(1) {
             self.count(&event_type.provider, &event_type.name, counts);
         }
-        for (state, count) in StackState::ALL.into_iter().zip(states).skip(1).filter(|it| it.1 > 0)
+        for (state, count) in
+            StackState::ALL.into_iter().zip(states).skip(1).filter(|&(_, count)| count > 0)
         {
             *self.stacks.entry(state).or_default() += count;
         }
@@ -109,10 +133,11 @@ impl Inventory {
         Ok(samples)
     }
 
-    fn count(&mut self, provider: &str, name: &str, counts: [u64; 2]) {
-        if counts[0] > 0 {
+    fn count(&mut self, provider: &str, name: &str, counts: EventCount) {
+        if counts.all > 0 {
             let sums = self.events.entry((provider.into(), name.into())).or_default();
-            *sums = [0, 1].map(|at| sums[at].saturating_add(counts[at]));
+            sums.all = sums.all.saturating_add(counts.all);
+            sums.with_stack = sums.with_stack.saturating_add(counts.with_stack);
         }
     }
 
@@ -124,12 +149,14 @@ impl Inventory {
         let chosen = tables.processes.iter().filter(|&(id, _)| selected.process(tables, id));
         self.processes.extend(chosen.map(|(id, process)| ProcessFacts {
             name: tables.process_name(id),
-            pids: [process.pid, tables.processes[process.parent].pid],
-            life: [process.start, process.end],
+            pid: process.pid,
+            parent_pid: tables.processes[process.parent].pid,
+            start: process.start,
+            end: process.end,
             samples: samples[id.index()],
             command_line: tables.texts[process.command_line].into(),
         }));
-        self.processes.sort_by_key(|process| (process.pids[0], process.life));
+        self.processes.sort_by_key(|process| (process.pid, process.start, process.end));
     }
 
     fn add_threads(
@@ -151,19 +178,21 @@ impl Inventory {
         let threads = self.threads.get_or_insert_default();
         threads.extend(chosen.map(|(id, thread)| ThreadFacts {
             process: tables.process_name(thread.process),
-            ids: [tables.processes[thread.process].pid, thread.tid],
+            pid: tables.processes[thread.process].pid,
+            tid: thread.tid,
             name: tables.texts[thread.name].into(),
-            life: [thread.start, thread.end],
+            start: thread.start,
+            end: thread.end,
             samples: samples[id.index()],
             start_routine: routines.get(&id).and_then(routine_name).unwrap_or_default(),
         }));
-        threads.sort_by_key(|thread| (thread.ids, thread.life));
+        threads.sort_by_key(|thread| (thread.pid, thread.tid, thread.start, thread.end));
     }
 
     fn add_recording(&mut self, recording: Recording) {
         for (name, count) in &recording.consumed_records {
             let (provider, name) = name.split_once('/').unwrap_or(("", name));
-            self.count(provider, name, [*count, 0]);
+            self.count(provider, name, EventCount { all: *count, with_stack: 0 });
         }
         self.duration_ns = self.duration_ns.saturating_add(recording.span.duration());
         self.recordings += 1;
@@ -176,8 +205,8 @@ impl Inventory {
         all.lost_events = all.lost_events.saturating_add(recording.lost_events);
         all.lost_buffers = all.lost_buffers.saturating_add(recording.lost_buffers);
         all.damaged_buffers = all.damaged_buffers.saturating_add(recording.damaged_buffers);
-        Classes::all()
-            .iter()
-            .for_each(|class| all.census.add(class, recording.census.count(class)));
+        for class in Classes::all() {
+            all.census.add(class, recording.census.count(class));
+        }
     }
 }

@@ -2,13 +2,13 @@
 
 use std::io::Write;
 
+use stackpipe_model::{Ledger, Result, StackState, units};
+use stackpipe_report::table::{self, Cell, Table};
+use stackpipe_text::escape;
+
 use crate::VIEWS;
 use crate::inventory::{Inventory, ThreadFacts};
 use serde_json::json;
-use stackpipe_model::{Ledger, Result, StackState, units};
-use stackpipe_text::escape;
-
-use stackpipe_report::table::{self, Cell, Table};
 
 /// Writes the summary for people, with lines cut to `width` if there is one.
 pub fn write_text(inventory: &Inventory, out: &mut dyn Write, width: Option<usize>) -> Result<()> {
@@ -101,9 +101,15 @@ fn processes(inventory: &Inventory) -> Table {
         ("command_line", "Command line"),
     ]);
     for process in &inventory.processes {
-        let ([pid, parent], [start, end]) = (process.pids.map(Cell::id), process.life.map(time));
-        let (name, command_line) = (Cell::text(&process.name), Cell::text(&process.command_line));
-        table.push([name, pid, parent, start, end, Cell::Count(process.samples), command_line]);
+        table.push([
+            Cell::text(&process.name),
+            Cell::id(process.pid),
+            Cell::id(process.parent_pid),
+            time(process.start),
+            time(process.end),
+            Cell::Count(process.samples),
+            Cell::text(&process.command_line),
+        ]);
     }
     table
 }
@@ -120,10 +126,16 @@ fn threads(threads: &[ThreadFacts]) -> Table {
         ("start_routine", "Start routine"),
     ]);
     for thread in threads {
-        let ([pid, tid], [start, end]) = (thread.ids.map(Cell::id), thread.life.map(time));
-        let [process, name, routine] =
-            [&thread.process, &thread.name, &thread.start_routine].map(Cell::text);
-        table.push([process, pid, tid, start, end, Cell::Count(thread.samples), name, routine]);
+        table.push([
+            Cell::text(&thread.process),
+            Cell::id(thread.pid),
+            Cell::id(thread.tid),
+            time(thread.start),
+            time(thread.end),
+            Cell::Count(thread.samples),
+            Cell::text(&thread.name),
+            Cell::text(&thread.start_routine),
+        ]);
     }
     table
 }
@@ -135,12 +147,12 @@ fn events_table(inventory: &Inventory) -> Table {
         ("count", "Count"),
         ("with_stack", "With stack"),
     ]);
-    for ((provider, name), &[count, with_stack]) in &inventory.events {
+    for ((provider, name), count) in &inventory.events {
         table.push([
             Cell::text(provider),
             Cell::text(name),
-            Cell::Count(count),
-            Cell::Count(with_stack),
+            Cell::Count(count.all),
+            Cell::Count(count.with_stack),
         ]);
     }
     table
