@@ -1,3 +1,5 @@
+use std::collections::BTreeSet;
+
 use super::fold;
 use crate::support::{fixture, peer, tool};
 
@@ -69,6 +71,50 @@ fn a_trace_gets_a_title_and_a_hue_for_each_kind_of_code() {
 }
 
 #[test]
+fn roots_are_at_the_top() {
+    let svg = fold("--to svg", "r;s;t 1\n").text();
+    let rows = frames(&svg, &["y"]);
+    let tops: Vec<_> = rows.iter().map(|it| it.rsplit(' ').next().unwrap()).collect();
+    assert_eq!(tops, ["0", "16", "32", "48"]);
+}
+
+#[test]
+fn a_narrow_label_keeps_the_method() {
+    let text = "mscorlib!System.IO.Stream.CopyTo(class System.IO.Stream) 1\nrest 10\n";
+    assert!(fold("--to svg", text).text().contains(">…Stream.CopyTo</text>"));
+}
+
+#[test]
+fn each_state_of_a_thread_has_its_colour() {
+    let svg = fold("--to svg", "r;CPU 1\nr;READY 1\nr;BLOCKED TIME 1\n").text();
+    let fills = frames(&svg, &["fill"]);
+    let colours: BTreeSet<_> = fills.iter().map(|it| it.rsplit(' ').next().unwrap()).collect();
+    assert_eq!(colours.len(), 5);
+    assert!(svg.contains("red: on a CPU · yellow: ready · purple: blocked"));
+}
+
+#[test]
+fn the_axis_gives_the_time_of_the_sample_below() {
+    let table = "start_ns,samples,stack\n1000,1,a\n9000000,2,b\n2000,1,a\n";
+    let svg = fold("--to svg --timeline", table).text();
+    assert!(svg.contains("<desc>1 us\n2 us\n9 ms\n9 ms</desc>"));
+    assert!(svg.contains("<text x=\"50.0000%\" dx=\"3\" y=\"11\">9 ms</text>"));
+}
+
+#[test]
+fn a_picture_keeps_its_widest_frames_within_the_limits() {
+    let deep = fold("--to svg", format!("{}leaf 1\n", "f;".repeat(10_004))).text();
+    assert_eq!(deep.matches("<g><title>f ").count(), 10_000);
+    assert!(deep.contains("lacks 5 of its narrowest or deepest frames"));
+
+    let mut text = format!("{}wide 2\n", "z;".repeat(500));
+    text.extend((0..1000).map(|root| format!("{root}{} 1\n", ";f".repeat(110))));
+    let many = fold("--to svg", text).text();
+    assert_eq!(many.matches("<g><title>").count(), 100_001);
+    assert!(many.contains("<title>wide (") && many.contains("lacks 11,501 of"));
+}
+
+#[test]
 #[ignore = "needs inferno-flamegraph"]
 fn the_layout_is_that_of_inferno_on_the_whole_input() {
     let mut random = fastrand::Rng::with_seed(2);
@@ -79,7 +125,7 @@ fn the_layout_is_that_of_inferno_on_the_whole_input() {
         text += &format!("r{stack} {}\n", 1 << random.u32(..10));
     }
     let theirs = peer("inferno-flamegraph").stdin(&text).run().text();
-    let attributes = ["x", "y", "width"];
+    let attributes = ["x", "width"];
     let theirs = theirs.replace(", 100%)", ", 100.00%)");
     assert_eq!(frames(&fold("--to svg", text).text(), &attributes), frames(&theirs, &attributes));
 }

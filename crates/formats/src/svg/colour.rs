@@ -1,62 +1,101 @@
-//! Colours: a hue for each kind of code, and a shade that depends only on the name.
+//! Colours: a hue for each kind of code or state of a thread, and a shade that depends only on the
+//! name.
 
+use std::cmp::Ordering;
 use std::collections::BTreeSet;
 
-use inferno::flamegraph::color::Color;
-use stackpipe_model::{FrameKind, Tables};
+use stackpipe_model::{FrameKind, Tables, module_name};
 
-pub(super) const GREY: Color = Color::new(205, 205, 205);
+/// Red, green and blue.
+pub(super) type Rgb = [u8; 3];
 
-/// `kind`, or what the name says where the input did not.
-pub(super) fn kind_of(kind: FrameKind, name: &str) -> FrameKind {
-    let module = name.split_once('!').map_or("", |(module, _)| module).to_ascii_lowercase();
-    let stem = module.strip_suffix(".exe").or(module.strip_suffix(".dll")).unwrap_or(&module);
-    let is_kernel =
-        matches!(stem, "nt" | "ntoskrnl" | "ntkrnlmp" | "hal") || stem.ends_with(".sys");
-    match kind {
-        FrameKind::Unknown if name == Tables::BROKEN => FrameKind::Marker,
-        FrameKind::Unknown if is_kernel || name.ends_with("_[k]") => FrameKind::Kernel,
-        FrameKind::Unknown if stem.ends_with("_ni") || name.ends_with("_[j]") => FrameKind::Managed,
-        kind => kind,
-    }
+pub(super) const GREY: Rgb = [205, 205, 205];
+
+/// What a colour stands for, in the order of the legend.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Hue {
+    NoCode,
+    OtherCode,
+    Native,
+    Kernel,
+    Managed,
+    Running,
+    Ready,
+    Blocked,
 }
 
-pub(super) fn of_code(kind: FrameKind, name: &str) -> Color {
-    let mut hash = flate2::Crc::new();
-    hash.update(name.as_bytes());
-    let [a, b, ..] = hash.sum().to_le_bytes();
-    match kind {
-        FrameKind::Marker => GREY,
-        FrameKind::Kernel => Color::new(125 + a % 40, 175 + a % 30, 235 + b % 20),
-        FrameKind::Managed => Color::new(115 + a % 45, 200 + b % 30, 115 + a % 35),
-        FrameKind::Native | FrameKind::Unknown => {
-            Color::new(240 + b % 15, 140 + a % 70, 60 + b % 40)
+impl Hue {
+    /// By `kind`, or by what the name says where the input gave none.
+    pub(super) fn of(kind: FrameKind, name: &str) -> Self {
+        let [running, ready, blocked, unknown] = Tables::STATES;
+        match kind {
+            FrameKind::Native => Self::Native,
+            FrameKind::Kernel => Self::Kernel,
+            FrameKind::Managed => Self::Managed,
+            _ if name == running => Self::Running,
+            _ if name == ready => Self::Ready,
+            _ if name == blocked => Self::Blocked,
+            FrameKind::Marker => Self::NoCode,
+            FrameKind::Unknown if name == unknown || name == Tables::BROKEN => Self::NoCode,
+            FrameKind::Unknown => Self::of_code_named(name),
+        }
+    }
+
+    fn of_code_named(name: &str) -> Self {
+        let module = name.split_once('!').map_or("", |(module, _)| module);
+        let ending = module_name(module).as_bytes().last_chunk::<3>();
+        let is_native_image = ending.is_some_and(|it| it.eq_ignore_ascii_case(b"_ni"));
+        if stackpipe_windows::is_kernel_file(module) || name.ends_with("_[k]") {
+            Self::Kernel
+        } else if is_native_image || name.ends_with("_[j]") {
+            Self::Managed
+        } else {
+            Self::OtherCode
+        }
+    }
+
+    pub(super) fn shade(self, name: &str) -> Rgb {
+        let mut hash = flate2::Crc::new();
+        hash.update(name.as_bytes());
+        let [a, b, ..] = hash.sum().to_le_bytes();
+        match self {
+            Self::NoCode => GREY,
+            Self::Native | Self::OtherCode => [240 + b % 15, 140 + a % 70, 60 + b % 40],
+            Self::Kernel => [125 + a % 40, 175 + a % 30, 235 + b % 20],
+            Self::Managed => [115 + a % 45, 200 + b % 30, 115 + a % 35],
+            Self::Running => [240, 95, 95],
+            Self::Ready => [250, 235, 60],
+            Self::Blocked => [190, 155, 230],
         }
     }
 }
 
-/// The key to the colours of `kinds`, if they have more than one.
-pub(super) fn legend(kinds: impl Iterator<Item = FrameKind>) -> Option<String> {
-    let kinds: BTreeSet<_> = kinds.collect();
-    let entries = kinds.iter().filter_map(|kind| match kind {
-        FrameKind::Unknown if kinds.contains(&FrameKind::Native) => None,
-        FrameKind::Unknown => Some("orange: other code"),
-        FrameKind::Native => Some("orange: native"),
-        FrameKind::Kernel => Some("blue: kernel"),
-        FrameKind::Managed => Some("green: managed"),
-        FrameKind::Marker => None,
+/// The key to `hues`, if there is more than one.
+pub(super) fn legend(hues: impl Iterator<Item = Hue>) -> Option<String> {
+    let mut seen = BTreeSet::new();
+    seen.extend(hues);
+    let entries = seen.iter().filter_map(|hue| match hue {
+        Hue::NoCode => None,
+        Hue::OtherCode if seen.contains(&Hue::Native) => None,
+        Hue::OtherCode => Some("orange: other code"),
+        Hue::Native => Some("orange: native"),
+        Hue::Kernel => Some("blue: kernel"),
+        Hue::Managed => Some("green: managed"),
+        Hue::Running => Some("red: on a CPU"),
+        Hue::Ready => Some("yellow: ready"),
+        Hue::Blocked => Some("purple: blocked"),
     });
     let entries: Vec<_> = entries.collect();
     (entries.len() > 1).then(|| entries.join(" · "))
 }
 
 /// Red for growth and blue for shrinkage, the deeper the larger its share of the frame.
-pub(super) fn of_change(before: i64, after: i64) -> Color {
+pub(super) fn of_change(before: i64, after: i64) -> Rgb {
     let share = before.abs_diff(after) as f64 / before.max(after).max(1) as f64;
     let pale = (242.0 - 140.0 * share.sqrt()) as u8;
     match after.cmp(&before) {
-        std::cmp::Ordering::Greater => Color::new(255, pale, pale),
-        std::cmp::Ordering::Equal => Color::new(228, 228, 228),
-        std::cmp::Ordering::Less => Color::new(pale, pale.max(140), 255),
+        Ordering::Greater => [255, pale, pale],
+        Ordering::Equal => [228, 228, 228],
+        Ordering::Less => [pale, pale.max(140), 255],
     }
 }

@@ -1,14 +1,18 @@
-//! Flame graphs, flame charts and differential flame graphs. inferno supplies the page and its
-//! script.
+//! Flame graphs, flame charts and differential flame graphs, with their roots at the top.
 
+mod axis;
 mod colour;
-mod draw;
+mod label;
 mod layout;
+mod page;
 
 use std::io::Write;
 
-use draw::{Look, Percent, Picture};
-use stackpipe_model::{Column, Error, Profile, Result, StackId, units};
+use axis::Axis;
+use colour::Hue;
+use layout::Bars;
+use page::{Appearance, FixedPercent, Page};
+use stackpipe_model::{Column, Error, Frame, NoteKind, Profile, Result, StackId, Tables, units};
 
 use crate::{Format, WriteOptions, Writer, output};
 
@@ -26,34 +30,37 @@ fn write(profile: &mut Profile, options: &WriteOptions, out: &mut dyn Write) -> 
     output::name_empty_stacks(profile);
     let column = profile.schema.columns[options.column].clone();
     let total = profile.rows.total(options.column)?;
-    let (kind, spans) = if options.timeline {
+    let mut axis = None;
+    let bars = if options.timeline {
         output::refuse_negative("svg", profile.rows.iter().map(|(_, it)| it[options.column]))?;
-        ("flame chart", layout::by_time(profile, options, total))
+        let groups = output::groups(profile, options);
+        let rows: Vec<_> = groups.into_iter().flat_map(|group| group.rows).collect();
+        axis = Some(Axis::new(profile, options.column, &rows, total));
+        Bars::by_time(profile, options.column, &rows, total)
     } else {
         output::refuse_negative("svg", profile.self_weights(options.column)?)?;
-        ("flame graph", layout::by_name(profile, &profile.total_weights(options.column)?))
+        Bars::by_name(profile, &profile.total_weights(options.column)?)
     };
-    let what = Some(&profile.schema.title).filter(|title| !title.is_empty());
-    let heading = options.title.clone().unwrap_or_else(|| match what {
-        Some(what) => format!("{what} {kind}"),
-        None => format!("F{}", &kind[1..]),
-    });
+    let omission = note_omission(profile, &bars);
     let tables = &profile.tables;
-    let code = |stack| {
-        let frame = &tables.frames[tables.stacks.frame(stack)];
-        let name = &tables.texts[frame.function];
-        (name, colour::kind_of(frame.kind, name))
-    };
-    let picture = Picture {
-        title: format!("{heading}: {}", units::amount(total, &column)),
-        legend: colour::legend(spans.iter().map(|span| code(span.stack).1)),
+    let hue = |stack| Hue::of(leaf(tables, stack).kind, leaf_name(tables, stack));
+    let legend = colour::legend(bars.list.iter().map(|bar| hue(bar.stack)));
+    let caption = axis.as_ref().map(|axis| axis.caption.into());
+    let page = Page {
+        title: format!("{}: {}", heading(profile, options), units::amount(total, &column)),
+        lines: [options.subtitle.clone(), legend, omission, caption]
+            .into_iter()
+            .flatten()
+            .collect(),
+        axis,
         total,
-        spans,
+        bars: bars.list,
     };
-    picture.draw(out, |stack, width| {
-        let (name, kind) = code(stack);
-        let details = format!("{}, {}", counted(width, &column), Percent::<2>::of(width, total));
-        Look { name, details, colour: colour::of_code(kind, name) }
+    page.write(out, |stack, weight| {
+        let name = leaf_name(tables, stack);
+        let share = FixedPercent::<2>::of(weight, total);
+        let details = format!("{}, {share}", counted(weight, &column));
+        Appearance { name, details, colour: hue(stack).shade(name) }
     })?;
     output::warn_of_losses(profile, options, "svg", &[options.column], &[&column.unit]);
     Ok(())
@@ -66,36 +73,69 @@ pub fn write_diff(profile: &mut Profile, title: Option<&str>, out: &mut dyn Writ
     for column in [0, 1] {
         output::refuse_negative("svg", profile.self_weights(column)?)?;
     }
-    let (before, after) = (profile.total_weights(0)?, profile.total_weights(1)?);
+    let before = profile.total_weights(0)?;
+    let after = profile.total_weights(1)?;
     let both = before.iter().zip(&after).map(|(before, &after)| before.checked_add(after));
     let both = both.collect::<Option<Vec<_>>>().ok_or(Error::Overflow)?;
+    let bars = Bars::by_name(profile, &both);
+    let omission = note_omission(profile, &bars);
     let column = &profile.schema.columns[1];
-    let change = |stack: StackId| {
-        let (before, after) = (before[stack.index()], after[stack.index()]);
-        let verdict = match (before, after) {
-            _ if before == after => "unchanged".into(),
-            (0, _) => "new".into(),
-            (_, 0) => "gone".into(),
-            _ => format!("{:+.1}%", 100.0 * (after - before) as f64 / before as f64),
-        };
-        format!("{} → {}, {verdict}", units::weight(before, column), units::weight(after, column))
-    };
-    let picture = Picture {
-        title: format!(
-            "{}: {}",
-            title.unwrap_or("Differential flame graph"),
-            change(StackId::NONE)
-        ),
-        legend: Some(DIFF_LEGEND.into()),
+    let change_of = |stack: StackId| change(before[stack.index()], after[stack.index()], column);
+    let heading = title.unwrap_or("Differential flame graph");
+    let page = Page {
+        title: format!("{heading}: {}", change_of(StackId::NONE)),
+        lines: std::iter::once(DIFF_LEGEND.into()).chain(omission).collect(),
+        axis: None,
         total: both[0],
-        spans: layout::by_name(profile, &both),
+        bars: bars.list,
     };
-    let tables = &profile.tables;
-    picture.draw(out, |stack, _| Look {
-        name: &tables.texts[tables.frames[tables.stacks.frame(stack)].function],
-        details: change(stack),
+    page.write(out, |stack, _| Appearance {
+        name: leaf_name(&profile.tables, stack),
+        details: change_of(stack),
         colour: colour::of_change(before[stack.index()], after[stack.index()]),
     })
+}
+
+fn heading(profile: &Profile, options: &WriteOptions) -> String {
+    let kind = if options.timeline { "chart" } else { "graph" };
+    match (&options.title, profile.schema.title.as_str()) {
+        (Some(title), _) => title.clone(),
+        (None, "") => format!("Flame {kind}"),
+        (None, measure) => format!("{measure} flame {kind}"),
+    }
+}
+
+/// Warns of the frames that a limit kept out of the picture, and returns the same words for it.
+fn note_omission(profile: &mut Profile, bars: &Bars) -> Option<String> {
+    if bars.omitted == 0 {
+        return None;
+    }
+    let text = format!(
+        "the picture lacks {} of its narrowest or deepest frames, so that a browser can open it; \
+         their weight is in their callers",
+        units::count(bars.omitted)
+    );
+    profile.ledger.warn(NoteKind::FormatLoss.note(&text));
+    Some(text)
+}
+
+fn leaf(tables: &Tables, stack: StackId) -> &Frame {
+    &tables.frames[tables.stacks.frame(stack)]
+}
+
+fn leaf_name(tables: &Tables, stack: StackId) -> &str {
+    &tables.texts[leaf(tables, stack).function]
+}
+
+/// `300 → 330, +10.0%`.
+fn change(before: i64, after: i64, column: &Column) -> String {
+    let verdict = match (before, after) {
+        _ if before == after => "unchanged".into(),
+        (0, _) => "new".into(),
+        (_, 0) => "gone".into(),
+        _ => format!("{:+.1}%", 100.0 * (after - before) as f64 / before as f64),
+    };
+    format!("{} → {}, {verdict}", units::weight(before, column), units::weight(after, column))
 }
 
 /// `6,320 samples`, or `1.5 s`.
