@@ -3,6 +3,10 @@
 
 use prost::bytes::Bytes;
 
+use crate::checked::Checked;
+
+pub(crate) const UNEVEN: &str = "the columns of its events differ in length";
+
 /// `proto/stackpipe.proto` explains the fields.
 #[derive(Clone, PartialEq, Eq, Hash, prost::Message)]
 pub struct EventColumns {
@@ -34,8 +38,32 @@ pub(crate) fn fixed(numbers: impl Iterator<Item = u32>) -> Bytes {
     Vec::from_iter(numbers.map(u32::to_le_bytes)).into_flattened().into()
 }
 
-/// Such a column, if it has `count` numbers.
-pub(crate) fn of_fixed(column: &[u8], count: usize) -> Option<impl Fn(usize) -> u32> {
-    let numbers = column.as_chunks().0;
-    (column.len() == 4 * count).then_some(|at: usize| u32::from_le_bytes(numbers[at]))
+/// Such a column, to read.
+pub(crate) struct FixedColumn<'a>(&'a [[u8; 4]]);
+
+impl<'a> FixedColumn<'a> {
+    /// It must have `count` numbers.
+    #[inline]
+    pub(crate) fn new(bytes: &'a [u8], count: usize) -> Checked<Self> {
+        if bytes.len() != 4 * count {
+            return Err(UNEVEN);
+        }
+        Ok(Self(bytes.as_chunks().0))
+    }
+
+    #[inline]
+    pub(crate) fn get(&self, row: usize) -> u32 {
+        u32::from_le_bytes(self.0[row])
+    }
+}
+
+/// A number as protobuf stores an `sint64`: 0, -1, 1, -2 become 0, 1, 2, 3.
+#[inline]
+pub(crate) fn zigzag(number: i64) -> u64 {
+    ((number << 1) ^ (number >> 63)) as u64
+}
+
+#[inline]
+pub(crate) fn from_zigzag(stored: u64) -> i64 {
+    (stored >> 1) as i64 ^ -(stored as i64 & 1)
 }

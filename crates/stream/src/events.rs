@@ -6,13 +6,13 @@ use stackpipe_model::{
     StackState, Tables, limits,
 };
 
-use crate::columns::{EventColumns, fixed, of_fixed};
-use crate::dictionary::Ids;
-use crate::{Checked, checked_time, decode_cpu, encode_cpu};
+use crate::checked::{Checked, checked_time, decode_cpu, encode_cpu};
+use crate::columns::{EventColumns, FixedColumn, UNEVEN, fixed, from_zigzag, zigzag};
+use crate::ids::Ids;
 
 /// The low bits of a size count an event's details, and the rest its bytes of payload.
 const DETAIL_BITS: u32 = 3;
-const UNEVEN: &str = "the columns of its events differ in length";
+const WRONG_STATE: &str = "a stack's state is not valid";
 const WRONG_DETAILS: &str = "an event's details are not valid";
 
 /// The column of classes, which is the only one that takes the tables to make.
@@ -24,16 +24,18 @@ pub(crate) fn classes(batch: &EventBatch, tables: &Tables) -> Vec<u8> {
 /// Takes the payloads out of `batch`.
 pub(crate) fn encode(batch: &mut EventBatch, classes: Vec<u8>) -> EventColumns {
     let events = batch.events.iter();
-    let [mut time_deltas, mut details] =
-        [4, 8].map(|bytes| Vec::with_capacity(bytes * events.len()));
+    let mut time_deltas = Vec::with_capacity(4 * events.len());
+    let mut details = Vec::with_capacity(8 * events.len());
+    let mut sizes = Vec::with_capacity(events.len());
     let mut last_time = 0;
-    let size = |event: &Event| {
-        let delta = event.time - std::mem::replace(&mut last_time, event.time);
-        encode_varint((delta << 1 ^ delta >> 63) as u64, &mut time_deltas);
-        (event.payload.len() << DETAIL_BITS | push_detail(&event.detail, &mut details)) as u32
-    };
+    for event in events.clone() {
+        encode_varint(zigzag(event.time - last_time), &mut time_deltas);
+        last_time = event.time;
+        let detail_count = push_detail(&event.detail, &mut details);
+        sizes.push((event.payload.len() << DETAIL_BITS | detail_count) as u32);
+    }
     EventColumns {
-        sizes: fixed(events.clone().map(size)),
+        sizes: fixed(sizes.into_iter()),
         time_deltas: time_deltas.into(),
         details: details.into(),
         classes: classes.into(),
@@ -84,52 +86,55 @@ fn push_detail(detail: &Detail, out: &mut Vec<u8>) -> usize {
     }
 }
 
-/// Adds the events of `chunk` that are needed to `batch`. `now` is the time that the stream has
-/// reached.
+/// Adds the events of `chunk` that are needed to `batch`. `last_time` is the time that the stream
+/// has reached.
 pub(crate) fn decode(
     chunk: &EventColumns,
     ids: &Ids,
     needs: Needs,
-    now: &mut i64,
+    last_time: &mut i64,
     batch: &mut EventBatch,
 ) -> Checked<()> {
     let count = chunk.classes.len();
-    let columns = [&chunk.cpus, &chunk.threads, &chunk.stacks, &chunk.types, &chunk.sizes];
-    let [Some(cpus), Some(threads), Some(stacks), Some(types), Some(sizes)] =
-        columns.map(|column| of_fixed(column, count))
-    else {
-        return Err(UNEVEN);
-    };
+    let cpus = FixedColumn::new(&chunk.cpus, count)?;
+    let threads = FixedColumn::new(&chunk.threads, count)?;
+    let stacks = FixedColumn::new(&chunk.stacks, count)?;
+    let types = FixedColumn::new(&chunk.types, count)?;
+    let sizes = FixedColumn::new(&chunk.sizes, count)?;
+    // By number; none for a class that is not needed.
     let classes: Vec<_> =
         Classes::all().iter().map(|class| needs.classes.contains(class).then_some(class)).collect();
-    let (mut time_deltas, mut details) = (&chunk.time_deltas[..], &chunk.details[..]);
-    let (mut time, mut payload_end, mut numbers) = (0i64, 0u64, [0; 1 << DETAIL_BITS]);
+    let mut time_deltas = &chunk.time_deltas[..];
+    let mut details = &chunk.details[..];
+    let mut time = 0i64;
+    let mut payload_end = 0u64;
+    let mut numbers = [0; 1 << DETAIL_BITS];
     for at in 0..count {
         let delta = decode_varint(&mut time_deltas).map_err(|_| UNEVEN)?;
-        time = checked_time(time.saturating_add((delta >> 1) as i64 ^ -(delta as i64 & 1)))?;
-        if time < std::mem::replace(now, time) {
+        time = checked_time(time.saturating_add(from_zigzag(delta)))?;
+        if time < *last_time {
             return Err("its events are not in time order");
         }
-        let numbers = &mut numbers[..sizes(at) as usize % (1 << DETAIL_BITS)];
+        *last_time = time;
+        let numbers = &mut numbers[..sizes.get(at) as usize % (1 << DETAIL_BITS)];
         for number in &mut *numbers {
             *number = decode_varint(&mut details).map_err(|_| WRONG_DETAILS)?;
         }
         let payload_start = payload_end;
-        payload_end += u64::from(sizes(at) >> DETAIL_BITS);
+        payload_end += u64::from(sizes.get(at) >> DETAIL_BITS);
         if payload_end > chunk.payloads.len() as u64 {
             return Err("an event's payload is cut");
         }
         let Some(&Some(class)) = classes.get(usize::from(chunk.classes[at])) else { continue };
+        let &state = chunk.stack_states.get(at).ok_or(UNEVEN)?;
         batch.events.push(Event {
             time,
-            cpu: decode_cpu(cpus(at), limits::CPUS - 1)?,
-            thread: ids.threads.get(threads(at))?,
-            stack: ids.stacks.get(stacks(at))?,
-            stack_state: *StackState::ALL
-                .get(usize::from(*chunk.stack_states.get(at).ok_or(UNEVEN)?))
-                .ok_or("a stack's state is not valid")?,
+            cpu: decode_cpu(cpus.get(at), limits::CPUS - 1)?,
+            thread: ids.threads.get(threads.get(at))?,
+            stack: ids.stacks.get(stacks.get(at))?,
+            stack_state: *StackState::ALL.get(usize::from(state)).ok_or(WRONG_STATE)?,
             detail: detail(class, numbers, ids)?,
-            event_type: ids.event_types.get(types(at))?,
+            event_type: ids.event_types.get(types.get(at))?,
             payload: if needs.named { payload_start as u32..payload_end as u32 } else { 0..0 },
         });
     }
@@ -188,7 +193,8 @@ fn detail(class: Class, numbers: &[u64], ids: &Ids) -> Checked<Detail> {
             Detail::Heap { action, heap, address, size }
         }
         (class, &[subject, variant, bytes, time, ..]) => {
-            let (subject, variant) = (ids.texts.get(subject)?, ids.texts.get(variant)?);
+            let subject = ids.texts.get(subject)?;
+            let variant = ids.texts.get(variant)?;
             Detail::Cost(Cost { class, subject, variant, bytes, duration_ns: duration(time) })
         }
         _ => return Err(WRONG_DETAILS),

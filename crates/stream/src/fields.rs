@@ -3,8 +3,9 @@
 use stackpipe_fields::{Count, Field, FieldType};
 use stackpipe_model::EventType;
 
+use crate::checked::Checked;
+use crate::generated as wire;
 use crate::generated::field::Count as WireCount;
-use crate::{Checked, generated as wire};
 
 /// Each type with a given size, in the order of their numbers in the stream.
 fn field_types(size: u8) -> [FieldType; 14] {
@@ -27,21 +28,46 @@ fn field_types(size: u8) -> [FieldType; 14] {
     ]
 }
 
+/// A type as the stream has it.
+#[derive(Default)]
+struct NumberedType {
+    number: usize,
+    size: u8,
+}
+
+impl NumberedType {
+    /// It is looked up in [`field_types`], so that one list serves both directions.
+    fn of(field_type: FieldType) -> Self {
+        for size in 0..=u8::MAX {
+            if let Some(number) = field_types(size).iter().position(|&it| it == field_type) {
+                return Self { number, size };
+            }
+        }
+        Self::default()
+    }
+}
+
 pub(crate) fn encode(event_type: &EventType) -> wire::EventType {
     let field = |field: &Field| {
-        let numbered =
-            |size| Some((field_types(size).iter().position(|&it| it == field.field_type)?, size));
-        let (number, size) = (0..=u8::MAX).find_map(numbered).unwrap_or_default();
+        let numbered = NumberedType::of(field.field_type);
         let count = match field.count {
             Count::One => None,
             Count::Fixed(count) => Some(WireCount::Fixed(count.into())),
             Count::Prefixed => Some(WireCount::Prefixed(true)),
             Count::Field(index) => Some(WireCount::FromField(index.into())),
         };
-        wire::Field { name: field.name.clone(), r#type: number as i32, size: size.into(), count }
+        wire::Field {
+            name: field.name.clone(),
+            r#type: numbered.number as i32,
+            size: numbered.size.into(),
+            count,
+        }
     };
-    let (provider, name) = (event_type.provider.clone(), event_type.name.clone());
-    wire::EventType { provider, name, fields: event_type.fields.iter().map(field).collect() }
+    wire::EventType {
+        provider: event_type.provider.clone(),
+        name: event_type.name.clone(),
+        fields: event_type.fields.iter().map(field).collect(),
+    }
 }
 
 pub(crate) fn decode(event_type: wire::EventType) -> Checked<EventType> {

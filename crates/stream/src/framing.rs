@@ -4,7 +4,7 @@ use std::io::{Read, Write};
 
 use prost::Message;
 use prost::bytes::{Buf, Bytes, BytesMut};
-use stackpipe_model::{Error, Place, Result, limits};
+use stackpipe_model::{Error, Place, Result};
 
 use crate::generated::Chunk;
 use crate::generated::chunk::Body;
@@ -13,6 +13,12 @@ use crate::generated::chunk::Body;
 const MAGIC: [u8; 8] = *b"\x89STK\r\n\x1a\n";
 /// The newest version. A segment gets the oldest one whose readers cannot misread it.
 const VERSION: u32 = 2;
+/// The magic and the version.
+const SEGMENT_START_BYTES: usize = MAGIC.len() + 4;
+/// The size and the checksum.
+const CHUNK_START_BYTES: usize = 8;
+/// The most in one chunk. One of empty entries takes fifty times that once decoded.
+const CHUNK_BYTES: usize = 16 << 20;
 const CUT: &str = "the stream ends early: the tool that wrote it failed, or the file is cut";
 
 /// Whether an input that starts with `head` is a stream, or the start of one.
@@ -43,14 +49,12 @@ impl<W: Write> ChunkWriter<W> {
 
     pub(crate) fn write(&mut self, body: Body) -> Result<()> {
         self.frame.clear();
-        self.frame.resize(8, 0);
+        self.frame.resize(CHUNK_START_BYTES, 0);
         body.encode(&mut self.frame);
-        let (head, chunk) = self.frame.split_at_mut(8);
-        if chunk.len() > limits::CHUNK_BYTES {
-            return Err(Error::Refused(format!(
-                "a chunk would pass the limit of {} bytes",
-                limits::CHUNK_BYTES
-            )));
+        let (head, chunk) = self.frame.split_at_mut(CHUNK_START_BYTES);
+        if chunk.len() > CHUNK_BYTES {
+            let cause = format!("a chunk would pass the limit of {CHUNK_BYTES} bytes");
+            return Err(Error::PastLimit(cause));
         }
         head[..4].copy_from_slice(&(chunk.len() as u32).to_le_bytes());
         head[4..].copy_from_slice(&crc32fast::hash(chunk).to_le_bytes());
@@ -79,43 +83,48 @@ impl<R: Read> ChunkReader<R> {
 
     /// Returns false at the end of the input.
     pub(crate) fn begin_segment(&mut self) -> Result<bool> {
-        let (place, mut start) = (Place::Offset(self.offset), Vec::new());
-        self.offset += self.input.by_ref().take(12).read_to_end(&mut start)? as u64;
-        match start.split_last_chunk().filter(|_| start.len() == 12) {
-            _ if start.is_empty() => Ok(false),
-            _ if !is_stream(&start) => {
-                Err(place.invalid("what stands here is not the start of a stream"))
-            }
-            None => Err(place.invalid(CUT)),
-            Some((_, &version)) if (1..=VERSION).contains(&u32::from_le_bytes(version)) => Ok(true),
-            Some((_, &version)) => Err(place.invalid(format!(
-                "the stream has format version {}, and this release reads \
-                 up to version {VERSION}; use a newer stackpipe",
-                u32::from_le_bytes(version)
-            ))),
+        let place = Place::Offset(self.offset);
+        let mut start = Vec::new();
+        self.input.by_ref().take(SEGMENT_START_BYTES as u64).read_to_end(&mut start)?;
+        self.offset += start.len() as u64;
+        if start.is_empty() {
+            return Ok(false);
         }
+        if !is_stream(&start) {
+            return Err(place.invalid("what stands here is not the start of a stream"));
+        }
+        if start.len() < SEGMENT_START_BYTES {
+            return Err(place.invalid(CUT));
+        }
+        let version = (&start[MAGIC.len()..]).get_u32_le();
+        if !(1..=VERSION).contains(&version) {
+            return Err(place.invalid(format!(
+                "the stream has format version {version}, and this release reads up to version \
+                 {VERSION}; use a newer stackpipe"
+            )));
+        }
+        Ok(true)
     }
 
     /// The next chunk of a kind that this release knows.
     pub(crate) fn read(&mut self) -> Result<Body> {
         loop {
             self.chunk_offset = self.offset;
-            let mut head = self.bytes(8)?;
-            let (size, checksum) = (head.get_u32_le() as usize, head.get_u32_le());
+            let mut head = self.bytes(CHUNK_START_BYTES)?;
+            let size = head.get_u32_le() as usize;
+            let checksum = head.get_u32_le();
+            // This lets the chunk have the same memory.
             drop(head);
-            if size > limits::CHUNK_BYTES {
-                return Err(self.invalid(&format!(
-                    "a chunk of {size} bytes passes the limit of {}",
-                    limits::CHUNK_BYTES
-                )));
+            if size > CHUNK_BYTES {
+                let cause = format!("a chunk of {size} bytes passes the limit of {CHUNK_BYTES}");
+                return Err(self.invalid(&cause));
             }
             let chunk = self.bytes(size)?;
             if size == 0 || crc32fast::hash(&chunk) != checksum {
                 return Err(self.invalid("a chunk does not match its checksum"));
             }
-            if let Some(body) =
-                Chunk::decode(chunk).map_err(|error| self.invalid(&error.to_string()))?.body
-            {
+            let chunk = Chunk::decode(chunk).map_err(|error| self.invalid(&error.to_string()))?;
+            if let Some(body) = chunk.body {
                 return Ok(body);
             }
         }

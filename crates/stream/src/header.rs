@@ -5,7 +5,8 @@ use stackpipe_model::{
     Schema, Selection, SwitchGap, Window, limits,
 };
 
-use crate::{Checked, checked_time, generated as wire};
+use crate::checked::{Checked, checked_optional_time, checked_time};
+use crate::generated as wire;
 
 pub(crate) fn encode_recording(recording: Recording) -> wire::Recording {
     let window = |Window { start, end }| wire::Window { start, end };
@@ -43,8 +44,9 @@ pub(crate) fn decode_recording(recording: wire::Recording) -> Checked<Recording>
         Ok(Window { start: checked_time(start)?, end: checked_time(end)? })
     };
     let selection = |wire::Selection { processes, command_line, children, tids, start, end }| {
-        let [start, end] = [start, end].map(|time| time.map(checked_time).transpose());
-        Ok(Selection { processes, command_line, children, threads: tids, start: start?, end: end? })
+        let start = checked_optional_time(start)?;
+        let end = checked_optional_time(end)?;
+        Ok(Selection { processes, command_line, children, threads: tids, start, end })
     };
     let gap = |gap: wire::SwitchGap| {
         let cpu = u16::try_from(gap.cpu).map_err(|_| "a CPU number is out of range")?;
@@ -136,7 +138,8 @@ pub(crate) fn encode_schema(schema: Schema) -> wire::Schema {
 }
 
 pub(crate) fn decode_schema(schema: wire::Schema) -> Checked<Schema> {
-    let (columns, default_column) = (schema.columns, schema.default_column as usize);
+    let columns = schema.columns;
+    let default_column = schema.default_column as usize;
     if default_column >= columns.len()
         || columns.iter().any(|column| column.decimals > limits::DECIMALS)
     {

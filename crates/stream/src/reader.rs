@@ -8,11 +8,12 @@ use stackpipe_model::{
     Tables,
 };
 
-use crate::dictionary::Ids;
+use crate::checked::Checked;
 use crate::framing::ChunkReader;
 use crate::generated::chunk::Body;
 use crate::generated::header::Content;
-use crate::{Checked, events, generated as wire, header, ledger, samples, symbols};
+use crate::ids::Ids;
+use crate::{events, generated as wire, header, ledger, samples, symbols};
 
 const MISPLACED: &str = "a chunk is out of place";
 

@@ -5,10 +5,10 @@ use std::io::{BufReader, Seek};
 
 use stackpipe_model::{EventBatch, EventSource, Ledger, Needs, Result, Tables};
 
-use crate::dictionary::Ids;
 use crate::events;
 use crate::framing::{ChunkReader, ChunkWriter};
 use crate::generated::chunk::Body;
+use crate::ids::Ids;
 
 /// Events on their way into a temporary file. Their tables stay with the caller.
 pub struct Spool {
@@ -39,7 +39,7 @@ impl Spool {
             reader: ChunkReader::new(BufReader::new(self.file)),
             chunks: self.chunks,
             ids: Ids::unchanged(tables),
-            now: i64::MIN,
+            last_time: i64::MIN,
         }))
     }
 }
@@ -49,7 +49,7 @@ struct Spooled {
     /// How many are left.
     chunks: u64,
     ids: Ids,
-    now: i64,
+    last_time: i64,
 }
 
 impl EventSource for Spooled {
@@ -60,7 +60,7 @@ impl EventSource for Spooled {
         self.chunks -= 1;
         let decoded = match self.reader.read()? {
             Body::Events(chunk) => {
-                events::decode(&chunk, &self.ids, Needs::everything(), &mut self.now, batch)
+                events::decode(&chunk, &self.ids, Needs::everything(), &mut self.last_time, batch)
             }
             _ => Err("a temporary file changed while it was in use"),
         };

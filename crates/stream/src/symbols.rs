@@ -2,8 +2,9 @@
 
 use stackpipe_model::{FrameId, Symbol, Tables, TextId, Texts};
 
-use crate::dictionary::{IdMap, Ids};
-use crate::{Checked, generated as wire};
+use crate::checked::Checked;
+use crate::generated as wire;
+use crate::ids::{IdMap, Ids};
 
 /// Each chunk has its own strings, so that its bytes do not depend on who named the frames.
 pub(crate) fn encode(frames: &[FrameId], tables: &Tables) -> wire::Symbols {

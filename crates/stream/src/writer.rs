@@ -1,9 +1,11 @@
 //! Writes recordings and samples as segments.
 
 use std::io::Write;
-use std::sync::mpsc::{SyncSender, sync_channel};
 
-use stackpipe_model::{EventBatch, Events, Importer, Ledger, Result, Rows, Samples, Tables};
+use stackpipe_data::Consumer;
+use stackpipe_model::{
+    EventBatch, Events, FrameId, Importer, Ledger, Result, Rows, Samples, Tables, ThreadId,
+};
 
 use crate::dictionary::{CHUNK_ENTRIES, Sent};
 use crate::framing::ChunkWriter;
@@ -12,6 +14,7 @@ use crate::generated::header::Content;
 use crate::{events, generated as wire, header, ledger, samples, symbols};
 
 const CHUNK_ROWS: usize = 4096;
+const WAITING_CHUNKS: usize = 8;
 /// Few, because a frame can have dozens of inlined functions with names of kilobytes.
 const CHUNK_NAMED_FRAMES: usize = 128;
 
@@ -51,9 +54,9 @@ impl<W: Write + Send> StreamWriter<W> {
     pub fn events(&mut self, mut events: Events) -> Result<Written> {
         self.begin(Content::Recording(header::encode_recording(events.recording.clone())))?;
         self.define(&events.tables)?;
-        let routine = |&(thread, frame): &(_, _)| wire::StartRoutine {
-            thread: u32::from(thread),
-            frame: u32::from(frame),
+        let routine = |&(thread, frame): &(ThreadId, FrameId)| wire::StartRoutine {
+            thread: thread.0,
+            frame: frame.0,
         };
         for routines in events.recording.start_routines.chunks(CHUNK_ENTRIES) {
             let start_routines = routines.iter().map(routine).collect();
@@ -61,12 +64,13 @@ impl<W: Write + Send> StreamWriter<W> {
             self.chunks.write(Body::Dictionary(chunk))?;
         }
         // Encoding and writing take as long as reading, so they get a thread of their own.
-        let (Self { chunks, sent, .. }, (sender, parts)) = (self, sync_channel(8));
         let count = std::thread::scope(|scope| {
-            let writing = scope
-                .spawn(|| parts.into_iter().try_for_each(|part: Part| chunks.write(part.encode())));
-            let read = send_events(&mut events, sent, sender);
-            writing.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)).and(read)
+            let writing = Consumer::spawn(scope, WAITING_CHUNKS, |mut unencoded| {
+                unencoded.try_for_each(|chunk: Unencoded| self.chunks.write(chunk.encode()))
+            })?;
+            let count = send_events(&mut events, &mut self.sent, &writing);
+            writing.finish()?;
+            count
         })?;
         Ok(Written { tables: events.tables, ledger: events.ledger, count })
     }
@@ -74,8 +78,11 @@ impl<W: Write + Send> StreamWriter<W> {
     /// Writes all of `samples`. The bytes depend only on their content and order.
     pub fn samples(&mut self, mut samples: Samples) -> Result<Written> {
         self.begin(Content::Schema(header::encode_schema(samples.schema.clone())))?;
-        let (mut tables, mut importer) = (Tables::default(), Importer::default());
-        let (mut read, mut chunk, mut count) = (Rows::default(), Rows::default(), 0);
+        let mut tables = Tables::default();
+        let mut importer = Importer::default();
+        let mut read = Rows::default();
+        let mut chunk = Rows::default();
+        let mut count = 0;
         while samples.read(&mut read)? {
             count += read.samples.len() as u64;
             for (sample, values) in read.iter() {
@@ -135,41 +142,46 @@ impl<W: Write + Send> StreamWriter<W> {
 
     fn rows(&mut self, rows: Rows, tables: &Tables) -> Result<()> {
         self.define(tables)?;
-        if rows.is_empty() {
-            Ok(())
-        } else {
-            self.chunks.write(Body::Samples(samples::encode(rows)))
+        if !rows.is_empty() {
+            self.chunks.write(Body::Samples(samples::encode(rows)))?;
         }
+        Ok(())
     }
 }
 
 /// What the writing thread makes a chunk of.
-enum Part {
+enum Unencoded {
     Dictionary(wire::Dictionary),
-    /// With their classes.
-    Events(EventBatch, Vec<u8>),
+    Events { batch: EventBatch, classes: Vec<u8> },
 }
 
-impl Part {
+impl Unencoded {
     fn encode(self) -> Body {
         match self {
             Self::Dictionary(chunk) => Body::Dictionary(chunk),
-            Self::Events(mut batch, classes) => Body::Events(events::encode(&mut batch, classes)),
+            Self::Events { mut batch, classes } => {
+                Body::Events(events::encode(&mut batch, classes))
+            }
         }
     }
 }
 
-/// Returns the number of events. It stops early if the receiver has, which then has the error.
-fn send_events(events: &mut Events, sent: &mut Sent, sender: SyncSender<Part>) -> Result<u64> {
-    let (mut batch, mut count) = (EventBatch::default(), 0);
+/// Returns the number of events.
+fn send_events(
+    events: &mut Events,
+    sent: &mut Sent,
+    writing: &Consumer<Unencoded, Result<()>>,
+) -> Result<u64> {
+    let mut batch = EventBatch::default();
+    let mut count = 0;
     while events.read(&mut batch)? {
-        count += batch.events.len() as u64;
-        let classes = events::classes(&batch, &events.tables);
-        let rows = (!classes.is_empty()).then(|| Part::Events(batch.take(), classes));
-        let definitions =
-            std::iter::from_fn(|| sent.next_chunk(&events.tables).map(Part::Dictionary));
-        if definitions.chain(rows).try_for_each(|part| sender.send(part).ok()).is_none() {
-            break;
+        while let Some(chunk) = sent.next_chunk(&events.tables) {
+            writing.send(Unencoded::Dictionary(chunk))?;
+        }
+        if !batch.events.is_empty() {
+            count += batch.events.len() as u64;
+            let classes = events::classes(&batch, &events.tables);
+            writing.send(Unencoded::Events { batch: batch.take(), classes })?;
         }
     }
     Ok(count)
