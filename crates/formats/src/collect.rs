@@ -8,9 +8,11 @@ use stackpipe_model::{
 };
 use stackpipe_text::{BaseUnit, Faults};
 
+use crate::limits::WHOLE_FILE_BYTES;
+
 /// A profile in the making.
 #[derive(Clone)]
-pub(crate) struct Collector {
+pub(crate) struct ProfileCollector {
     /// All but the rows.
     pub(crate) profile: Profile,
     pub(crate) faults: Faults,
@@ -19,7 +21,7 @@ pub(crate) struct Collector {
     scaled: Vec<i64>,
 }
 
-impl Collector {
+impl ProfileCollector {
     pub(crate) fn new(columns: Vec<Column>, grain: Grain) -> Self {
         Self {
             profile: Profile { schema: Schema::new(columns), ..Profile::default() },
@@ -51,8 +53,10 @@ impl Collector {
 
     /// Adds what was collected from another part of the same input.
     pub(crate) fn merge(&mut self, other: Self) -> Result<()> {
-        let (mut importer, mut weights) = (Importer::default(), Vec::new());
-        let (from, rows) = (&other.profile, other.rows.finish());
+        let mut importer = Importer::default();
+        let mut weights = Vec::new();
+        let from = &other.profile;
+        let rows = other.rows.finish();
         let stacks = importer.stacks_of(&from.tables, &mut self.profile.tables, &rows.samples);
         for ((sample, values), stack) in rows.iter().zip(stacks) {
             let columns = values.iter().zip(&from.schema.columns);
@@ -82,9 +86,11 @@ pub(crate) fn in_unit(mut profile: Profile, unit: Option<&str>) -> Result<Profil
     let Some(BaseUnit { name: unit, mut factor }) = unit.map(BaseUnit::of) else {
         return Ok(profile);
     };
-    let (width, column) = (profile.schema.columns.len(), &mut profile.schema.columns[0]);
+    let width = profile.schema.columns.len();
+    let column = &mut profile.schema.columns[0];
     while column.decimals > 0 && factor % 10 == 0 {
-        (column.decimals, factor) = (column.decimals - 1, factor / 10);
+        column.decimals -= 1;
+        factor /= 10;
     }
     column.unit = unit.into();
     match unit {
@@ -114,10 +120,9 @@ pub(crate) fn call(tables: &mut Tables, caller: StackId, name: &str) -> StackId 
 /// All of `input`, for the formats that cannot be read piece by piece.
 pub(crate) fn read_whole(input: impl Read) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    if input.take(limits::WHOLE_FILE_BYTES + 1).read_to_end(&mut bytes)? as u64
-        > limits::WHOLE_FILE_BYTES
-    {
-        return Err(too_large(format!("{} GiB", limits::WHOLE_FILE_BYTES >> 30)));
+    input.take(WHOLE_FILE_BYTES + 1).read_to_end(&mut bytes)?;
+    if bytes.len() as u64 > WHOLE_FILE_BYTES {
+        return Err(too_large(format!("{} GiB", WHOLE_FILE_BYTES >> 30)));
     }
     Ok(bytes)
 }
@@ -132,7 +137,7 @@ pub(crate) fn check_entries(entries: usize, limit: usize) -> Result<()> {
 }
 
 fn too_large(limit: String) -> Error {
-    Error::Refused(format!(
+    Error::PastLimit(format!(
         "it passes the limit of {limit} for a format that is read \
          whole; split it, or use folded or csv"
     ))

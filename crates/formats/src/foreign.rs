@@ -1,6 +1,8 @@
 //! Formats that people give us and that are not read. Each is refused by its name, before a reader
 //! of loosely defined text can take it for its own.
 
+use stackpipe_model::{Advice, Error, Result, Setting};
+
 use crate::Head;
 
 /// A format that is not read.
@@ -9,7 +11,9 @@ struct Foreign {
     name: &'static str,
     sign: Sign,
     /// What to do instead.
-    advice: &'static str,
+    remedy: &'static str,
+    /// A setting that can be the way out too.
+    advice: Option<fn() -> Advice>,
 }
 
 /// What a format is known by.
@@ -24,15 +28,19 @@ enum Sign {
 }
 
 const UNPACK: &str = "unpack it first; only gzip and zip are opened";
-const AS_SYMBOLS: &str = "give the trace as the input, and this file's folder with --symbols";
 const AS_SPEEDSCOPE: &str =
     "open it in speedscope.app and export it, which gives a file that is read";
 const GIVE_SOURCE: &str = "give the trace or profile that it was made from";
 const GIVE_PROFILE: &str = "give a trace or a profile";
 const COLLAPSE_PERF: &str = "make folded text with `perf script | inferno-collapse-perf`";
 
-const fn foreign(name: &'static str, sign: Sign, advice: &'static str) -> Foreign {
-    Foreign { name, sign, advice }
+const fn foreign(name: &'static str, sign: Sign, remedy: &'static str) -> Foreign {
+    Foreign { name, sign, remedy, advice: None }
+}
+
+const fn symbol_file(name: &'static str, sign: Sign) -> Foreign {
+    let advice = || Setting::Symbols.to("DIR").so("for this file's folder");
+    Foreign { name, sign, remedy: "the input must be the trace", advice: Some(advice) }
 }
 
 /// The first that fits names the input.
@@ -55,10 +63,10 @@ const FOREIGN: &[Foreign] = &[
     foreign("a Java Flight Recorder file (.jfr)", Sign::Magic(b"FLR\0"), "convert it to folded text or pprof"),
     foreign("a Windows event log (.evtx)", Sign::Magic(b"ElfFile\0"), GIVE_PROFILE),
     foreign("a crash dump (minidump)", Sign::Magic(b"MDMP"), "open it in WinDbg, and give the log of `~*k`"),
-    foreign("a PDB", Sign::Magic(b"Microsoft C/C++ "), AS_SYMBOLS),
+    symbol_file("a PDB", Sign::Magic(b"Microsoft C/C++ ")),
     foreign("a compressed PDB", Sign::Magic(b"Microsoft MSFZ Container"), GIVE_PROFILE),
     foreign("a portable PDB", Sign::Magic(b"BSJB"), GIVE_PROFILE),
-    foreign("a Windows executable or DLL (PE)", Sign::Magic(b"MZ"), AS_SYMBOLS),
+    symbol_file("a Windows executable or DLL (PE)", Sign::Magic(b"MZ")),
     foreign("an ELF executable or core file", Sign::Magic(b"\x7FELF"), GIVE_PROFILE),
     foreign("an SQLite database", Sign::Magic(b"SQLite format 3\0"), GIVE_SOURCE),
     foreign("a Parquet file", Sign::Magic(b"PAR1"), "export it as CSV"),
@@ -80,14 +88,23 @@ const FOREIGN: &[Foreign] = &[
         "get the file itself with `git lfs pull`"),
     foreign("the text of `perf script`", Sign::Test(is_perf_script), "make folded text with `inferno-collapse-perf`"),
     foreign("a Callgrind profile", Sign::Test(is_callgrind), AS_SPEEDSCOPE),
-    foreign("folded text with two weights on each line, as in a diff", Sign::Test(crate::folded::is_diff),
-        "give the two profiles to stack-diff. If the first number is part of the name, say --from folded"),
+    Foreign {
+        name: "folded text with two weights on each line, as in a diff",
+        sign: Sign::Test(crate::folded::is_diff),
+        remedy: "stack-diff takes the two profiles",
+        advice: Some(|| Setting::From.to("folded").so("if the first number is part of the name")),
+    },
 ];
 
-/// What to say of an input that starts with `head`, if it is in one of these formats.
-pub(crate) fn refusal(head: &Head) -> Option<String> {
-    let Foreign { name, advice, .. } = FOREIGN.iter().find(|format| format.sign.is_in(head))?;
-    Some(format!("this is {name}, which is not read; {advice}"))
+/// Refuses an input that starts with `head`, if it is in one of these formats.
+pub(crate) fn refuse(head: &Head) -> Result<()> {
+    let Some(format) = FOREIGN.iter().find(|format| format.sign.is_in(head)) else { return Ok(()) };
+    let Foreign { name, remedy, advice, .. } = format;
+    let error = Error::Refused(format!("this is {name}, which is not read; {remedy}"));
+    match advice {
+        Some(advice) => Err(error.advise(advice())),
+        None => Err(error),
+    }
 }
 
 impl Sign {
@@ -146,7 +163,8 @@ fn is_perf_script(head: &Head) -> bool {
     let is_frame =
         |line: &str| line.ends_with(')') && (line.contains(" (/") || line.contains(" (["));
     let mut lines = head.lines().filter(|line| !line.starts_with('#'));
-    let (first, second) = (lines.next().unwrap_or_default(), lines.next().unwrap_or_default());
+    let first = lines.next().unwrap_or_default();
+    let second = lines.next().unwrap_or_default();
     let is_sample = first.split_whitespace().any(is_time) || first.ends_with(':');
     is_sample && (is_frame(first) || is_frame(second))
 }

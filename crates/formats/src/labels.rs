@@ -8,7 +8,7 @@ pub(crate) const THREAD: &str = "thread";
 pub(crate) const TID: &str = "tid";
 pub(crate) const CPU: &str = "cpu";
 
-/// A label's value, spelled out.
+/// A label's value, with its texts in place of their ids.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Value<'a> {
     Text(&'a str),
@@ -21,7 +21,8 @@ pub(crate) fn of<'a>(
     tables: &'a Tables,
     sample: &Sample,
 ) -> impl Iterator<Item = (&'a str, Value<'a>)> + use<'a> {
-    let (process, thread) = (&tables.processes[sample.process], &tables.threads[sample.thread]);
+    let process = &tables.processes[sample.process];
+    let thread = &tables.threads[sample.thread];
     let text = |id| Some(&tables.texts[id]).filter(|text| !text.is_empty()).map(Value::Text);
     let number = |number: Option<u32>| number.map(|number| Value::Number(number.into(), ""));
     let task = [
@@ -46,8 +47,10 @@ pub(crate) fn sample<'a>(
     tables: &mut Tables,
     labels: impl IntoIterator<Item = (&'a str, Value<'a>)>,
 ) -> Sample {
-    let (mut process, mut thread) = (Process::default(), Thread::default());
-    let (mut cpu, mut others) = (None, Vec::new());
+    let mut process = Process::default();
+    let mut thread = Thread::default();
+    let mut cpu = None;
+    let mut others = Vec::new();
     for (key, value) in labels {
         let id = match value {
             Value::Text(text) => text.parse::<u32>().ok(),
@@ -75,6 +78,7 @@ pub(crate) fn sample<'a>(
     if thread != Thread::default() {
         thread.process = process;
     }
-    let (thread, labels) = (tables.threads.intern(thread), tables.label_set(others));
+    let thread = tables.threads.intern(thread);
+    let labels = tables.label_set(others);
     Sample { process, thread, cpu, labels, ..Sample::default() }
 }

@@ -10,9 +10,12 @@ mod folded;
 mod foreign;
 mod kc;
 mod labels;
+mod limits;
 mod memo;
+mod order;
 mod output;
 mod parallel;
+mod path;
 mod pprof;
 mod prefixes;
 mod profiler_tab;
@@ -28,7 +31,7 @@ use std::io::{Read, Write};
 
 pub use folded::write_diff as write_folded_diff;
 pub use pprof::write_diff as write_pprof_diff;
-use stackpipe_model::{Error, Grain, Locations, Profile, Result};
+use stackpipe_model::{Grain, Locations, Profile, Result};
 pub use stackpipe_text::Encoding;
 use stackpipe_text::{has_hole, lines_of, trim};
 pub use svg::write_diff as write_svg_diff;
@@ -58,9 +61,9 @@ pub const FORMATS: &[Format] = &[
 /// One file format.
 #[derive(Debug)]
 pub struct Format {
-    /// What `--from` and `--to` call it.
+    /// What the user calls it.
     pub name: &'static str,
-    /// One line for `--help`.
+    /// One line of help.
     pub about: &'static str,
     /// How its files' names end, without the first dot.
     pub extensions: &'static [&'static str],
@@ -148,9 +151,7 @@ pub fn detect(head: &[u8], options: &ReadOptions) -> Result<Option<&'static Form
     let head = Head { bytes: head, encoding: options.encoding, text: OnceCell::new() };
     let recognises = |format: &Format| format.reader.is_some_and(|it| (it.recognises)(&head));
     if !recognises(&pprof::FORMAT) {
-        if let Some(refusal) = foreign::refusal(&head) {
-            return Err(Error::Refused(refusal));
-        }
+        foreign::refuse(&head)?;
         stackpipe_text::check_is_text(head.text().as_bytes())?;
     }
     Ok(FORMATS.iter().find(|format| recognises(format)))

@@ -4,8 +4,8 @@ use std::borrow::Cow;
 use std::io::{BufWriter, Write};
 
 use stackpipe_model::{
-    CallTree, Column, Error, FrameKind, Grain, Locations, Profile, Result, StackId, StackMemo,
-    Tables, units,
+    Column, Error, Grain, Locations, Note, NoteKind, Profile, Result, Setting, StackId, Tables,
+    units,
 };
 use stackpipe_text::escape;
 
@@ -51,30 +51,31 @@ pub(crate) fn write_weight(out: &mut impl Write, value: i64, decimals: u32) -> R
     Ok(())
 }
 
-/// The name of each frame, by id, as `spell` gives it.
+/// The name of each frame, by id, as `written` gives it.
 pub(crate) fn frame_names<'a>(
     tables: &'a Tables,
-    spell: impl FnMut(&'a str) -> Cow<'a, str>,
+    written: impl FnMut(&'a str) -> Cow<'a, str>,
 ) -> Vec<Cow<'a, str>> {
-    tables.frames.values().iter().map(|frame| &tables.texts[frame.function]).map(spell).collect()
+    tables.frames.values().iter().map(|frame| &tables.texts[frame.function]).map(written).collect()
 }
 
 /// A warning, if `format` writes a frame under another name than its own.
-pub(crate) fn changed_names(tables: &Tables, names: &[Cow<str>], format: &str) -> Option<String> {
+pub(crate) fn changed_names(tables: &Tables, names: &[Cow<str>], format: &str) -> Option<Note> {
     let pairs =
         tables.frames.iter().map(|(id, it)| (&tables.texts[it.function], &names[id.index()]));
     let (old, new) = pairs.filter(|(old, new)| old != *new).min()?;
-    let spell =
+    let shown =
         |c: char| if escape::is_unsafe(c) { c.escape_default().to_string() } else { c.into() };
-    let old: String = old.chars().map(spell).collect();
-    Some(format!(
+    let old: String = old.chars().map(shown).collect();
+    Some(NoteKind::FormatLoss.note(format!(
         "{format} cannot hold every name: `{old}` is written as `{new}`; pprof and jsonl can"
-    ))
+    )))
 }
 
 /// `name` as far as a line of text can hold it.
 pub(crate) fn on_one_line(name: &str) -> Cow<'_, str> {
-    escape::printable(Some(name.trim()).filter(|name| !name.is_empty()).unwrap_or("?"))
+    let name = name.trim();
+    escape::printable(if name.is_empty() { "?" } else { name })
 }
 
 /// Gives the rows with an empty stack the frame `[no stack]`, so that their weight is not lost.
@@ -93,9 +94,8 @@ pub(crate) fn title(profile: &Profile, options: &WriteOptions) -> String {
 /// Refuses weights below zero on behalf of `format`.
 pub(crate) fn refuse_negative(format: &str, weights: impl IntoIterator<Item = i64>) -> Result<()> {
     if weights.into_iter().any(|weight| weight < 0) {
-        return Err(Error::Refused(format!(
-            "{format} cannot hold negative weights; use --to pprof, csv or jsonl"
-        )));
+        let error = Error::Refused(format!("{format} cannot hold negative weights"));
+        return Err(error.advise(Setting::To.to("pprof, csv or jsonl")));
     }
     Ok(())
 }
@@ -103,9 +103,8 @@ pub(crate) fn refuse_negative(format: &str, weights: impl IntoIterator<Item = i6
 /// Refuses a column with fractions on behalf of `format`.
 pub(crate) fn refuse_fractions(format: &str, column: &Column) -> Result<()> {
     if column.decimals > 0 {
-        return Err(Error::Refused(format!(
-            "{format} cannot hold fractional weights; use --to folded, speedscope or csv"
-        )));
+        let error = Error::Refused(format!("{format} cannot hold fractional weights"));
+        return Err(error.advise(Setting::To.to("folded, speedscope or csv")));
     }
     Ok(())
 }
@@ -118,6 +117,9 @@ pub(crate) fn warn_of_losses(
     kept: &[usize],
     units: &[&str],
 ) {
+    if options.column_chosen {
+        return;
+    }
     let columns = &profile.schema.columns;
     let Column { name, unit, .. } = &columns[options.column];
     // The CPU view's two columns are one measure in two units.
@@ -126,133 +128,14 @@ pub(crate) fn warn_of_losses(
     let others = (0..columns.len()).filter(|&it| !is_cpu && !kept.contains(&it) && has_weight(it));
     let others = others.map(|it| columns[it].name.as_str()).collect::<Vec<_>>().join(", ");
     let lost = match (others.is_empty(), units.contains(&unit.as_str())) {
-        _ if options.column_chosen => return,
         (true, true) => return,
         (true, false) => "the unit".into(),
         (false, true) => others,
         (false, false) => format!("the unit and {others}"),
     };
-    profile.ledger.warn(format!(
+    profile.ledger.warn(NoteKind::FormatLoss.note(format!(
         "the weights are {name} ({unit}); {format} has no place for {lost}, but pprof and csv do"
-    ));
-}
-
-/// The rows under one root of `--group-by`.
-pub(crate) struct Group {
-    /// The stack of the root frames; empty for the rows that have none.
-    pub(crate) root: StackId,
-    /// In order of time for a timeline, else of stack.
-    pub(crate) rows: Vec<u32>,
-}
-
-/// The numbers of the rows: in order of time for a timeline, else of stack.
-pub(crate) fn ordered_rows(profile: &Profile, options: &WriteOptions) -> Vec<u32> {
-    let samples = &profile.rows.samples;
-    let mut order = match options.timeline && !profile.schema.timed {
-        true => (0..samples.len() as u32).collect(),
-        false => profile.sorted_rows(),
-    };
-    if options.timeline && profile.schema.timed {
-        order.sort_by_key(|&row| samples[row as usize].time);
-    }
-    order
-}
-
-/// The rows of `profile` by root, in order of name.
-pub(crate) fn groups(profile: &Profile, options: &WriteOptions) -> Vec<Group> {
-    let Profile { tables, rows, .. } = profile;
-    let is_root = |stack| {
-        let frame = &tables.frames[tables.stacks.frame(stack)];
-        frame.kind == FrameKind::Marker && &tables.texts[frame.function] != Tables::BROKEN
-    };
-    let mut groups = vec![Group { root: StackId::NONE, rows: Vec::new() }];
-    let mut group_of = hashbrown::HashMap::new();
-    let tree = CallTree::new(profile);
-    for (root, depth) in tree.walk_where(is_root) {
-        if depth < options.root_frames {
-            group_of.insert((tables.stacks.caller(root), tables.stacks.frame(root)), groups.len());
-            groups.push(Group { root, rows: Vec::new() });
-        }
-    }
-    // The fold carries the group so far, and whether the frames so far were all roots.
-    let mut memo = StackMemo::new((0, true));
-    for row in ordered_rows(profile, options) {
-        let stack = rows.samples[row as usize].stack;
-        let (group, _) = memo.get(&tables.stacks, stack, |(group, open), frame| {
-            let inner = open.then(|| group_of.get(&(groups[group].root, frame))).flatten();
-            inner.map_or((group, false), |&inner| (inner, true))
-        });
-        groups[group].rows.push(row);
-    }
-    groups.retain(|group| !group.rows.is_empty());
-    groups
-}
-
-/// The frames of one stack after another. Moving to a stack costs only the frames that differ.
-#[derive(Default)]
-pub(crate) struct Path {
-    /// The current stack and its callers, root first.
-    pub(crate) stacks: Vec<StackId>,
-    entered: Vec<StackId>,
-}
-
-impl Path {
-    /// Moves to `stack`, and returns how many frames it shares with the last one. `leave` is
-    /// called for each of the others, innermost first.
-    pub(crate) fn move_to(
-        &mut self,
-        tables: &Tables,
-        mut stack: StackId,
-        mut leave: impl FnMut(StackId),
-    ) -> usize {
-        // A caller's id is smaller than its callee's, so the larger id cannot be shared.
-        loop {
-            let last = self.stacks.last().copied().unwrap_or_default();
-            if last == stack {
-                break;
-            } else if last > stack {
-                leave(last);
-                self.stacks.pop();
-            } else {
-                self.entered.push(stack);
-                stack = tables.stacks.caller(stack);
-            }
-        }
-        let shared = self.stacks.len();
-        self.stacks.extend(self.entered.drain(..).rev());
-        shared
-    }
-}
-
-/// The text of one stack after another: each frame's piece, root first.
-#[derive(Default)]
-pub(crate) struct Joined {
-    path: Path,
-    text: String,
-    ends: Vec<usize>,
-}
-
-impl Joined {
-    /// The `pieces` of the frames of `stack`, with `separator` between them.
-    pub(crate) fn of(
-        &mut self,
-        tables: &Tables,
-        stack: StackId,
-        pieces: &[impl AsRef<str>],
-        separator: char,
-    ) -> &str {
-        let shared = self.path.move_to(tables, stack, |_| {});
-        self.ends.truncate(shared);
-        self.text.truncate(self.ends.last().copied().unwrap_or(0));
-        for &stack in &self.path.stacks[shared..] {
-            if !self.ends.is_empty() {
-                self.text.push(separator);
-            }
-            self.text += pieces[tables.stacks.frame(stack).index()].as_ref();
-            self.ends.push(self.text.len());
-        }
-        &self.text
-    }
+    )));
 }
 
 /// `width` spaces, up to a limit that keeps the size of a deep tree linear.

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use stackpipe_model::{Result, TimeGrain};
 use stackpipe_text::{Block, Blocks, Faults, Line};
 
-use crate::collect::Collector;
+use crate::collect::ProfileCollector;
 
 /// Each worker holds most of the stacks, so more would cost memory and gain little.
 const MOST_WORKERS: usize = 4;
@@ -18,11 +18,11 @@ const PARTS_PER_ROUND: usize = 8;
 /// workers collected. Lines stay in order if `in_order`, or if rows must.
 pub(crate) fn read_lines<S>(
     blocks: Blocks<impl Read + Send>,
-    empty: &Collector,
+    empty: &ProfileCollector,
     in_order: bool,
     state: impl Fn() -> S + Sync,
-    each: impl Fn(&mut Collector, &mut S, Line) -> Result<()> + Sync,
-) -> Result<Collector> {
+    each: impl Fn(&mut ProfileCollector, &mut S, Line) -> Result<()> + Sync,
+) -> Result<ProfileCollector> {
     let workers = if in_order || empty.grain.time == TimeGrain::Exact {
         1
     } else {

@@ -27,8 +27,13 @@ pub(crate) struct StackTexts {
 impl StackTexts {
     /// For texts whose frames are joined by `separator`, which is ASCII, root first.
     pub(crate) fn new(separator: u8) -> Self {
-        let (prints, prefixes, frames) = Default::default();
-        Self { separator, prints, known: FingerprintMap::new(usize::MAX), prefixes, frames }
+        Self {
+            separator,
+            prints: Fingerprinter::default(),
+            known: FingerprintMap::new(usize::MAX),
+            prefixes: Vec::new(),
+            frames: FrameMemo::default(),
+        }
     }
 
     /// The stack of `text`, which stands at `place`. `frame` gives the frame of one piece.
@@ -39,7 +44,8 @@ impl StackTexts {
         place: Place,
         mut frame: impl FnMut(&mut Tables, &str) -> FrameId,
     ) -> Result<StackId> {
-        let (separator, bytes) = (self.separator, text.as_bytes());
+        let separator = self.separator;
+        let bytes = text.as_bytes();
         if bytes.len() >= limits::STACK_DEPTH {
             check_depth(memchr_iter(separator, bytes).count() + 1, place)?;
         }
@@ -59,7 +65,8 @@ impl StackTexts {
             if end < bytes.len() || !text[start..].trim_start().is_empty() {
                 let name = &text[start..end];
                 let frame = self.frames.get_or(name, || frame(tables, name));
-                (stack, start) = (tables.stacks.push(stack, frame), end + 1);
+                stack = tables.stacks.push(stack, frame);
+                start = end + 1;
             }
         }
         Ok(stack)
@@ -68,7 +75,13 @@ impl StackTexts {
 
 /// The stack before this one, which in most files starts the same way.
 #[derive(Default)]
-pub(crate) struct LastStack(Vec<(FrameId, StackId)>);
+pub(crate) struct LastStack(Vec<StackStep>);
+
+struct StackStep {
+    frame: FrameId,
+    /// The stack that ends in `frame`.
+    stack: StackId,
+}
 
 impl LastStack {
     /// The stack of `frames`, given root first.
@@ -80,11 +93,11 @@ impl LastStack {
     ) -> StackId {
         let mut stack = StackId::NONE;
         for (depth, frame) in frames.enumerate() {
-            if self.0.get(depth).is_none_or(|last| last.0 != frame) {
+            if self.0.get(depth).is_none_or(|last| last.frame != frame) {
                 self.0.truncate(depth);
-                self.0.push((frame, stacks.push(stack, frame)));
+                self.0.push(StackStep { frame, stack: stacks.push(stack, frame) });
             }
-            stack = self.0[depth].1;
+            stack = self.0[depth].stack;
         }
         stack
     }

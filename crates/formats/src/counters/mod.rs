@@ -19,6 +19,10 @@ use cells::with_cells;
 use harvester::Harvester;
 use pcm::Pcm;
 
+// TRANSITION
+#[doc(hidden)]
+pub use CounterRow as Row;
+
 /// The counters that a file can have.
 pub const COUNTERS: [&str; 8] = [
     "instructions",
@@ -37,7 +41,7 @@ const MOST_TITLE_LINES: u64 = 2000;
 
 /// One interval. The intervals of a file rise, and neither overlap nor are empty.
 #[derive(Clone, Debug)]
-pub struct Row {
+pub struct CounterRow {
     /// Nanoseconds of local time since 1970 or, if the file has no dates, since its first midnight.
     pub window: Window,
     /// For each core, the [`COUNTERS`] that it has.
@@ -52,27 +56,27 @@ pub struct CounterReader {
     /// The last line before the header that was not blank.
     title: String,
     /// The lines before the header that are mostly numbers, and so no titles.
-    stray_rows: Vec<u64>,
-    layout: Option<(u8, Layout)>,
-    out: Output,
+    rows_before_header: Vec<u64>,
+    layout: Option<(u8, CounterLayout)>,
+    out: ReadSoFar,
 }
 
-enum Layout {
+enum CounterLayout {
     Pcm(Pcm),
     Harvester(Harvester),
 }
 
 /// What the lines so far have given.
 #[derive(Default)]
-struct Output {
-    rows: VecDeque<Row>,
+struct ReadSoFar {
+    rows: VecDeque<CounterRow>,
     faults: Faults,
     ledger: Ledger,
 }
 
 /// The counts of one core, before they are rounded.
 #[derive(Clone, Copy, Default)]
-struct Core {
+struct CoreCounts {
     instructions: Option<f64>,
     cycles: Option<f64>,
     l2_hits: Option<f64>,
@@ -83,7 +87,7 @@ struct Core {
     l2_invalidations: Option<f64>,
 }
 
-impl Core {
+impl CoreCounts {
     fn counts(self) -> [Option<u64>; COUNTERS.len()] {
         let l1_misses = self.l2_hits.zip(self.l2_misses).map(|(hits, misses)| hits + misses);
         [
@@ -111,9 +115,9 @@ impl CounterReader {
             block: Block::default(),
             is_finished: false,
             title: String::new(),
-            stray_rows: Vec::new(),
+            rows_before_header: Vec::new(),
             layout: None,
-            out: Output::default(),
+            out: ReadSoFar::default(),
         };
         reader.fill()?;
         if !reader.out.rows.is_empty() {
@@ -129,19 +133,19 @@ impl CounterReader {
     /// The number of each core of a row; `None` stands for the whole machine.
     pub fn cpus(&self) -> Vec<Option<u16>> {
         match &self.layout {
-            Some((_, Layout::Pcm(pcm))) => pcm.cpus(),
-            Some((_, Layout::Harvester(harvester))) => harvester.cpus(),
+            Some((_, CounterLayout::Pcm(pcm))) => pcm.cpus(),
+            Some((_, CounterLayout::Harvester(harvester))) => harvester.cpus(),
             None => Vec::new(),
         }
     }
 
     /// Whether its times have dates.
     pub fn is_dated(&self) -> bool {
-        matches!(&self.layout, Some((_, Layout::Pcm(pcm))) if pcm.is_dated())
+        matches!(&self.layout, Some((_, CounterLayout::Pcm(pcm))) if pcm.is_dated())
     }
 
     /// The next row. After the last, `ledger` is told what could not be read.
-    pub fn read(&mut self, ledger: &mut Ledger) -> Result<Option<Row>> {
+    pub fn read(&mut self, ledger: &mut Ledger) -> Result<Option<CounterRow>> {
         self.fill()?;
         if self.out.rows.is_empty() {
             ledger.merge(std::mem::take(&mut self.out.ledger));
@@ -165,7 +169,7 @@ impl CounterReader {
     }
 
     fn line(&mut self, Line { number, text: line, state }: Line) -> Result<()> {
-        if let (LineState::Lost, Some((_, Layout::Pcm(pcm)))) = (state, &mut self.layout) {
+        if let (LineState::Lost, Some((_, CounterLayout::Pcm(pcm)))) = (state, &mut self.layout) {
             pcm.lose_rows();
         }
         let is_blank =
@@ -179,35 +183,37 @@ impl CounterReader {
         }
         let Some((delimiter, layout)) = &mut self.layout else {
             if is_mostly_numbers(line) {
-                self.stray_rows.push(number);
+                self.rows_before_header.push(number);
             }
             line.clone_into(&mut self.title);
             return if number < MOST_TITLE_LINES { Ok(()) } else { Err(not_recognised()) };
         };
         with_cells(line, *delimiter, |cells| match layout {
-            Layout::Pcm(pcm) => pcm.line(number, cells, &mut self.out),
-            Layout::Harvester(harvester) => harvester.line(number, cells, &mut self.out),
+            CounterLayout::Pcm(pcm) => pcm.line(number, cells, &mut self.out),
+            CounterLayout::Harvester(harvester) => harvester.line(number, cells, &mut self.out),
         })
     }
 
-    fn recognise(&self, line: &str, delimiter: u8) -> Option<Layout> {
+    fn recognise(&self, line: &str, delimiter: u8) -> Option<CounterLayout> {
         with_cells(line, delimiter, |cells| {
             if Harvester::is_row(cells) {
-                return Some(Layout::Harvester(Harvester::default()));
+                return Some(CounterLayout::Harvester(Harvester::default()));
             }
             let header = |groups: &[&str]| Pcm::from_header(groups, cells);
-            with_cells(&self.title, delimiter, header).map(Layout::Pcm)
+            with_cells(&self.title, delimiter, header).map(CounterLayout::Pcm)
         })
     }
 
     fn finish(&mut self) -> Result<()> {
         self.is_finished = true;
         match &mut self.layout {
-            Some((_, Layout::Pcm(pcm))) => pcm.finish(&mut self.out)?,
-            Some((_, Layout::Harvester(harvester))) => harvester.release(true, &mut self.out)?,
+            Some((_, CounterLayout::Pcm(pcm))) => pcm.finish(&mut self.out)?,
+            Some((_, CounterLayout::Harvester(harvester))) => {
+                harvester.release(true, &mut self.out)?
+            }
             None => {}
         }
-        for &line in &self.stray_rows {
+        for &line in &self.rows_before_header {
             self.out.faults.unread(line, "it looks like a row, but is damaged or has no header");
         }
         std::mem::take(&mut self.out.faults).report(&mut self.out.ledger);

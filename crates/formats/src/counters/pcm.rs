@@ -3,12 +3,12 @@
 //! Two header rows name each column by group and metric. A row is stamped with the end of its
 //! interval, which began at the stamp before.
 
-use stackpipe_model::{Place, Result, Window};
+use stackpipe_model::{NoteKind, Place, Result, Window};
 use stackpipe_text::Cause;
 
 use super::cells::{self, NO_TIME, Numbers, SECOND, WRONG_WIDTH, is};
-use super::sequence::{Judged, Sequence, Stamp};
-use super::{COUNTERS, Core, Output, Row};
+use super::sequence::{JudgedRow, Sequence, Stamp};
+use super::{COUNTERS, CoreCounts, CounterRow, ReadSoFar};
 
 const MILLION: f64 = 1e6;
 /// The metrics that are read, in the order in which [`Pcm::core`] takes them apart.
@@ -16,9 +16,15 @@ const METRICS: [&str; 8] =
     ["INST", "ACYC", "EXEC", "FREQ", "TIME(ticks)", "L2HIT", "L2MISS", "L3MISS"];
 const TICKS: usize = 4;
 
-type Columns = [Option<usize>; METRICS.len()];
+type MetricColumns = [Option<usize>; METRICS.len()];
 /// The counts of a row, or why they cannot be read.
 type Cores = std::result::Result<Vec<[Option<u64>; COUNTERS.len()]>, Cause>;
+
+struct CoreColumns {
+    /// None stands for the whole machine.
+    cpu: Option<u16>,
+    metrics: MetricColumns,
+}
 
 pub(super) struct Pcm {
     names: Vec<String>,
@@ -26,7 +32,7 @@ pub(super) struct Pcm {
     first_group: String,
     date: Option<usize>,
     time: usize,
-    cores: Vec<(Option<u16>, Columns)>,
+    cores: Vec<CoreColumns>,
     /// Harvester writes hits and misses as plain counts, and no date.
     is_harvesters: bool,
     /// Whether the first row had a date in a form that leaves no doubt.
@@ -38,15 +44,19 @@ pub(super) struct Pcm {
     last_length: Option<i64>,
     /// A row with none just before it waits for the next, whose length it takes. Its window holds
     /// the earliest start that it can have.
-    first: Option<Row>,
+    first: Option<CounterRow>,
 }
 
 impl Pcm {
     pub(super) fn from_header(groups: &[&str], names: &[&str]) -> Option<Self> {
         let position = |name| names.iter().position(|cell| is(cell, name));
-        let (date, time) = (position("Date"), position("Time")?);
-        position("IPC")?;
-        let (mut system, mut cores) = (Columns::default(), Vec::<(Option<u16>, Columns)>::new());
+        let date = position("Date");
+        let time = position("Time")?;
+        if !names.iter().any(|cell| is(cell, "IPC")) {
+            return None;
+        }
+        let mut system = MetricColumns::default();
+        let mut cores = Vec::<CoreColumns>::new();
         let mut group = "";
         for (column, name) in names.iter().enumerate() {
             // Before release 202010, a group is named only over its first column.
@@ -54,21 +64,26 @@ impl Pcm {
             let name = if is(name, "TICKS") { METRICS[TICKS] } else { name };
             let Some(metric) = METRICS.iter().position(|metric| is(name, metric)) else { continue };
             if let Some(cpu) = core_number(group) {
-                let at = cores.partition_point(|core| core.0 < Some(cpu));
-                if cores.get(at).is_none_or(|core| core.0 != Some(cpu)) {
-                    cores.insert(at, (Some(cpu), Columns::default()));
+                let at = cores.partition_point(|core| core.cpu < Some(cpu));
+                if cores.get(at).is_none_or(|core| core.cpu != Some(cpu)) {
+                    cores.insert(
+                        at,
+                        CoreColumns { cpu: Some(cpu), metrics: MetricColumns::default() },
+                    );
                 }
-                cores[at].1[metric].get_or_insert(column);
+                cores[at].metrics[metric].get_or_insert(column);
             } else if is(group, "System") {
                 system[metric].get_or_insert(column);
             }
         }
-        for (_, columns) in &mut cores {
-            columns[TICKS] = columns[TICKS].or(system[TICKS]);
+        for core in &mut cores {
+            core.metrics[TICKS] = core.metrics[TICKS].or(system[TICKS]);
         }
         if cores.is_empty() {
-            system.iter().flatten().next()?;
-            cores.push((None, system));
+            if system.iter().all(Option::is_none) {
+                return None;
+            }
+            cores.push(CoreColumns { cpu: None, metrics: system });
         }
         Some(Self {
             names: names.iter().map(|&name| name.into()).collect(),
@@ -87,14 +102,14 @@ impl Pcm {
     }
 
     pub(super) fn cpus(&self) -> Vec<Option<u16>> {
-        self.cores.iter().map(|core| core.0).collect()
+        self.cores.iter().map(|core| core.cpu).collect()
     }
 
     pub(super) fn is_dated(&self) -> bool {
         self.is_dated == Some(true)
     }
 
-    pub(super) fn line(&mut self, line: u64, cells: &[&str], out: &mut Output) -> Result<()> {
+    pub(super) fn line(&mut self, line: u64, cells: &[&str], out: &mut ReadSoFar) -> Result<()> {
         let Some(time) = self.stamp(cells, out) else { return self.other_line(line, cells, out) };
         let stamp = Stamp { line, time, length: None, is_time_of_day: !self.is_dated() };
         let cores = self.row(cells);
@@ -108,9 +123,9 @@ impl Pcm {
     }
 
     /// Gives the rows their intervals, as far as they can be judged before the run `has_ended`.
-    fn release(&mut self, has_ended: bool, out: &mut Output) -> Result<()> {
+    fn release(&mut self, has_ended: bool, out: &mut ReadSoFar) -> Result<()> {
         while let Some(judged) = self.sequence.next(has_ended, &mut out.faults) {
-            let Judged { stamp, row, follows_loss } = judged;
+            let JudgedRow { stamp, row, follows_loss } = judged;
             let before = self.last_stamp.replace(stamp.time);
             if before.is_some_and(|before| stamp.time <= before) {
                 return Err(cells::out_of_order(stamp.line));
@@ -122,8 +137,8 @@ impl Pcm {
             }
             self.release_first(out);
             match row {
-                Ok(cores) if is_first => self.first = Some(Row { window, cores }),
-                Ok(cores) => out.rows.push_back(Row { window, cores }),
+                Ok(cores) if is_first => self.first = Some(CounterRow { window, cores }),
+                Ok(cores) => out.rows.push_back(CounterRow { window, cores }),
                 Err(cause) => out.faults.unread(stamp.line, cause),
             }
         }
@@ -131,7 +146,7 @@ impl Pcm {
     }
 
     /// A header, which begins another run, or a line that cannot be read.
-    fn other_line(&mut self, line: u64, cells: &[&str], out: &mut Output) -> Result<()> {
+    fn other_line(&mut self, line: u64, cells: &[&str], out: &mut ReadSoFar) -> Result<()> {
         if cells.iter().any(|cell| is(cell, "IPC")) {
             if self.names != cells {
                 let cause = "a second header has other columns; split the file here";
@@ -147,16 +162,19 @@ impl Pcm {
         Ok(())
     }
 
-    pub(super) fn finish(&mut self, out: &mut Output) -> Result<()> {
+    pub(super) fn finish(&mut self, out: &mut ReadSoFar) -> Result<()> {
         self.release(true, out)?;
         self.release_first(out);
         Ok(())
     }
 
-    fn release_first(&mut self, out: &mut Output) {
+    fn release_first(&mut self, out: &mut ReadSoFar) {
         if let Some(mut row) = self.first.take() {
             let length = self.last_length.unwrap_or_else(|| {
-                out.ledger.warn("one row does not tell how long its interval was; 1 s is assumed");
+                out.ledger.warn(
+                    NoteKind::Assumed
+                        .note("one row does not tell how long its interval was; 1 s is assumed"),
+                );
                 SECOND
             });
             row.window.start = row.window.start.max(row.window.end - length);
@@ -164,18 +182,21 @@ impl Pcm {
         }
     }
 
-    fn stamp(&mut self, cells: &[&str], out: &mut Output) -> Option<i64> {
+    fn stamp(&mut self, cells: &[&str], out: &mut ReadSoFar) -> Option<i64> {
         // A row that is cut may have lost the end of its time.
-        cells.get(self.time + 1)?;
+        if cells.len() <= self.time + 1 {
+            return None;
+        }
         let time = cells::time_of_day(cells[self.time])?;
         let midnight = self.date.and_then(|date| cells::midnight(cells.get(date)?));
         if self.is_dated.is_none() && self.date.is_some() && midnight.is_none() {
-            out.ledger.warn("its dates are not year-month-day, so only the time of day is used");
+            out.ledger.warn(
+                NoteKind::Assumed
+                    .note("its dates are not year-month-day, so only the time of day is used"),
+            );
         }
-        match *self.is_dated.get_or_insert(midnight.is_some()) {
-            true => Some(midnight? + time),
-            false => Some(time),
-        }
+        let is_dated = *self.is_dated.get_or_insert(midnight.is_some());
+        if is_dated { Some(midnight? + time) } else { Some(time) }
     }
 
     fn row(&mut self, cells: &[&str]) -> Cores {
@@ -183,11 +204,16 @@ impl Pcm {
             return Err(WRONG_WIDTH);
         }
         self.numbers.learn(&cells[self.time + 1..]);
-        let cores = self.cores.iter().map(|core| self.core(&core.1, cells).map(Core::counts));
+        let cores =
+            self.cores.iter().map(|core| self.core(&core.metrics, cells).map(CoreCounts::counts));
         cores.collect()
     }
 
-    fn core(&self, columns: &Columns, cells: &[&str]) -> std::result::Result<Core, Cause> {
+    fn core(
+        &self,
+        columns: &MetricColumns,
+        cells: &[&str],
+    ) -> std::result::Result<CoreCounts, Cause> {
         let [instructions, cycles, exec, freq, ticks, l2_hit, l2_misses, l3_misses] = *columns;
         let read =
             |column: Option<usize>| column.map_or(Ok(None), |it| self.numbers.read(cells[it]));
@@ -206,13 +232,13 @@ impl Pcm {
             Some(ratio) if ratio < 1.0 => l2_misses.map(|misses| misses * ratio / (1.0 - ratio)),
             _ => None,
         };
-        Ok(Core {
+        Ok(CoreCounts {
             instructions: millions(instructions, exec)?,
             cycles: millions(cycles, freq)?,
             l2_hits,
             l2_misses,
             l3_misses: read(l3_misses)?.map(|misses| misses * scale),
-            ..Core::default()
+            ..CoreCounts::default()
         })
     }
 }

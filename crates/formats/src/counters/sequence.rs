@@ -35,7 +35,7 @@ impl Stamp {
 }
 
 /// A row that has been judged.
-pub(super) struct Judged<T> {
+pub(super) struct JudgedRow<T> {
     pub(super) stamp: Stamp,
     pub(super) row: T,
     /// Rows are missing just before it.
@@ -44,7 +44,7 @@ pub(super) struct Judged<T> {
 
 /// The rows of one file that wait to be judged.
 pub(super) struct Sequence<T> {
-    waiting: VecDeque<Judged<T>>,
+    waiting: VecDeque<JudgedRow<T>>,
     /// The last rows that were sound, the latest first.
     before: [Option<Stamp>; 2],
     has_lost_last: bool,
@@ -59,7 +59,7 @@ impl<T> Default for Sequence<T> {
 impl<T> Sequence<T> {
     pub(super) fn push(&mut self, stamp: Stamp, row: T) {
         let follows_loss = std::mem::take(&mut self.has_lost_last);
-        self.waiting.push_back(Judged { stamp, row, follows_loss });
+        self.waiting.push_back(JudgedRow { stamp, row, follows_loss });
     }
 
     /// Notes that rows are missing after those pushed so far.
@@ -74,7 +74,7 @@ impl<T> Sequence<T> {
     }
 
     /// The next sound row, once enough have followed it or the run `has_ended`.
-    pub(super) fn next(&mut self, has_ended: bool, faults: &mut Faults) -> Option<Judged<T>> {
+    pub(super) fn next(&mut self, has_ended: bool, faults: &mut Faults) -> Option<JudgedRow<T>> {
         while has_ended || self.waiting.len() > 2 {
             let mut first = self.waiting.pop_front()?;
             let after = [0, 1].map(|at| self.waiting.get(at).map(|row| row.stamp));

@@ -5,7 +5,7 @@ use std::io::Read;
 use stackpipe_model::{Decimal, Place, Profile, Result, Sample};
 use stackpipe_text::{Blocks, Cause, Line, Locale, decode, is_fence};
 
-use crate::collect::{Collector, frame, in_unit};
+use crate::collect::{ProfileCollector, frame, in_unit};
 use crate::prefixes::StackTexts;
 use crate::{Head, ReadOptions, parallel};
 
@@ -15,7 +15,9 @@ const MOST_TITLE_LINES: usize = 3;
 
 /// Much text has a line that ends in a number, so most of the lines must.
 pub(super) fn recognises(head: &Head) -> bool {
-    let (mut nested, mut flat, mut others) = (0, 0, 0);
+    let mut nested = 0;
+    let mut flat = 0;
+    let mut others = 0;
     let mut lines = head.lines().filter(|line| !is_comment(line)).take(JUDGED_LINES).peekable();
     while let Some(line) = lines.next() {
         match split(line) {
@@ -59,12 +61,12 @@ pub(crate) fn is_diff(head: &Head) -> bool {
 
 pub(super) fn read(input: &mut (dyn Read + Send), options: &ReadOptions) -> Result<Profile> {
     let blocks = Blocks::new(decode(input, options.encoding));
-    let empty = Collector::of_samples(options.grain);
+    let empty = ProfileCollector::of_samples(options.grain);
     let all = parallel::read_lines(blocks, &empty, false, || StackTexts::new(b';'), read_line)?;
     in_unit(all.finish("the input has no folded stacks"), options.unit.as_deref())
 }
 
-fn read_line(collector: &mut Collector, texts: &mut StackTexts, line: Line) -> Result<()> {
+fn read_line(collector: &mut ProfileCollector, texts: &mut StackTexts, line: Line) -> Result<()> {
     let text = line.text.trim();
     if text.is_empty() || is_comment(text) {
         return Ok(());
@@ -76,7 +78,8 @@ fn read_line(collector: &mut Collector, texts: &mut StackTexts, line: Line) -> R
             return Ok(());
         }
     };
-    let (tables, place) = (&mut collector.profile.tables, Place::Line(line.number));
+    let tables = &mut collector.profile.tables;
+    let place = Place::Line(line.number);
     let stack = texts.stack(tables, names, place, |tables, name| frame(tables, name.trim()))?;
     collector.add(Sample { stack, ..Sample::default() }, &[weight])
 }

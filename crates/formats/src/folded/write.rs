@@ -4,10 +4,10 @@ use std::array;
 use std::borrow::Cow;
 use std::io::Write;
 
-use stackpipe_model::{CallTree, Column, Profile, Result, StackId};
+use stackpipe_model::{CallTree, Column, Note, Profile, Result, StackId};
 
-use crate::output::{self, Joined};
-use crate::{WriteOptions, parallel};
+use crate::path::JoinedFrames;
+use crate::{WriteOptions, output, parallel};
 
 pub(super) fn write(
     profile: &mut Profile,
@@ -24,6 +24,11 @@ pub fn write_diff(profile: &mut Profile, out: &mut dyn Write) -> Result<()> {
     write_columns(profile, [0, 1], out)
 }
 
+struct FoldedLine<const N: usize> {
+    stack: StackId,
+    weights: [i64; N],
+}
+
 fn write_columns<const N: usize>(
     profile: &mut Profile,
     columns: [usize; N],
@@ -34,37 +39,45 @@ fn write_columns<const N: usize>(
     let weights = weights.collect::<Result<Vec<_>>>()?;
     output::refuse_negative("folded", weights.iter().flatten().copied())?;
     let (names, warning) = portable_names(profile, N == 1);
-    let weighed =
-        |(stack, _): (StackId, _)| (stack, array::from_fn(|at| weights[at][stack.index()]));
-    let mut lines: Vec<(_, [i64; N])> = CallTree::new(profile).walk().map(weighed).collect();
-    lines.retain(|line| line.1 != [0; N]);
-    parallel::write_items(out, &lines, |joined: &mut Joined, &(stack, weights), out| {
-        out.write_all(joined.of(&profile.tables, stack, &names, ';').as_bytes())?;
-        for (weight, column) in weights.into_iter().zip(columns) {
-            out.write_all(b" ")?;
-            let decimals = profile.schema.columns[column].decimals;
-            output::write_weight(out, weight, decimals)?;
-        }
-        Ok(out.write_all(b"\n")?)
-    })?;
-    profile.ledger.warnings.extend(warning.map(Into::into));
+    let line = |(stack, _): (StackId, _)| FoldedLine {
+        stack,
+        weights: array::from_fn(|at| weights[at][stack.index()]),
+    };
+    let lines: Vec<_> =
+        CallTree::new(profile).walk().map(line).filter(|line| line.weights != [0; N]).collect();
+    parallel::write_items(
+        out,
+        &lines,
+        |joined: &mut JoinedFrames, &FoldedLine { stack, weights }, out| {
+            out.write_all(joined.of(&profile.tables, stack, &names, ';').as_bytes())?;
+            for (weight, column) in weights.into_iter().zip(columns) {
+                out.write_all(b" ")?;
+                let decimals = profile.schema.columns[column].decimals;
+                output::write_weight(out, weight, decimals)?;
+            }
+            Ok(out.write_all(b"\n")?)
+        },
+    )?;
+    profile.ledger.warnings.extend(warning);
     Ok(())
 }
 
 /// The frames' names by id, and a warning if one had to change. A name changes everywhere or
 /// nowhere, so that it stays one frame.
-fn portable_names(profile: &Profile, one_weight: bool) -> (Vec<Cow<'_, str>>, Option<String>) {
+fn portable_names(profile: &Profile, one_weight: bool) -> (Vec<Cow<'_, str>>, Option<Note>) {
     let tables = &profile.tables;
     let mut names = output::frame_names(tables, |name| {
         let name = output::on_one_line(name);
         if name.contains(';') { name.replace(';', ":").into() } else { name }
     });
-    for sample in profile.rows.samples.iter().filter(|_| one_weight) {
-        let leaf = &mut names[tables.stacks.frame(sample.stack).index()];
-        if let Some(space) =
-            super::ends_in_number(leaf.as_bytes()).then(|| leaf.rfind(' ')).flatten()
-        {
-            leaf.to_mut().replace_range(space..=space, "_");
+    if one_weight {
+        for sample in &profile.rows.samples {
+            let leaf = &mut names[tables.stacks.frame(sample.stack).index()];
+            if super::ends_in_number(leaf.as_bytes())
+                && let Some(space) = leaf.rfind(' ')
+            {
+                leaf.to_mut().replace_range(space..=space, "_");
+            }
         }
     }
     for stack in tables.stacks.ids().filter(|&stack| tables.stacks.caller(stack).is_none()) {

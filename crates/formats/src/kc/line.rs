@@ -2,7 +2,7 @@
 
 /// What a header says about the lines below it.
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Layout {
+pub(super) struct ListingLayout {
     /// Frames have addresses before their call sites.
     pub(super) addresses: bool,
     /// Frames have numbers. A debugger can also add them unannounced.
@@ -13,7 +13,7 @@ pub(super) struct Layout {
     pub(super) managed: bool,
 }
 
-impl Layout {
+impl ListingLayout {
     /// The layout that the trimmed `line` announces, if it is a header.
     pub(super) fn of_header(line: &str) -> Option<Self> {
         if !line.starts_with(['#', 'C', 'M', 'R', 'S']) {
@@ -21,13 +21,20 @@ impl Layout {
         } else if line == "STACK_TEXT:" {
             return Some(Self { addresses: true, ..Self::default() });
         }
-        let (mut layout, mut is_header) = (Self::default(), line == "#");
+        let mut layout = Self::default();
+        let mut is_header = line == "#";
         for word in line.split_whitespace() {
             match word {
                 "#" => layout.numbers = true,
                 "Memory" => layout.sizes = true,
-                "RetAddr" => (layout.addresses, is_header) = (true, true),
-                "IP" => (layout.addresses, layout.managed) = (true, true),
+                "RetAddr" => {
+                    layout.addresses = true;
+                    is_header = true;
+                }
+                "IP" => {
+                    layout.addresses = true;
+                    layout.managed = true;
+                }
                 "Site" => is_header = true,
                 "Child-SP" | "ChildEBP" | "Child" | "SP" | "Args" | "to" | ":" | "Call" => {}
                 _ => return None,
@@ -38,7 +45,7 @@ impl Layout {
 }
 
 /// A line taken apart as if it were a frame.
-pub(super) struct Columns<'a> {
+pub(super) struct FrameColumns<'a> {
     pub(super) number: Option<u32>,
     pub(super) addresses: usize,
     /// The line is laid out like a dump of memory, which `dps` gives with symbols.
@@ -47,8 +54,8 @@ pub(super) struct Columns<'a> {
     pub(super) site: &'a str,
 }
 
-impl<'a> Columns<'a> {
-    pub(super) fn of(line: &'a str, layout: Layout) -> Self {
+impl<'a> FrameColumns<'a> {
+    pub(super) fn of(line: &'a str, layout: ListingLayout) -> Self {
         let mut columns = Self { number: None, addresses: 0, is_dump: false, site: line };
         let mut short_words = 0;
         loop {

@@ -6,31 +6,33 @@
 
 use std::io::Read;
 
-use stackpipe_model::{FrameId, Interner, Place, Profile, Result, Sample, StackId, units};
+use stackpipe_model::{
+    FrameId, Interner, NoteKind, Place, Profile, Result, Sample, StackId, units,
+};
 use stackpipe_text::{LineState, each_line, trim};
 
-use super::line::{Columns, Layout};
+use super::line::{FrameColumns, ListingLayout};
 use super::site::{self, Sites};
-use super::tasks::{Task, Tasks};
+use super::tasks::{StackOwner, StackOwners};
 use super::{is_ellipsis, split_prompt};
-use crate::collect::{Collector, check_depth};
+use crate::collect::{ProfileCollector, check_depth};
 use crate::prefixes::LastStack;
 use crate::{Head, ReadOptions};
 
 pub(super) fn recognises(head: &Head) -> bool {
     head.lines().any(|line| {
-        let columns = Columns::of(line, Layout::default());
+        let columns = FrameColumns::of(line, ListingLayout::default());
         // Folded text can open with a word of hex digits too.
         let is_frame =
             (columns.number == Some(0) || columns.addresses >= 2) && site::has_module(columns.site);
         is_frame
-            || line != "#" && Layout::of_header(line).is_some()
+            || line != "#" && ListingLayout::of_header(line).is_some()
             || split_prompt(line).is_some_and(|(_, prompt)| !prompt.is_empty())
     })
 }
 
 pub(super) fn read(input: &mut (dyn Read + Send), options: &ReadOptions) -> Result<Profile> {
-    let mut log = Log::new(options);
+    let mut log = StackLog::new(options);
     let faults = each_line(input, options.encoding, |line| {
         if line.state == LineState::Lost {
             log.lose_lines();
@@ -45,7 +47,7 @@ pub(super) fn read(input: &mut (dyn Read + Send), options: &ReadOptions) -> Resu
 /// The listing being read.
 #[derive(Default)]
 struct Listing {
-    layout: Layout,
+    layout: ListingLayout,
     has_header: bool,
     last_number: Option<u32>,
     /// Text that is no part of a listing has come since the last frame.
@@ -57,9 +59,9 @@ struct Listing {
     has_gap: bool,
 }
 
-struct Log {
-    collector: Collector,
-    tasks: Tasks,
+struct StackLog {
+    collector: ProfileCollector,
+    tasks: StackOwners,
     listing: Option<Listing>,
     /// The listing's frames, innermost first.
     frames: Vec<FrameId>,
@@ -69,16 +71,16 @@ struct Log {
     follows_loss: bool,
     sites: Sites,
     last_stack: LastStack,
-    owners: Interner<u32, Task>,
+    owners: Interner<u32, StackOwner>,
     stacks: Vec<(u32, StackId)>,
     stacks_with_gaps: u64,
 }
 
-impl Log {
+impl StackLog {
     fn new(options: &ReadOptions) -> Self {
         Self {
-            collector: Collector::of_samples(options.grain),
-            tasks: Tasks::default(),
+            collector: ProfileCollector::of_samples(options.grain),
+            tasks: StackOwners::default(),
             listing: None,
             frames: Vec::new(),
             expects_stacks: true,
@@ -93,22 +95,24 @@ impl Log {
 
     fn line(&mut self, number: u64, line: &str) -> Result<()> {
         let layout = self.listing.as_ref().map(|listing| listing.layout).unwrap_or_default();
-        let columns = Columns::of(line, layout);
+        let columns = FrameColumns::of(line, layout);
         if self.listing.as_ref().is_some_and(|it| it.accepts(&columns)) {
             return self.frame(number, &columns);
         }
-        if let Some(layout) = Layout::of_header(line) {
+        if let Some(layout) = ListingLayout::of_header(line) {
             self.close();
             self.listing = Some(Listing { layout, has_header: true, ..Listing::default() });
         } else if let Some((command, prompt)) = split_prompt(line) {
             self.close();
             self.tasks.prompt(prompt);
             // An empty command repeats the last one.
-            self.expects_stacks =
-                if command.is_empty() { self.expects_stacks } else { prints_stacks(command) };
+            if !command.is_empty() {
+                self.expects_stacks = prints_stacks(command);
+            }
         } else if self.opens_listing(&columns) {
             self.close();
-            let layout = Layout { addresses: columns.addresses > 0, ..Layout::default() };
+            let layout =
+                ListingLayout { addresses: columns.addresses > 0, ..ListingLayout::default() };
             self.listing = Some(Listing { layout, ..Listing::default() });
             return self.frame(number, &columns);
         } else {
@@ -123,12 +127,12 @@ impl Log {
             self.frames.clear();
         }
         self.close();
-        self.tasks.current = Task::default();
+        self.tasks.current = StackOwner::default();
         self.follows_loss = true;
     }
 
     /// Whether a line is a first frame although no header announced it.
-    fn opens_listing(&self, columns: &Columns) -> bool {
+    fn opens_listing(&self, columns: &FrameColumns) -> bool {
         let is_site = is_evident(columns.site) && !columns.is_dump;
         match columns.number {
             Some(0) => is_site || self.expects_stacks && site::is_module(columns.site),
@@ -137,7 +141,7 @@ impl Log {
         }
     }
 
-    fn other_line(&mut self, number: u64, line: &str, columns: &Columns) {
+    fn other_line(&mut self, number: u64, line: &str, columns: &FrameColumns) {
         self.follows_loss &= !line.is_empty();
         let owner = self.listing.is_some().then(|| self.tasks.current.clone());
         if self.tasks.observe(line) || line.ends_with(':') && site::has_module(line) {
@@ -150,10 +154,10 @@ impl Log {
             return;
         }
         if line.strip_prefix("Duplicate callstacks: ").is_some_and(|rest| !rest.starts_with('0')) {
-            self.collector.profile.ledger.warn(
+            self.collector.profile.ledger.warn(NoteKind::NotRecorded.note(
                 "!uniqstack prints each stack once however many \
                  threads have it; ~*k gives true weights",
-            );
+            ));
         }
         let Some(listing) = &mut self.listing else { return };
         if line.is_empty() && (listing.has_header || listing.is_marked()) {
@@ -172,7 +176,7 @@ impl Log {
         }
     }
 
-    fn frame(&mut self, number: u64, columns: &Columns) -> Result<()> {
+    fn frame(&mut self, number: u64, columns: &FrameColumns) -> Result<()> {
         let listing = self.listing.get_or_insert_default();
         let skips = columns.number.zip(listing.last_number).is_some_and(|(it, last)| it - last > 1);
         *listing = Listing {
@@ -204,11 +208,11 @@ impl Log {
         self.close();
         let Profile { tables, ledger, .. } = &mut self.collector.profile;
         if self.stacks_with_gaps > 0 {
-            ledger.warn(format!(
+            ledger.warn(NoteKind::BrokenStacks.note(format!(
                 "frames were cut out of the middle of {} of the stacks, \
                  so some callers are not direct ones",
                 units::count(self.stacks_with_gaps)
-            ));
+            )));
         }
         let owners: Vec<_> =
             self.owners.values().iter().map(|it| self.tasks.sample(tables, it)).collect();
@@ -227,7 +231,7 @@ impl Listing {
         self.layout.addresses || self.layout.numbers || self.last_number.is_some()
     }
 
-    fn accepts(&self, columns: &Columns) -> bool {
+    fn accepts(&self, columns: &FrameColumns) -> bool {
         let site = columns.site;
         let in_order = match (self.last_number, columns.number) {
             (Some(last), Some(number)) => number > last,
@@ -247,7 +251,7 @@ impl Listing {
         }
     }
 
-    fn is_damaged_frame(&self, line: &str, columns: &Columns) -> bool {
+    fn is_damaged_frame(&self, line: &str, columns: &FrameColumns) -> bool {
         let next = self.last_number.and_then(|last| last.checked_add(1));
         let opens_like_one =
             columns.addresses > 0 && !columns.is_dump || next.is_some() && columns.number == next;

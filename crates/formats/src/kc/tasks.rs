@@ -7,7 +7,7 @@ use crate::labels::{self, Value};
 
 /// Whose the next stack is.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub(super) struct Task {
+pub(super) struct StackOwner {
     /// The debugger's own number for the process, from a user-mode prompt.
     slot: Option<u32>,
     pid: Option<u32>,
@@ -18,19 +18,19 @@ pub(super) struct Task {
 }
 
 #[derive(Default)]
-pub(super) struct Tasks {
-    pub(super) current: Task,
+pub(super) struct StackOwners {
+    pub(super) current: StackOwner,
     /// The first and the latest process id seen in each slot.
     pids: HashMap<u32, (u32, u32)>,
 }
 
-impl Tasks {
+impl StackOwners {
     /// A new command may be about any thread, but a user-mode prompt tells the process.
     pub(super) fn prompt(&mut self, prompt: &str) {
         let slot = prompt.split_once(':').filter(|_| !prompt.contains("kd"));
         let slot = slot.and_then(|(slot, _)| slot.parse().ok());
         let pid = slot.and_then(|slot| self.pids.get(&slot)).map(|pids| pids.1);
-        self.current = Task { slot, pid, ..Task::default() };
+        self.current = StackOwner { slot, pid, ..StackOwner::default() };
     }
 
     /// Takes what `line` says, and returns whether it introduces a thread or a process.
@@ -39,14 +39,18 @@ impl Tasks {
         if let Some(tid) = line.strip_prefix("OS Thread Id: 0x") {
             task.tid = tid.split_whitespace().next().and_then(hex);
         } else if line.starts_with("PROCESS ") {
-            *task = Task { pid: word_after(line, " Cid:").and_then(hex), ..Task::default() };
+            *task = StackOwner {
+                pid: word_after(line, " Cid:").and_then(hex),
+                ..StackOwner::default()
+            };
         } else if let Some((pid, tid)) =
             ids_after(line, " Cid ").filter(|_| line.starts_with("THREAD "))
         {
             let image =
                 if task.pid == Some(pid) { std::mem::take(&mut task.image) } else { String::new() };
             let cpu = word_after(line, "RUNNING on processor ").and_then(hex);
-            *task = Task { pid: Some(pid), image, tid: Some(tid), cpu, ..Task::default() };
+            *task =
+                StackOwner { pid: Some(pid), image, tid: Some(tid), cpu, ..StackOwner::default() };
         } else if let Some((pid, tid)) = user_thread(line) {
             let name = line.split_once('"').map_or("", |(_, name)| name.trim_end_matches('"'));
             (task.pid, task.tid, task.thread_name) = (Some(pid), Some(tid), name.into());
@@ -69,7 +73,7 @@ impl Tasks {
 
     /// The labels of `task`. Called at the end, since the id of a process can come after its
     /// stacks.
-    pub(super) fn sample(&self, tables: &mut Tables, task: &Task) -> Sample {
+    pub(super) fn sample(&self, tables: &mut Tables, task: &StackOwner) -> Sample {
         let pid = task.pid.or_else(|| Some(self.pids.get(&task.slot?)?.0));
         let ids = [(labels::PID, pid), (labels::TID, task.tid), (labels::CPU, task.cpu)];
         let ids =

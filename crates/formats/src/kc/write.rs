@@ -2,7 +2,9 @@
 
 use std::io::Write;
 
-use stackpipe_model::{CallTree, Column, Error, Profile, Result, StackId, StackMemo, units};
+use stackpipe_model::{
+    CallTree, Column, Error, FrameId, Profile, Result, Setting, StackId, StackMemo, units,
+};
 
 use super::LITERAL;
 use super::site::{self, Site};
@@ -23,10 +25,7 @@ pub(super) fn write(
     let names = output::frame_names(&profile.tables, output::on_one_line);
     let lines: Vec<_> = names.iter().map(|name| line(name)).collect();
     refuse_endless(profile, &weights, &lines)?;
-    profile
-        .ledger
-        .warnings
-        .extend(output::changed_names(&profile.tables, &names, "kc").map(Into::into));
+    profile.ledger.warnings.extend(output::changed_names(&profile.tables, &names, "kc"));
     output::warn_of_losses(profile, options, "kc", &[options.column], &[Column::COUNT]);
     let mut listing = String::new();
     output::buffered(out, |out| {
@@ -47,18 +46,21 @@ fn line(name: &str) -> String {
 
 fn refuse_endless(profile: &Profile, weights: &[i64], lines: &[String]) -> Result<()> {
     let mut lengths = StackMemo::new(HEADER.len() as i64);
-    let size = (0..).map(StackId).zip(weights).fold(0i64, |size, (stack, &weight)| {
-        let step =
-            |length, frame: stackpipe_model::FrameId| length + lines[frame.index()].len() as i64;
-        size.saturating_add(lengths.get(&profile.tables.stacks, stack, step).saturating_mul(weight))
-    });
+    let add_line = |length, frame: FrameId| length + lines[frame.index()].len() as i64;
+    let mut size = 0i64;
+    for (stack, &weight) in (0..).map(StackId).zip(weights) {
+        let length = lengths.get(&profile.tables.stacks, stack, add_line);
+        size = size.saturating_add(length.saturating_mul(weight));
+    }
     if size > MOST_BYTES {
-        return Err(Error::Refused(format!(
-            "kc repeats a stack once per unit of weight, which would take {} (the limit is {}); \
-             use --to wt or profiler-tab, which PerfView opens too",
+        let error = Error::PastLimit(format!(
+            "kc repeats a stack once per unit of weight, which would take {} (the limit is {})",
             units::bytes(size),
             units::bytes(MOST_BYTES)
-        )));
+        ));
+        return Err(
+            error.advise(Setting::To.to("wt").so("or profiler-tab, which PerfView opens too"))
+        );
     }
     Ok(())
 }

@@ -10,12 +10,12 @@ pub(super) struct Pruner {
     drop: Regex,
     keep: Option<Regex>,
     is_dropped: HashMap<FrameId, bool>,
-    cuts: StackMemo<Cut>,
+    cuts: StackMemo<PruneState>,
 }
 
 /// What the frames from the root down to one stack have shown.
 #[derive(Clone, Copy, Default)]
-struct Cut {
+struct PruneState {
     has_shown_frame: bool,
     dropped_frames: u32,
 }
@@ -43,7 +43,7 @@ impl Pruner {
                 !name.is_empty() && self.drop.is_match(name) && !is_kept
             });
             let is_cut = cut.dropped_frames > 0 || is_dropped && cut.has_shown_frame;
-            Cut {
+            PruneState {
                 has_shown_frame: cut.has_shown_frame || !is_dropped,
                 dropped_frames: cut.dropped_frames + u32::from(is_cut),
             }

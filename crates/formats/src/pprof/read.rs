@@ -1,26 +1,29 @@
 //! Reads a profile that is no longer compressed.
 
 use std::io::Read;
+use std::ops::Range;
 
 use hashbrown::HashMap;
 use prost::Message;
 use prost::bytes::Bytes;
 use prost::encoding::{WireType, decode_key, decode_varint, skip_field};
 use stackpipe_model::{
-    Column, Decimal, Error, Frame, FrameId, FrameKind, Module, ModuleId, Place, Profile, Result,
-    Sample, StackId, Tables, limits, module_name,
+    Column, Decimal, Error, Frame, FrameId, FrameKind, Module, ModuleId, NoteKind, Place, Profile,
+    Result, Sample, StackId, Tables, limits, module_name,
 };
 use stackpipe_text::{BaseUnit, escape_invalid};
 
 use super::proto;
 use super::prune::Pruner;
-use crate::collect::{Collector, check_depth, check_entries, read_whole};
+use crate::collect::{ProfileCollector, check_depth, check_entries, read_whole};
 use crate::labels::{self, Value};
+use crate::limits::{WHOLE_FILE_ENTRIES, WHOLE_FILE_SAMPLES};
 use crate::{Head, ReadOptions};
 
 /// The format has no magic, so its fields are followed as far as the head goes.
 pub(super) fn recognises(head: &Head) -> bool {
-    let (mut rest, mut fields) = (head.bytes, 0);
+    let mut rest = head.bytes;
+    let mut fields = 0;
     while rest.len() > 10 {
         let length = match (decode_key(&mut rest), decode_varint(&mut rest)) {
             (Ok((1..=6 | 11 | 13, WireType::LengthDelimited)), Ok(length)) => length,
@@ -40,7 +43,7 @@ pub(super) fn read(input: &mut (dyn Read + Send), options: &ReadOptions) -> Resu
     let message = proto::Profile::decode(Bytes::from(bytes)).map_err(damaged)?;
     let strings = Strings::new(&message.string_table)?;
     let (columns, factors) = columns(&message, &strings)?;
-    let mut collector = Collector::new(columns, options.grain);
+    let mut collector = ProfileCollector::new(columns, options.grain);
     let Profile { schema, tables, .. } = &mut collector.profile;
     let default = strings.get(message.default_sample_type)?;
     let named = schema.columns.iter().position(|column| column.name == default);
@@ -53,13 +56,15 @@ pub(super) fn read(input: &mut (dyn Read + Send), options: &ReadOptions) -> Resu
         Pruner::new(strings.get(message.drop_frames)?, strings.get(message.keep_frames)?)
             .map_err(|_| invalid("drop_frames or keep_frames is no regular expression".into()))?;
     let mut origins = HashMap::<Vec<proto::Label>, Sample>::new();
-    let (mut sample, mut weights) = (proto::Sample::default(), Vec::new());
+    let mut sample = proto::Sample::default();
+    let mut weights = Vec::new();
     for (number, encoded) in (1..).zip(&message.sample) {
         let Profile { schema, tables, .. } = &mut collector.profile;
         let stack = stacks.decode(tables, encoded, &mut sample)?;
         let stack = pruner.as_mut().map_or(stack, |pruner| pruner.prune(tables, stack));
         if sample.value.len() != factors.len() {
-            let (values, types) = (sample.value.len(), factors.len());
+            let values = sample.value.len();
+            let types = factors.len();
             return Err(invalid(format!("sample {number} has {values} values for {types} types")));
         }
         let origin = match origins.get(&sample.label) {
@@ -77,7 +82,9 @@ pub(super) fn read(input: &mut (dyn Read + Send), options: &ReadOptions) -> Resu
         collector.add(Sample { stack, ..origin }, &weights)?;
     }
     if strings.any_undecodable {
-        collector.profile.ledger.warn("some names are not UTF-8; their bytes are shown as \\xNN");
+        collector.profile.ledger.warn(
+            NoteKind::Assumed.note("some names are not UTF-8; their bytes are shown as \\xNN"),
+        );
     }
     Ok(collector.finish("the pprof profile has no samples"))
 }
@@ -88,7 +95,8 @@ fn check_sizes(file: &[u8]) -> Result<()> {
     const LOCATION: u32 = 4;
     const LINE: u32 = 4;
     const COMMENTS: u32 = 13;
-    let (mut samples, mut entries) = (0, 0);
+    let mut samples = 0;
+    let mut entries = 0;
     each_field(file, |tag, content| {
         if content.len() > limits::LINE_BYTES {
             return Err(invalid(format!(
@@ -107,15 +115,16 @@ fn check_sizes(file: &[u8]) -> Result<()> {
                 Ok(())
             })?;
         }
-        check_entries(samples, limits::WHOLE_FILE_SAMPLES)?;
-        check_entries(entries, limits::WHOLE_FILE_ENTRIES)
+        check_entries(samples, WHOLE_FILE_SAMPLES)?;
+        check_entries(entries, WHOLE_FILE_ENTRIES)
     })
 }
 
 /// Calls `each` with the tag of every field of a message, and its content if it has a length.
 fn each_field(mut message: &[u8], mut each: impl FnMut(u32, &[u8]) -> Result<()>) -> Result<()> {
     while !message.is_empty() {
-        let ((tag, wire_type), start) = (decode_key(&mut message).map_err(damaged)?, message);
+        let (tag, wire_type) = decode_key(&mut message).map_err(damaged)?;
+        let start = message;
         skip_field(wire_type, tag, &mut message, Default::default()).map_err(damaged)?;
         let mut content = &start[..start.len() - message.len()];
         let has_length =
@@ -163,7 +172,8 @@ fn columns(message: &proto::Profile, strings: &Strings) -> Result<(Vec<Column>, 
         return Err(invalid("it has samples but no sample type".into()));
     }
     let column = |kind: &proto::ValueType| {
-        let (name, unit) = (strings.get(kind.name)?, strings.get(kind.unit)?);
+        let name = strings.get(kind.name)?;
+        let unit = strings.get(kind.unit)?;
         let is_power = |zeros: &str| {
             zeros.len() <= limits::DECIMALS as usize && zeros.bytes().all(|byte| byte == b'0')
         };
@@ -176,7 +186,7 @@ fn columns(message: &proto::Profile, strings: &Strings) -> Result<(Vec<Column>, 
 }
 
 fn origin(tables: &mut Tables, strings: &Strings, labels: &[proto::Label]) -> Result<Sample> {
-    let spell = |label: &proto::Label| {
+    let decode = |label: &proto::Label| {
         let key = strings.get(label.key)?;
         let value = match (label.text, strings.get(label.unit)?) {
             (0, "") if matches!(key, "bytes" | "request" | "alignment") => {
@@ -188,7 +198,7 @@ fn origin(tables: &mut Tables, strings: &Strings, labels: &[proto::Label]) -> Re
         };
         Ok((key, value))
     };
-    Ok(labels::sample(tables, labels.iter().map(spell).collect::<Result<Vec<_>>>()?))
+    Ok(labels::sample(tables, labels.iter().map(decode).collect::<Result<Vec<_>>>()?))
 }
 
 /// `entries` by id. Files joined end to end decode as one message, and show in repeated ids.
@@ -214,12 +224,20 @@ fn by_id<T>(
 /// Turns lists of location ids into stacks.
 struct StackReader<'a> {
     /// Where each location's frames lie in `frames`, outermost first.
-    locations: HashMap<u64, (u32, u32)>,
+    locations: HashMap<u64, Range<u32>>,
     frames: Vec<FrameId>,
     /// By the encoded ids, so that a repeated stack is not even decoded.
-    known: HashMap<&'a [u8], StackId>,
-    /// The last stack's location ids, root first, and the stack up to each with its depth.
-    last: Vec<(u64, StackId, usize)>,
+    stacks_by_ids: HashMap<&'a [u8], StackId>,
+    /// The last stack's locations, root first.
+    last: Vec<VisitedLocation>,
+}
+
+#[derive(Clone, Copy, Default)]
+struct VisitedLocation {
+    id: u64,
+    /// The stack up to it, and the frames in that.
+    stack: StackId,
+    depth: usize,
 }
 
 impl<'a> StackReader<'a> {
@@ -235,8 +253,8 @@ impl<'a> StackReader<'a> {
         let functions = by_id("function", functions)?;
         let mut frames = Vec::new();
         let locations = message.location.iter().map(|location| {
-            let (start, place) =
-                (frames.len(), place(location, mappings.get(&location.mapping_id)));
+            let start = frames.len();
+            let place = place(location, mappings.get(&location.mapping_id));
             for line in location.line.iter().rev() {
                 let id = line.function_id;
                 let missing = || invalid(format!("function {id} is used but not defined"));
@@ -253,10 +271,10 @@ impl<'a> StackReader<'a> {
             if location.line.is_empty() {
                 frames.push(tables.frames.intern(Frame { kind: FrameKind::Native, ..place }));
             }
-            Ok((location.id, (start as u32, frames.len() as u32)))
+            Ok((location.id, start as u32..frames.len() as u32))
         });
         let locations = by_id("location", locations)?;
-        Ok(Self { locations, frames, known: HashMap::new(), last: Vec::new() })
+        Ok(Self { locations, frames, stacks_by_ids: HashMap::new(), last: Vec::new() })
     }
 
     /// Decodes the weights and labels of `encoded` into `sample`, and returns its stack.
@@ -270,32 +288,36 @@ impl<'a> StackReader<'a> {
         sample.clear();
         sample.merge(rest).map_err(damaged)?;
         let is_whole = sample.location_id.is_empty();
-        if let Some(&stack) = self.known.get(ids).filter(|_| is_whole) {
+        if let Some(&stack) = self.stacks_by_ids.get(ids).filter(|_| is_whole) {
             return Ok(stack);
         }
-        let (later, mut packed) = (sample.location_id.len(), ids);
+        let later = sample.location_id.len();
+        let mut packed = ids;
         while !packed.is_empty() {
             sample.location_id.push(decode_varint(&mut packed).map_err(damaged)?);
         }
         sample.location_id.rotate_left(later);
         let stack = self.stack(tables, &sample.location_id)?;
-        self.known.extend(is_whole.then_some((ids, stack)));
+        if is_whole {
+            self.stacks_by_ids.insert(ids, stack);
+        }
         Ok(stack)
     }
 
     fn stack(&mut self, tables: &mut Tables, leaf_first: &[u64]) -> Result<StackId> {
         let ids = leaf_first.iter().rev();
-        let shared = self.last.iter().zip(ids.clone()).take_while(|(a, b)| a.0 == **b).count();
+        let shared = self.last.iter().zip(ids.clone()).take_while(|(a, b)| a.id == **b).count();
         self.last.truncate(shared);
-        let (_, mut stack, mut depth) = self.last.last().copied().unwrap_or_default();
+        let VisitedLocation { mut stack, mut depth, .. } =
+            self.last.last().copied().unwrap_or_default();
         for &id in ids.skip(shared) {
             let missing = || invalid(format!("location {id} is used but not defined"));
-            let &(start, end) = self.locations.get(&id).ok_or_else(missing)?;
+            let &Range { start, end } = self.locations.get(&id).ok_or_else(missing)?;
             let frames = &self.frames[start as usize..end as usize];
             depth += frames.len();
             check_depth(depth, Place::Whole)?;
             stack = tables.stacks.extend(stack, frames.iter().copied());
-            self.last.push((id, stack, depth));
+            self.last.push(VisitedLocation { id, stack, depth });
         }
         Ok(stack)
     }

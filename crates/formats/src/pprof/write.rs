@@ -7,12 +7,14 @@ use flate2::write::GzEncoder;
 use hashbrown::HashMap;
 use prost::Message;
 use prost::encoding::{WireType, encode_key, encode_varint};
-use stackpipe_model::{Column, FrameId, ModuleId, Profile, Result, Sample, StackId, TextId, Texts};
+use stackpipe_model::{
+    Column, FrameId, ModuleId, NoteKind, Profile, Result, Sample, StackId, TextId, Texts,
+};
 
 use super::proto;
 use crate::WriteOptions;
 use crate::labels::{self, Value};
-use crate::output::Path;
+use crate::path::StackPath;
 
 /// Frames hold offsets, not addresses, so each module gets a range of this size to itself.
 const MAPPING_BYTES: u64 = 1 << 32;
@@ -25,19 +27,26 @@ pub(super) fn write(
 ) -> Result<()> {
     let mut encoder = Encoder::new(profile, options);
     let mut gzip = GzEncoder::new(Vec::new(), Compression::new(2));
-    let (mut part, mut next) = (encoder.take_head().encode_to_vec(), Vec::new());
+    let mut part = encoder.take_head().encode_to_vec();
+    let mut next = Vec::new();
     let mut rows = profile.sorted_rows().into_iter();
     // Encoding takes as long as compressing, so each part is compressed beside the next one.
     while !part.is_empty() {
-        rayon::join(|| gzip.write_all(&part), || encoder.part(&mut rows, &mut next)).0?;
+        let (compressed, ()) =
+            rayon::join(|| gzip.write_all(&part), || encoder.part(&mut rows, &mut next));
+        compressed?;
         std::mem::swap(&mut part, &mut next);
         out.write_all(&std::mem::take(gzip.get_mut()))?;
     }
     gzip.write_all(&encoder.finish().encode_to_vec())?;
     out.write_all(&gzip.finish()?)?;
     for column in profile.schema.columns.iter().filter(|column| column.decimals > 0) {
-        let (name, unit) = (&column.name, whole_unit(column));
-        profile.ledger.warn(format!("pprof has no fractions, so {name} is written in {unit}"));
+        let name = &column.name;
+        let unit = whole_unit(column);
+        profile.ledger.warn(
+            NoteKind::FormatLoss
+                .note(format!("pprof has no fractions, so {name} is written in {unit}")),
+        );
     }
     Ok(())
 }
@@ -58,7 +67,7 @@ struct Encoder<'a> {
     functions: HashMap<(TextId, TextId), u64>,
     /// By the location that a frame is inlined into, or 0, and the frame.
     locations: HashMap<(u64, FrameId), u64>,
-    path: Path,
+    path: StackPath,
     /// For each frame of `path`, its location and where that starts in `backwards`.
     located: Vec<(u64, usize)>,
     /// The encoded location ids of `path`, last byte first.
@@ -69,7 +78,8 @@ struct Encoder<'a> {
 
 impl<'a> Encoder<'a> {
     fn new(profile: &'a Profile, options: &WriteOptions) -> Self {
-        let (schema, mut strings) = (&profile.schema, Texts::default());
+        let schema = &profile.schema;
+        let mut strings = Texts::default();
         let mut string = |text: &str| i64::from(strings.intern(text).0);
         let sample_type: Vec<_> = (schema.columns.iter())
             .map(|it| proto::ValueType { name: string(&it.name), unit: string(&whole_unit(it)) })
@@ -91,7 +101,7 @@ impl<'a> Encoder<'a> {
             mappings: HashMap::new(),
             functions: HashMap::new(),
             locations: HashMap::new(),
-            path: Path::default(),
+            path: StackPath::default(),
             located: Vec::new(),
             backwards: Vec::new(),
             rest: proto::Sample::default(),

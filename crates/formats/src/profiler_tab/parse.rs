@@ -36,12 +36,12 @@ impl Positions {
 }
 
 /// Some rows, and the text of their names.
-pub(super) struct Batch {
-    pub(super) rows: Vec<Row>,
+pub(super) struct TabBatch {
+    pub(super) rows: Vec<TabRow>,
     pub(super) names: String,
 }
 
-impl Batch {
+impl TabBatch {
     pub(super) const ROWS: usize = 1024;
 
     pub(super) fn new() -> Self {
@@ -49,7 +49,7 @@ impl Batch {
     }
 }
 
-pub(super) struct Row {
+pub(super) struct TabRow {
     pub(super) line: u64,
     /// Rows are lost between the one before and this one.
     pub(super) follows_loss: bool,
@@ -62,31 +62,32 @@ pub(super) struct Row {
     function: usize,
 }
 
-impl Row {
+impl TabRow {
     /// Its name among the `names` of its batch. A root's module means nothing.
     pub(super) fn name<'a>(&self, names: &'a str, is_root: bool) -> &'a str {
         &names[if is_root { self.function } else { self.name.start }..self.name.end]
     }
 }
 
-pub(super) struct Parser {
+pub(super) struct TabParser {
     pub(super) at: Positions,
     pub(super) locale: Locale,
     /// Rows have been lost since the last one.
     pub(super) follows_loss: bool,
 }
 
-impl Parser {
+impl TabParser {
     /// Adds the row at `line` to `batch`.
-    pub(super) fn parse(&mut self, line: u64, cells: Cells, batch: &mut Batch) {
+    pub(super) fn parse(&mut self, line: u64, cells: Cells, batch: &mut TabBatch) {
         let depth =
             self.locale.count(cells.get(self.at.depth)).ok().filter(|depth| depth.places == 0);
         let depth = depth.and_then(|depth| usize::try_from(depth.digits).ok());
         let weights =
             depth.ok_or("Depth is no whole number from 0 up").and_then(|_| self.weights(cells));
         let inclusive = self.locale.count(cells.get(self.at.inclusive)).ok();
-        let Batch { rows, names } = batch;
-        let (start, module) = (names.len(), from_csv_cell(cells.get(self.at.module)));
+        let TabBatch { rows, names } = batch;
+        let start = names.len();
+        let module = from_csv_cell(cells.get(self.at.module));
         if !module.is_empty() {
             names.push_str(module);
             names.push('!');
@@ -94,7 +95,7 @@ impl Parser {
         let function = names.len();
         names.push_str(from_csv_cell(cells.get(self.at.function)));
         let follows_loss = std::mem::take(&mut self.follows_loss);
-        rows.push(Row {
+        rows.push(TabRow {
             line,
             follows_loss,
             depth,

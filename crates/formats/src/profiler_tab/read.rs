@@ -5,11 +5,11 @@ use std::io::Read;
 use std::{mem, thread};
 
 use stackpipe_data::Consumer;
-use stackpipe_model::{Column, Decimal, Place, Profile, Result, Sample, StackId, units};
+use stackpipe_model::{Column, Decimal, NoteKind, Place, Profile, Result, Sample, StackId, units};
 use stackpipe_text::{Header, Locale, Table};
 
-use super::parse::{Batch, Parser, Positions, Row};
-use crate::collect::{Collector, call, check_depth, frame, in_unit};
+use super::parse::{Positions, TabBatch, TabParser, TabRow};
+use crate::collect::{ProfileCollector, call, check_depth, frame, in_unit};
 use crate::memo::FrameMemo;
 use crate::{Head, ReadOptions};
 
@@ -47,36 +47,37 @@ pub(super) fn read(input: &mut (dyn Read + Send), options: &ReadOptions) -> Resu
     let numbers = shares.into_iter().chain([at.calls, at.inclusive, Some(at.exclusive)]).flatten();
     let columns = ["time", super::CALLS].map(|name| Column::new(name, Column::COUNT));
     let parser =
-        Parser { at, follows_loss: false, locale: table.locale(&numbers.collect::<Vec<_>>()) };
-    let tree = Tree {
-        collector: Collector::new(columns.into(), options.grain),
+        TabParser { at, follows_loss: false, locale: table.locale(&numbers.collect::<Vec<_>>()) };
+    let tree = TabTree {
+        collector: ProfileCollector::new(columns.into(), options.grain),
         levels: Vec::new(),
         frames: FrameMemo::default(),
         skipped_levels: 0,
-        mismatches: (0, u64::MAX),
+        mismatches: 0,
+        first_mismatch: u64::MAX,
     };
     table.needed = at.all().max().map(|last| last + 1);
     in_unit(grow(tree, table, parser)?.finish(), options.unit.as_deref())
 }
 
 /// Parses rows on this thread while another adds them to `tree`.
-fn grow(tree: Tree, table: Table, mut parser: Parser) -> Result<Tree> {
+fn grow(tree: TabTree, table: Table, mut parser: TabParser) -> Result<TabTree> {
     thread::scope(|scope| {
         let adder = Consumer::spawn(scope, WAITING_BATCHES, move |batches| {
             let mut tree = tree;
-            for Batch { rows, names } in batches {
+            for TabBatch { rows, names } in batches {
                 rows.iter().try_for_each(|row| tree.add(row, &names))?;
             }
             Result::Ok(tree)
         })?;
-        let mut batch = Batch::new();
+        let mut batch = TabBatch::new();
         let faults = table.rows(|line, cells| {
             match cells {
                 Some(cells) => parser.parse(line, cells, &mut batch),
                 None => parser.follows_loss = true,
             }
-            if batch.rows.len() == Batch::ROWS {
-                adder.send(mem::replace(&mut batch, Batch::new()))?;
+            if batch.rows.len() == TabBatch::ROWS {
+                adder.send(mem::replace(&mut batch, TabBatch::new()))?;
             }
             Ok(())
         });
@@ -104,32 +105,41 @@ fn show_separator(line: &mut [u8]) {
 }
 
 /// A row whose callees may still follow.
-struct Level {
+struct OpenTabRow {
     stack: StackId,
     line: u64,
-    /// The part of its inclusive time that no row has explained yet, and how much of that rounding
-    /// could explain.
-    rest: Option<(i128, i128)>,
+    /// None if a time of it or of a callee could not be read.
+    rest: Option<Remainder>,
 }
 
-impl Level {
+/// In billionths, the part of an inclusive time that no row has explained yet.
+#[derive(Clone, Copy)]
+struct Remainder {
+    time: i128,
+    /// How much of it rounding could explain.
+    slack: i128,
+}
+
+impl OpenTabRow {
     fn is_explained(&self) -> bool {
-        self.rest.is_none_or(|(rest, slack)| rest.abs() <= slack)
+        self.rest.is_none_or(|rest| rest.time.abs() <= rest.slack)
     }
 }
 
-struct Tree {
-    collector: Collector,
-    levels: Vec<Level>,
+struct TabTree {
+    collector: ProfileCollector,
+    levels: Vec<OpenTabRow>,
     frames: FrameMemo,
     skipped_levels: usize,
-    /// How many rows do not add up, and the first one's line.
-    mismatches: (u64, u64),
+    /// How many rows do not add up.
+    mismatches: u64,
+    /// The line of the first of those.
+    first_mismatch: u64,
 }
 
-impl Tree {
-    fn add(&mut self, row: &Row, names: &str) -> Result<()> {
-        let Row { line, depth, weights, inclusive, .. } = *row;
+impl TabTree {
+    fn add(&mut self, row: &TabRow, names: &str) -> Result<()> {
+        let TabRow { line, depth, weights, inclusive, .. } = *row;
         if row.follows_loss {
             // The lost rows may have left any of the open ones.
             self.levels.clear();
@@ -138,18 +148,23 @@ impl Tree {
         let open = || self.levels.iter().rposition(|it| !it.is_explained()).map_or(0, |at| at + 1);
         let depth = depth.unwrap_or_else(open);
         self.descend_to(depth, line)?;
-        let (caller, tables) = (self.caller(), &mut self.collector.profile.tables);
+        let caller = self.caller();
+        let tables = &mut self.collector.profile.tables;
         let name = row.name(names, caller.is_none());
         let frame = self.frames.get_or(name, || frame(tables, name));
-        let (stack, inclusive) =
-            (tables.stacks.push(caller, frame), inclusive.map(Decimal::billionths));
+        let stack = tables.stacks.push(caller, frame);
+        let inclusive = inclusive.map(Decimal::billionths);
         if let Some(caller) = self.levels.last_mut() {
-            caller.rest = caller.rest.zip(inclusive).map(|((rest, slack), it)| (rest - it, slack));
+            caller.rest = caller
+                .rest
+                .zip(inclusive)
+                .map(|(rest, callee)| Remainder { time: rest.time - callee, ..rest });
         }
-        let rest = inclusive
-            .zip(weights.ok())
-            .map(|(all, [own, _])| (all - own.billionths(), all.abs() / 1000));
-        self.levels.push(Level { stack, line, rest });
+        let rest = inclusive.zip(weights.ok()).map(|(all, [own, _])| Remainder {
+            time: all - own.billionths(),
+            slack: all.abs() / 1000,
+        });
+        self.levels.push(OpenTabRow { stack, line, rest });
         match weights {
             Ok(weights) if weights == [Decimal::default(); 2] => {}
             Ok(weights) => self.collector.add(Sample { stack, ..Sample::default() }, &weights)?,
@@ -160,25 +175,28 @@ impl Tree {
 
     /// Leaves exactly `depth` levels open.
     fn descend_to(&mut self, depth: usize, line: u64) -> Result<()> {
-        for level in
-            self.levels.drain(depth.min(self.levels.len())..).filter(|it| !it.is_explained())
-        {
-            self.mismatches = (self.mismatches.0 + 1, self.mismatches.1.min(level.line));
-        }
+        self.close_from(depth.min(self.levels.len()));
         if depth > self.levels.len() && self.skipped_levels == 0 {
             let warning = format!(
                 "line {line}: Depth jumps by more than one; missing callers are shown as ?"
             );
-            self.collector.profile.ledger.warn(warning);
+            self.collector.profile.ledger.warn(NoteKind::BrokenStacks.note(warning));
         }
         self.skipped_levels = self.skipped_levels.saturating_add(depth - self.levels.len());
         check_depth(self.skipped_levels.max(depth), Place::Line(line))?;
         while self.levels.len() < depth {
             let caller = self.caller();
             let stack = call(&mut self.collector.profile.tables, caller, "?");
-            self.levels.push(Level { stack, line, rest: None });
+            self.levels.push(OpenTabRow { stack, line, rest: None });
         }
         Ok(())
+    }
+
+    fn close_from(&mut self, depth: usize) {
+        for level in self.levels.drain(depth..).filter(|level| !level.is_explained()) {
+            self.mismatches += 1;
+            self.first_mismatch = self.first_mismatch.min(level.line);
+        }
     }
 
     fn caller(&self) -> StackId {
@@ -186,15 +204,14 @@ impl Tree {
     }
 
     fn finish(mut self) -> Profile {
-        let open = self.levels.iter().filter(|level| !level.is_explained());
-        let (count, first) =
-            open.fold(self.mismatches, |(count, first), it| (count + 1, first.min(it.line)));
-        if count > 0 {
-            self.collector.profile.ledger.warn(format!(
+        self.close_from(0);
+        if self.mismatches > 0 {
+            let first = self.first_mismatch;
+            self.collector.profile.ledger.warn(NoteKind::Inconsistent.note(format!(
                 "line {first}: Incl Time is not Excl Time plus the callees' Incl Time ({} in all); \
                  rows may be missing, and only Excl Time is counted",
-                units::count(count)
-            ));
+                units::count(self.mismatches)
+            )));
         }
         self.collector.finish("the call tree has no rows with time or calls")
     }

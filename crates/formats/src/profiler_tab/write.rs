@@ -16,7 +16,8 @@ pub(super) fn write(
 ) -> Result<()> {
     output::name_empty_stacks(profile);
     let time = options.column;
-    let (own, totals) = (profile.self_weights(time)?, profile.total_weights(time)?);
+    let own = profile.self_weights(time)?;
+    let totals = profile.total_weights(time)?;
     output::refuse_negative("profiler-tab", own.iter().copied())?;
     let calls_at = profile.schema.columns.iter().position(|column| column.name == CALLS);
     let calls = calls_at.map_or(Ok(vec![0; own.len()]), |column| profile.self_weights(column))?;
@@ -24,17 +25,15 @@ pub(super) fn write(
     output::warn_of_losses(profile, options, "profiler-tab", &kept, &[Column::COUNT]);
     let decimals = kept.map(|column| profile.schema.columns[column].decimals);
     let names = output::frame_names(&profile.tables, output::on_one_line);
-    profile
-        .ledger
-        .warnings
-        .extend(output::changed_names(&profile.tables, &names, "profiler-tab").map(Into::into));
+    profile.ledger.warnings.extend(output::changed_names(&profile.tables, &names, "profiler-tab"));
     let cells: Vec<_> = names.iter().map(|name| name_cells(name)).collect();
     let unused = "\t".repeat(HEADER.len() - 9) + "\n";
 
     output::buffered(out, |out| {
         writeln!(out, "{}", HEADER.join("\t"))?;
         for (order, (stack, depth)) in (1..).zip(CallTree::new(profile).walk()) {
-            let (own, total) = (own[stack.index()], totals[stack.index()]);
+            let own = own[stack.index()];
+            let total = totals[stack.index()];
             let share = |part| (i128::from(part) * 10_000 / i128::from(totals[0].max(1))) as i64;
             let calls = (calls[stack.index()], decimals[1]);
             for (value, decimals) in

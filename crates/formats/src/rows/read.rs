@@ -4,13 +4,13 @@ mod layout;
 
 use std::io::Read;
 
-use layout::Layout;
-use stackpipe_model::{Decimal, Place, Profile, Result, Sample};
+use layout::ColumnRoles;
+use stackpipe_model::{Decimal, NoteKind, Place, Profile, Result, Sample};
 use stackpipe_text::escape::from_csv_cell;
 use stackpipe_text::{Header, Line, Splitter, Table};
 
 use super::{LEAF, STACK, TASK};
-use crate::collect::{Collector, frame};
+use crate::collect::{ProfileCollector, frame};
 use crate::labels::{self, Value};
 use crate::prefixes::StackTexts;
 use crate::{Head, ReadOptions, parallel};
@@ -32,8 +32,8 @@ fn is_header(header: &Header) -> bool {
 pub(super) fn read(input: &mut (dyn Read + Send), options: &ReadOptions) -> Result<Profile> {
     let mut table = Table::open(input, options.encoding, is_header, "a `stack` column")?;
     table.set_free_text(table.header.position(&[STACK]));
-    let layout = Layout::of(&table)?;
-    let mut collector = Collector::new(layout.columns(&table.header), options.grain);
+    let layout = ColumnRoles::of(&table)?;
+    let mut collector = ProfileCollector::new(layout.columns(&table.header), options.grain);
     collector.profile.schema.timed = layout.start.is_some();
     let reader = || RowReader {
         layout: layout.clone(),
@@ -52,14 +52,14 @@ pub(super) fn read(input: &mut (dyn Read + Send), options: &ReadOptions) -> Resu
 
 /// What one thread keeps from row to row.
 struct RowReader {
-    layout: Layout,
+    layout: ColumnRoles,
     stacks: StackTexts,
     splitter: Splitter,
     weights: Vec<Decimal>,
 }
 
 fn read_row(
-    collector: &mut Collector,
+    collector: &mut ProfileCollector,
     reader: &mut RowReader,
     header: &Header,
     line: Line,
@@ -78,9 +78,9 @@ fn read_row(
     };
     let Profile { tables, ledger, .. } = &mut collector.profile;
     if layout.weights.iter().any(|&at| cells.get(at).contains("E+")) {
-        ledger.warn(
+        ledger.warn(NoteKind::Assumed.note(
             "some weights are in a spreadsheet's notation, such as 1.23E+11, and have lost digits",
-        );
+        ));
     }
     let text = from_csv_cell(cells.raw(layout.stack));
     let unescaped = |tables: &mut _, name: &str| frame(tables, &super::unescape(name));

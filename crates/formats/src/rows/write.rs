@@ -1,24 +1,24 @@
-//! Writes the tables. Each name and each set of labels is spelled once.
+//! Writes the tables. Each name and each set of labels is turned into text once.
 
 use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::io::Write;
 
 use hashbrown::HashMap;
-use stackpipe_model::{Column, Profile, Result, Sample, StackId};
+use stackpipe_model::{Column, NoteKind, Profile, Result, Sample, StackId};
 use stackpipe_text::escape::{self, csv_cell};
 
 use super::{LABEL_PREFIX, LEAF, STACK, START, TASK, UNIT_SUFFIXES, snake_case};
-use crate::WriteOptions;
 use crate::labels::{self, Value};
-use crate::output::{self, Joined};
+use crate::path::JoinedFrames;
+use crate::{WriteOptions, order, output};
 
 pub(super) fn csv(
     profile: &mut Profile,
     options: &WriteOptions,
     out: &mut dyn Write,
 ) -> Result<()> {
-    let layout = Layout::new(profile, options);
+    let layout = WrittenColumns::new(profile, options);
     let tables = &profile.tables;
     let leaves = output::frame_names(tables, |name| escape::csv(name).into());
     let names = output::frame_names(tables, |name| super::escape(name).replace('"', "\"\"").into());
@@ -28,7 +28,7 @@ pub(super) fn csv(
         Some(Value::Number(number, _)) => number.to_string(),
         None => String::new(),
     };
-    let mut joined = Joined::default();
+    let mut joined = JoinedFrames::default();
     output::buffered(out, |out| {
         writeln!(out, "{},{LEAF},{STACK}", layout.names.join(","))?;
         layout.write_rows(profile, out, before, label, |out, stack| {
@@ -45,7 +45,7 @@ pub(super) fn jsonl(
     options: &WriteOptions,
     out: &mut dyn Write,
 ) -> Result<()> {
-    let layout = Layout::new(profile, options);
+    let layout = WrittenColumns::new(profile, options);
     let tables = &profile.tables;
     let string = |text: &str| serde_json::Value::from(text).to_string();
     let mut names = output::frame_names(tables, |name| string(name).into());
@@ -56,7 +56,9 @@ pub(super) fn jsonl(
         Some(Value::Number(number, _)) => number.to_string(),
         None => "null".into(),
     };
-    let (leaf_key, stack_key, mut joined) = (before(LEAF), before(STACK), Joined::default());
+    let leaf_key = before(LEAF);
+    let stack_key = before(STACK);
+    let mut joined = JoinedFrames::default();
     output::buffered(&mut escape::Json(out), |out| {
         layout.write_rows(profile, out, before, label, |out, stack| {
             let leaf = &names[tables.stacks.frame(stack).index()];
@@ -74,7 +76,7 @@ pub(super) fn jsonl(
 }
 
 /// The columns before the leaf and the stack: labels, perhaps the time, and weights.
-struct Layout {
+struct WrittenColumns {
     names: Vec<String>,
     keys: Vec<String>,
     has_time: bool,
@@ -83,13 +85,16 @@ struct Layout {
     rows: Vec<u32>,
 }
 
-impl Layout {
+impl WrittenColumns {
     fn new(profile: &mut Profile, options: &WriteOptions) -> Self {
         let Profile { schema, tables, rows, ledger } = profile;
         let sets: BTreeSet<_> = rows.samples.iter().map(|sample| sample.labels).collect();
         let sets = sets.iter().map(|&set| &tables.labels[set]);
         if sets.clone().any(|set| set.windows(2).any(|pair| pair[0].key == pair[1].key)) {
-            ledger.warn("a label with several values keeps only its first; pprof keeps all");
+            ledger.warn(
+                NoteKind::FormatLoss
+                    .note("a label with several values keeps only its first; pprof keeps all"),
+            );
         }
         let others: BTreeSet<_> = sets.flatten().map(|label| &tables.texts[label.key]).collect();
         let others = others.into_iter().filter(|key| !TASK.contains(key));
@@ -116,11 +121,11 @@ impl Layout {
             keys,
             has_time,
             weights,
-            rows: output::ordered_rows(profile, options),
+            rows: order::ordered_rows(profile, options),
         }
     }
 
-    /// `before` gives what precedes a column's value, `label` spells a label, and `end` writes the
+    /// `before` gives what precedes a column's value, `label` a label's text, and `end` writes the
     /// rest of the row.
     fn write_rows<'a, W: Write>(
         &self,
@@ -131,7 +136,7 @@ impl Layout {
         mut end: impl FnMut(&mut W, StackId) -> std::io::Result<()>,
     ) -> Result<()> {
         let before: Vec<_> = self.names.iter().map(|name| before(name)).collect();
-        let spell_labels = |sample: &Sample| {
+        let label_cells = |sample: &Sample| {
             let value =
                 |key| labels::of(&profile.tables, sample).find(|it| it.0 == key).map(|it| it.1);
             let cells = self
@@ -141,13 +146,13 @@ impl Layout {
                 .map(|(key, before)| before.clone() + &label(value(key)));
             cells.collect::<String>()
         };
-        let mut spelled = HashMap::new();
+        let mut cells_by_origin = HashMap::new();
         for &row in &self.rows {
-            let (sample, values) =
-                (&profile.rows.samples[row as usize], profile.rows.values(row as usize));
+            let sample = &profile.rows.samples[row as usize];
+            let values = profile.rows.values(row as usize);
             let origin = (sample.process, sample.thread, sample.cpu, sample.labels);
             out.write_all(
-                spelled.entry(origin).or_insert_with(|| spell_labels(sample)).as_bytes(),
+                cells_by_origin.entry(origin).or_insert_with(|| label_cells(sample)).as_bytes(),
             )?;
             let weights =
                 self.weights.iter().map(|&it| (values[it], profile.schema.columns[it].decimals));

@@ -4,22 +4,22 @@ use std::fmt;
 use std::marker::PhantomData;
 
 use serde::de::{Deserialize, Deserializer, Error, SeqAccess, Visitor};
-use stackpipe_model::limits;
 
 use crate::collect::check_entries;
+use crate::limits::{WHOLE_FILE_ENTRIES, WHOLE_FILE_SAMPLES};
 
 /// Reads a list of weights or events, and fails as soon as it has too many.
 pub(super) fn of_samples<'a, T: Deserialize<'a>, D: Deserializer<'a>>(
     input: D,
 ) -> Result<Vec<T>, D::Error> {
-    input.deserialize_seq(List(limits::WHOLE_FILE_SAMPLES, PhantomData))
+    input.deserialize_seq(List(WHOLE_FILE_SAMPLES, PhantomData))
 }
 
 /// Like [`of_samples`], for frames and profiles.
 pub(super) fn table<'a, T: Deserialize<'a>, D: Deserializer<'a>>(
     input: D,
 ) -> Result<Vec<T>, D::Error> {
-    input.deserialize_seq(List(limits::WHOLE_FILE_ENTRIES, PhantomData))
+    input.deserialize_seq(List(WHOLE_FILE_ENTRIES, PhantomData))
 }
 
 /// It holds the most entries that are allowed.

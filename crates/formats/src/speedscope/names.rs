@@ -45,7 +45,7 @@ impl<'de> Visitor<'de> for TextVisitor {
 
 /// A function as a frame gives it.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(super) struct Function<'a> {
+pub(super) struct FunctionInFile<'a> {
     pub(super) name: &'a str,
     pub(super) file: &'a str,
 }
@@ -53,8 +53,8 @@ pub(super) struct Function<'a> {
 /// A name such as `run (sorter.py)` for each function whose name another file has too. It holds
 /// only as much of the path as tells the files apart.
 pub(super) fn qualified_names<'a>(
-    functions: impl Iterator<Item = Function<'a>>,
-) -> HashMap<Function<'a>, String> {
+    functions: impl Iterator<Item = FunctionInFile<'a>>,
+) -> HashMap<FunctionInFile<'a>, String> {
     let parts = |file: &'a str| file.rsplit(['/', '\\']);
     let mut functions: Vec<_> = functions.filter(|function| !function.file.is_empty()).collect();
     // In this order, the path with the longest common end is a neighbour.
@@ -64,7 +64,7 @@ pub(super) fn qualified_names<'a>(
     let mut names = HashMap::new();
     for namesakes in functions.chunk_by(|a, b| a.name == b.name).filter(|it| it.len() > 1) {
         for (at, &function) in namesakes.iter().enumerate() {
-            let shared_parts = |other: &Function<'a>| {
+            let shared_parts = |other: &FunctionInFile<'a>| {
                 parts(function.file).zip(parts(other.file)).take_while(|(a, b)| a == b).count()
             };
             let neighbours = namesakes[..at].last().into_iter().chain(namesakes.get(at + 1));

@@ -6,24 +6,24 @@ use std::io::Read;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use stackpipe_model::{
-    Column, Decimal, Error, Frame, FrameId, FrameKind, Place, Profile, Result, Sample, StackId,
-    limits,
+    Column, Decimal, Error, Frame, FrameId, FrameKind, NoteKind, Place, Profile, Result, Sample,
+    StackId, limits,
 };
-use stackpipe_text::{decode, nanosecond_shift};
+use stackpipe_text::{code_page_advice, decode, nanosecond_shift};
 
 use super::list;
-use super::names::{Function, Text, qualified_names};
-use super::samples::Samples;
-use crate::collect::{Collector, check_depth, read_whole};
+use super::names::{FunctionInFile, Text, qualified_names};
+use super::samples::SampleList;
+use crate::collect::{ProfileCollector, check_depth, read_whole};
 use crate::labels::{self, Value};
 use crate::{Head, ReadOptions};
 
 #[derive(Deserialize)]
-struct File<'a> {
+struct SpeedscopeFile<'a> {
     #[serde(borrow)]
     shared: Shared<'a>,
     #[serde(borrow, deserialize_with = "list::table")]
-    profiles: Vec<Part<'a>>,
+    profiles: Vec<SpeedscopeProfile<'a>>,
 }
 
 #[derive(Deserialize)]
@@ -42,8 +42,8 @@ struct SharedFrame<'a> {
 }
 
 impl SharedFrame<'_> {
-    fn function(&self) -> Function<'_> {
-        Function {
+    fn function(&self) -> FunctionInFile<'_> {
+        FunctionInFile {
             name: if self.name.0.is_empty() { "?" } else { &self.name.0 },
             file: self.file.as_ref().map_or("", |file| &file.0),
         }
@@ -52,38 +52,38 @@ impl SharedFrame<'_> {
 
 /// One profile. Weights and times stay text, so that they are read exactly.
 #[derive(Deserialize)]
-struct Part<'a> {
+struct SpeedscopeProfile<'a> {
     #[serde(rename = "type")]
-    kind: Kind,
+    kind: ProfileKind,
     #[serde(borrow)]
     name: Option<Text<'a>>,
     unit: Option<String>,
     #[serde(default)]
-    samples: Samples,
+    samples: SampleList,
     #[serde(borrow, default, deserialize_with = "list::of_samples")]
     weights: Vec<&'a RawValue>,
     #[serde(borrow, default, deserialize_with = "list::of_samples")]
-    events: Vec<Event<'a>>,
+    events: Vec<FrameEvent<'a>>,
 }
 
 #[derive(Deserialize, PartialEq)]
 #[serde(rename_all = "lowercase")]
-enum Kind {
+enum ProfileKind {
     Sampled,
     Evented,
 }
 
 #[derive(Deserialize)]
-struct Event<'a> {
+struct FrameEvent<'a> {
     #[serde(rename = "type")]
-    action: Action,
+    action: FrameAction,
     frame: u32,
     #[serde(borrow)]
     at: &'a RawValue,
 }
 
 #[derive(Deserialize)]
-enum Action {
+enum FrameAction {
     #[serde(rename = "O")]
     Open,
     #[serde(rename = "C")]
@@ -101,31 +101,27 @@ pub(crate) fn recognises(head: &Head) -> bool {
 pub(super) fn read(input: &mut (dyn Read + Send), options: &ReadOptions) -> Result<Profile> {
     let bytes = read_whole(decode(input, options.encoding))?;
     let json = str::from_utf8(&bytes).map_or_else(|_| String::from_utf8_lossy(&bytes), Cow::from);
-    let file: File = serde_json::from_str(&json).map_err(|error| {
+    let file: SpeedscopeFile = serde_json::from_str(&json).map_err(|error| {
         Place::Whole.invalid(format!("this is no valid speedscope file: {error}"))
     })?;
-    let mut reader = Reader::new(&file, options);
+    let mut reader = ProfileReader::new(&file, options);
     if matches!(json, Cow::Owned(_)) {
-        reader.collector.profile.ledger.warn(
-            "bytes that are not UTF-8 were replaced; name the code \
-             page, as in --encoding windows-1252",
-        );
+        let note = NoteKind::Assumed.note("bytes that are not UTF-8 were replaced");
+        reader.collector.profile.ledger.warn(note.advise(code_page_advice()));
     }
     for part in &file.profiles {
         let label = (labels::THREAD, Value::Text(part.name()));
         let origin = labels::sample(&mut reader.collector.profile.tables, [label]);
         match part.kind {
-            Kind::Sampled => reader.sampled(part, origin)?,
-            Kind::Evented => reader.evented(part, origin)?,
+            ProfileKind::Sampled => reader.sampled(part, origin)?,
+            ProfileKind::Evented => reader.evented(part, origin)?,
         }
     }
-    Ok(reader.collector.finish(match file.profiles.is_empty() {
-        true => "the speedscope file has no profiles",
-        false => "the speedscope file has no samples",
-    }))
+    let missing = if file.profiles.is_empty() { "profiles" } else { "samples" };
+    Ok(reader.collector.finish(&format!("the speedscope file has no {missing}")))
 }
 
-impl Part<'_> {
+impl SpeedscopeProfile<'_> {
     fn name(&self) -> &str {
         self.name.as_ref().map_or("", |name| &name.0)
     }
@@ -156,26 +152,30 @@ fn number(raw: &RawValue, shift: Option<u32>) -> std::result::Result<Decimal, &'
     }
 }
 
-struct Reader {
-    collector: Collector,
+struct ProfileReader {
+    collector: ProfileCollector,
     frames: Vec<FrameId>,
 }
 
 const NO_FRAME: &str = "it names a frame that is not in shared.frames";
 
-impl Reader {
+impl ProfileReader {
     /// Profiles in different kinds of unit get different columns.
-    fn new(file: &File, options: &ReadOptions) -> Self {
+    fn new(file: &SpeedscopeFile, options: &ReadOptions) -> Self {
         let mut columns = Vec::new();
-        for column in file.profiles.iter().map(Part::column) {
-            columns.extend((!columns.contains(&column)).then_some(column));
+        for column in file.profiles.iter().map(SpeedscopeProfile::column) {
+            if !columns.contains(&column) {
+                columns.push(column);
+            }
         }
-        let mut collector = match columns.is_empty() {
-            true => Collector::of_samples(options.grain),
-            false => Collector::new(columns, options.grain),
+        let mut collector = if columns.is_empty() {
+            ProfileCollector::of_samples(options.grain)
+        } else {
+            ProfileCollector::new(columns, options.grain)
         };
         let Profile { schema, tables, .. } = &mut collector.profile;
-        let on_clock = |part: &Part| part.kind == Kind::Evented && part.shift().is_some();
+        let on_clock =
+            |part: &SpeedscopeProfile| part.kind == ProfileKind::Evented && part.shift().is_some();
         schema.timed = file.profiles.iter().all(on_clock);
         let qualified = qualified_names(file.shared.frames.iter().map(SharedFrame::function));
         let frames = file.shared.frames.iter().map(|frame| {
@@ -191,18 +191,20 @@ impl Reader {
     }
 
     /// A row of zeros, and the place of `part`'s weights in it.
-    fn blank_row(&self, part: &Part) -> (Vec<Decimal>, usize) {
-        let (columns, name) = (&self.collector.profile.schema.columns, part.column().name);
+    fn blank_row(&self, part: &SpeedscopeProfile) -> (Vec<Decimal>, usize) {
+        let columns = &self.collector.profile.schema.columns;
+        let name = part.column().name;
         let column = columns.iter().position(|column| column.name == name);
         (vec![Decimal::default(); columns.len()], column.unwrap_or(0))
     }
 
-    fn sampled(&mut self, part: &Part, origin: Sample) -> Result<()> {
+    fn sampled(&mut self, part: &SpeedscopeProfile, origin: Sample) -> Result<()> {
         if part.samples.count() != part.weights.len() {
             let index = part.samples.count().min(part.weights.len());
             return Err(part.invalid("sample", index, "samples and weights differ in length"));
         }
-        let ((mut row, column), shift) = (self.blank_row(part), part.shift());
+        let (mut row, column) = self.blank_row(part);
+        let shift = part.shift();
         // The stack at each depth of the sample before.
         let mut path = vec![StackId::NONE];
         for (index, ((shared, frames), weight)) in
@@ -223,9 +225,12 @@ impl Reader {
     }
 
     /// Time in which no frame is open weighs nothing.
-    fn evented(&mut self, part: &Part, origin: Sample) -> Result<()> {
-        let ((mut row, column), shift) = (self.blank_row(part), part.shift());
-        let (mut stack, mut open, mut last) = (StackId::NONE, Vec::new(), None::<Decimal>);
+    fn evented(&mut self, part: &SpeedscopeProfile, origin: Sample) -> Result<()> {
+        let (mut row, column) = self.blank_row(part);
+        let shift = part.shift();
+        let mut stack = StackId::NONE;
+        let mut open = Vec::new();
+        let mut last = None::<Decimal>;
         for (index, event) in part.events.iter().enumerate() {
             let invalid = |cause| part.invalid("event", index, cause);
             let at = number(event.at, shift).map_err(invalid)?;
@@ -234,28 +239,34 @@ impl Reader {
             if row[column].digits < 0 {
                 return Err(invalid("its time is earlier than that of the event before it"));
             } else if row[column].digits > 0 && !stack.is_none() {
-                let on_clock = i64::from(self.collector.profile.schema.timed);
-                let [time, end] = [start, at]
-                    .map(|it| on_clock * it.whole().clamp(-limits::TIME_NS, limits::TIME_NS));
-                self.collector.add(Sample { stack, time, duration: end - time, ..origin }, &row)?;
+                let mut sample = Sample { stack, ..origin };
+                if self.collector.profile.schema.timed {
+                    let clamped =
+                        |time: Decimal| time.whole().clamp(-limits::TIME_NS, limits::TIME_NS);
+                    sample.time = clamped(start);
+                    sample.duration = clamped(at) - sample.time;
+                }
+                self.collector.add(sample, &row)?;
             }
             let &frame = self.frames.get(event.frame as usize).ok_or_else(|| invalid(NO_FRAME))?;
             let stacks = &mut self.collector.profile.tables.stacks;
             stack = match event.action {
-                Action::Open => {
+                FrameAction::Open => {
                     open.push(index);
                     check_depth(open.len(), Place::Whole)?;
                     stacks.push(stack, frame)
                 }
-                Action::Close if open.pop().is_some() && stacks.frame(stack) == frame => {
+                FrameAction::Close if open.pop().is_some() && stacks.frame(stack) == frame => {
                     stacks.caller(stack)
                 }
-                Action::Close => {
+                FrameAction::Close => {
                     return Err(invalid("it closes a frame that is not the innermost open one"));
                 }
             };
         }
-        open.last()
-            .map_or(Ok(()), |&index| Err(part.invalid("event", index, "its frame is never closed")))
+        match open.last() {
+            Some(&index) => Err(part.invalid("event", index, "its frame is never closed")),
+            None => Ok(()),
+        }
     }
 }

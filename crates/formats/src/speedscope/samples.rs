@@ -3,20 +3,21 @@
 use std::fmt;
 
 use serde::de::{Deserialize, DeserializeSeed, Deserializer, Error, SeqAccess, Visitor};
-use stackpipe_model::{Place, limits};
+use stackpipe_model::Place;
 
 use crate::collect::{check_depth, check_entries};
+use crate::limits::WHOLE_FILE_SAMPLES;
 
 /// A sample tends to start like the one before, so only the rest of each is kept, end to end.
 #[derive(Default)]
-pub(super) struct Samples {
+pub(super) struct SampleList {
     /// A number that is no index is kept as one that no frame has.
     indexes: Vec<u32>,
     /// For each sample, how many frames it shares with the one before, and how many follow.
     lengths: Vec<(u32, u32)>,
 }
 
-impl Samples {
+impl SampleList {
     pub(super) fn count(&self) -> usize {
         self.lengths.len()
     }
@@ -29,13 +30,13 @@ impl Samples {
     }
 }
 
-impl<'de> Deserialize<'de> for Samples {
+impl<'de> Deserialize<'de> for SampleList {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         deserializer.deserialize_seq(Self::default())
     }
 }
 
-impl<'de> Visitor<'de> for Samples {
+impl<'de> Visitor<'de> for SampleList {
     type Value = Self;
 
     fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
@@ -43,12 +44,13 @@ impl<'de> Visitor<'de> for Samples {
     }
 
     fn visit_seq<A: SeqAccess<'de>>(mut self, mut samples: A) -> Result<Self, A::Error> {
-        let (mut last, mut next) = (Vec::new(), Vec::new());
-        while samples.next_element_seed(Frames(&mut next))?.is_some() {
+        let mut last = Vec::new();
+        let mut next = Vec::new();
+        while samples.next_element_seed(FrameIndexes(&mut next))?.is_some() {
             let shared = last.iter().zip(&next).take_while(|(a, b)| a == b).count();
             self.indexes.extend_from_slice(&next[shared..]);
             self.lengths.push((shared as u32, (next.len() - shared) as u32));
-            check_entries(self.count(), limits::WHOLE_FILE_SAMPLES).map_err(A::Error::custom)?;
+            check_entries(self.count(), WHOLE_FILE_SAMPLES).map_err(A::Error::custom)?;
             std::mem::swap(&mut last, &mut next);
         }
         Ok(self)
@@ -56,9 +58,9 @@ impl<'de> Visitor<'de> for Samples {
 }
 
 /// Reads one sample in place of an earlier one.
-struct Frames<'a>(&'a mut Vec<u32>);
+struct FrameIndexes<'a>(&'a mut Vec<u32>);
 
-impl<'de> DeserializeSeed<'de> for Frames<'_> {
+impl<'de> DeserializeSeed<'de> for FrameIndexes<'_> {
     type Value = ();
 
     fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
@@ -66,7 +68,7 @@ impl<'de> DeserializeSeed<'de> for Frames<'_> {
     }
 }
 
-impl<'de> Visitor<'de> for Frames<'_> {
+impl<'de> Visitor<'de> for FrameIndexes<'_> {
     type Value = ();
 
     fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {

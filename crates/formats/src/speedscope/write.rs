@@ -6,8 +6,9 @@ use serde_json::Value;
 use stackpipe_model::{Column, Error, Frame, FrameId, Profile, Result, StackId};
 use stackpipe_text::escape;
 
-use crate::WriteOptions;
-use crate::output::{self, Group, Joined, Path};
+use crate::order::{self, RootGroup};
+use crate::path::{JoinedFrames, StackPath};
+use crate::{WriteOptions, output};
 
 const UNITS: [&str; 3] = [Column::COUNT, Column::NANOSECONDS, Column::BYTES];
 
@@ -27,12 +28,12 @@ pub(super) fn write(
     if on_clock {
         output::name_empty_stacks(profile);
     }
-    let mut groups = output::groups(profile, options);
+    let mut groups = order::groups(profile, options);
     if groups.is_empty() {
         // speedscope does not open a file with no profiles.
-        groups.push(Group { root: StackId::NONE, rows: Vec::new() });
+        groups.push(RootGroup { root: StackId::NONE, rows: Vec::new() });
     }
-    let file = File::new(profile, options, &groups);
+    let file = SpeedscopeWriter::new(profile, options, &groups);
     output::buffered(&mut escape::Json(out), |out| {
         file.write_head(out, &groups)?;
         for (index, group) in groups.iter().enumerate() {
@@ -45,7 +46,7 @@ pub(super) fn write(
     })
 }
 
-struct File<'a> {
+struct SpeedscopeWriter<'a> {
     profile: &'a Profile,
     options: &'a WriteOptions,
     /// The frames in order of first use.
@@ -54,11 +55,12 @@ struct File<'a> {
     indexes: Vec<String>,
 }
 
-impl<'a> File<'a> {
-    fn new(profile: &'a Profile, options: &'a WriteOptions, groups: &[Group]) -> Self {
+impl<'a> SpeedscopeWriter<'a> {
+    fn new(profile: &'a Profile, options: &'a WriteOptions, groups: &[RootGroup]) -> Self {
         let tables = &profile.tables;
         let mut indexes = vec![String::new(); tables.frames.values().len()];
-        let (mut frames, mut path) = (Vec::new(), Path::default());
+        let mut frames = Vec::new();
+        let mut path = StackPath::default();
         for &row in groups.iter().flat_map(|group| &group.rows) {
             let shared = path.move_to(tables, profile.rows.samples[row as usize].stack, |_| {});
             for frame in path.stacks[shared..].iter().map(|&stack| tables.stacks.frame(stack)) {
@@ -84,7 +86,7 @@ impl<'a> File<'a> {
         &self.profile.tables.texts[self.profile.tables.frames[frame].function]
     }
 
-    fn group_name(&self, group: &Group) -> String {
+    fn group_name(&self, group: &RootGroup) -> String {
         let mut roots = Vec::new();
         self.profile.tables.stacks.root_first(group.root, &mut roots);
         match roots.iter().map(|&root| self.name(root)).collect::<Vec<_>>().as_slice() {
@@ -97,11 +99,11 @@ impl<'a> File<'a> {
         self.profile.rows.values(row as usize)[self.options.column]
     }
 
-    fn total(&self, group: &Group) -> i64 {
+    fn total(&self, group: &RootGroup) -> i64 {
         group.rows.iter().map(|&row| self.weight(row)).sum()
     }
 
-    fn write_head(&self, out: &mut impl Write, groups: &[Group]) -> Result<()> {
+    fn write_head(&self, out: &mut impl Write, groups: &[RootGroup]) -> Result<()> {
         let heaviest = (0..groups.len()).rev().max_by_key(|&index| self.total(&groups[index]));
         write!(
             out,
@@ -124,14 +126,14 @@ impl<'a> File<'a> {
         Ok(out.write_all(b"]},\n\"profiles\":[")?)
     }
 
-    fn write_samples(&self, out: &mut impl Write, group: &Group) -> Result<()> {
+    fn write_samples(&self, out: &mut impl Write, group: &RootGroup) -> Result<()> {
         let stack = |&row: &u32| self.profile.rows.samples[row as usize].stack;
         let runs = || group.rows.chunk_by(|a, b| stack(a) == stack(b)).enumerate();
         let decimals = self.column().decimals;
         out.write_all(b"\"type\":\"sampled\",\"startValue\":0,\"endValue\":")?;
         output::write_weight(out, self.total(group), decimals)?;
         out.write_all(b",\"samples\":[")?;
-        let mut joined = Joined::default();
+        let mut joined = JoinedFrames::default();
         for (index, run) in runs() {
             out.write_all(if index == 0 { b"\n[" } else { b",\n[" })?;
             let frames = joined.of(&self.profile.tables, stack(&run[0]), &self.indexes, ',');
@@ -147,11 +149,13 @@ impl<'a> File<'a> {
     }
 
     /// A sample starts at its time, or when the one before it ends if that is later.
-    fn write_events(&self, out: &mut impl Write, group: &Group) -> Result<()> {
+    fn write_events(&self, out: &mut impl Write, group: &RootGroup) -> Result<()> {
         let Profile { tables, rows, .. } = self.profile;
         let first = group.rows.first().map_or(0, |&row| rows.samples[row as usize].time);
         write!(out, "\"type\":\"evented\",\"startValue\":{},\"events\":[", first.min(0))?;
-        let (mut path, mut changes, mut comma) = (Path::default(), Vec::new(), "");
+        let mut path = StackPath::default();
+        let mut changes = Vec::new();
+        let mut comma = "";
         let mut move_to = |stack, at: i64| {
             let shared = path.move_to(tables, stack, |left| changes.push(('C', left)));
             changes.extend(path.stacks[shared..].iter().map(|&entered| ('O', entered)));
@@ -163,9 +167,11 @@ impl<'a> File<'a> {
         };
         let mut now = first;
         for &row in &group.rows {
-            let (sample, weight) = (&rows.samples[row as usize], self.weight(row));
+            let sample = &rows.samples[row as usize];
+            let weight = self.weight(row);
             // A timer's jitter is no pause, and must not cut a long call into pieces.
-            if sample.time.saturating_sub(now) > weight / 2 * i64::from(sample.duration == 0) {
+            let jitter = if sample.duration == 0 { weight / 2 } else { 0 };
+            if sample.time.saturating_sub(now) > jitter {
                 move_to(StackId::NONE, now)?;
                 now = sample.time;
             }

@@ -6,7 +6,7 @@ use std::cmp::Reverse;
 use stackpipe_model::{CallTree, Profile, StackId, Tables};
 
 use super::leaf_name;
-use crate::output::Path;
+use crate::path::StackPath;
 
 /// A frame is drawn if it has at least one part in this many of the width.
 const NARROWEST: i128 = 10_000;
@@ -69,7 +69,7 @@ impl Bars {
     /// A flame chart: `rows` end to end, each as wide as its weight in `column`.
     pub(super) fn by_time(profile: &Profile, column: usize, rows: &[u32], total: i64) -> Self {
         let mut bars = Self::default();
-        let mut path = Path::default();
+        let mut path = StackPath::default();
         // Where each frame of `path` began.
         let mut starts = Vec::new();
         let mut move_to = |stack, position| {

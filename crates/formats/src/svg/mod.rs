@@ -14,7 +14,7 @@ use layout::Bars;
 use page::{Appearance, FixedPercent, Page};
 use stackpipe_model::{Column, Error, Frame, NoteKind, Profile, Result, StackId, Tables, units};
 
-use crate::{Format, WriteOptions, Writer, output};
+use crate::{Format, WriteOptions, Writer, order, output};
 
 pub(crate) const FORMAT: Format = Format {
     name: "svg",
@@ -33,7 +33,7 @@ fn write(profile: &mut Profile, options: &WriteOptions, out: &mut dyn Write) -> 
     let mut axis = None;
     let bars = if options.timeline {
         output::refuse_negative("svg", profile.rows.iter().map(|(_, it)| it[options.column]))?;
-        let groups = output::groups(profile, options);
+        let groups = order::groups(profile, options);
         let rows: Vec<_> = groups.into_iter().flat_map(|group| group.rows).collect();
         axis = Some(Axis::new(profile, options.column, &rows, total));
         Bars::by_time(profile, options.column, &rows, total)

@@ -37,7 +37,7 @@ pub(super) fn stack(header: &Header) -> Option<usize> {
 
 /// How to read one weight.
 #[derive(Clone, Copy)]
-enum Weight {
+enum WeightCell {
     /// Each row is one sample.
     One,
     Count(usize),
@@ -48,7 +48,7 @@ enum Weight {
 }
 
 #[derive(Clone)]
-pub(super) struct Columns {
+pub(super) struct WpaColumns {
     pub(super) stack: usize,
     /// The columns that hold measures or the number of the line, and so group nothing.
     pub(super) numeric: Vec<usize>,
@@ -61,31 +61,30 @@ pub(super) struct Columns {
     thread: Option<usize>,
     cpu: Option<usize>,
     context: Option<usize>,
-    time: Option<Weight>,
-    weights: Vec<Weight>,
+    time: Option<WeightCell>,
+    weights: Vec<WeightCell>,
     pub(super) locale: Locale,
 }
 
-impl Columns {
+impl WpaColumns {
     pub(super) fn of(table: &Table, is_tree: bool) -> Result<(Self, Schema)> {
         let header = &table.header;
-        let count = header
-            .position(&["Count", "Count Sum"])
-            .map(Weight::Count)
-            .or((!is_tree).then_some(Weight::One));
+        let count = match header.position(&["Count", "Count Sum"]) {
+            Some(at) => Some(WeightCell::Count(at)),
+            None if is_tree => None,
+            None => Some(WeightCell::One),
+        };
         let mut weights = Vec::from_iter(count);
         let mut schema =
             Schema::new(Vec::from_iter(count.map(|_| Column::new("samples", Column::COUNT))));
-        let (mut time, mut numeric) = (None, Vec::new());
+        let mut time = None;
+        let mut numeric = Vec::new();
         for (at, title) in header.names.iter().map(|title| title.to_lowercase()).enumerate() {
             let measure = measure(at, &title);
-            numeric.extend(
-                (measure.is_some()
-                    || title.starts_with(['%'])
-                    || title == "count"
-                    || title == "count sum")
-                    .then_some(at),
-            );
+            let is_count = title == "count" || title == "count sum";
+            if measure.is_some() || is_count || title.starts_with('%') {
+                numeric.push(at);
+            }
             let Some((weight, unit)) = measure else { continue };
             let name = WEIGHTS.iter().find(|(start, _)| title.starts_with(start)).map(|it| it.1);
             if let Some(name) = name.filter(|&name| schema.column(Some(name)).is_err()) {
@@ -178,19 +177,20 @@ impl Columns {
 }
 
 /// The time or size in column `at`, if its lower-case `title` ends in a unit and is that of a sum.
-fn measure(at: usize, title: &str) -> Option<(Weight, &'static str)> {
+fn measure(at: usize, title: &str) -> Option<(WeightCell, &'static str)> {
     let (name, unit) = title.trim_end_matches(" sum").strip_suffix(')')?.rsplit_once('(')?;
     if name.split(' ').any(|word| matches!(word, "max" | "min" | "avg")) {
         return None;
     }
-    let power = ["b", "kb", "mb", "gb"].iter().position(|&it| it == unit.replace("ib", "b"));
-    let size = power
-        .or((unit == "bytes").then_some(0))
-        .map(|power| (Weight::Size(at, 1 << (10 * power)), Column::BYTES));
-    size.or(nanosecond_shift(unit).map(|shift| (Weight::Time(at, shift), Column::NANOSECONDS)))
+    let short_unit = if unit == "bytes" { "b".into() } else { unit.replace("ib", "b") };
+    let power = ["b", "kb", "mb", "gb"].iter().position(|&it| it == short_unit);
+    if let Some(power) = power {
+        return Some((WeightCell::Size(at, 1 << (10 * power)), Column::BYTES));
+    }
+    Some((WeightCell::Time(at, nanosecond_shift(unit)?), Column::NANOSECONDS))
 }
 
-impl Weight {
+impl WeightCell {
     fn read(self, cells: Cells, locale: &mut Locale) -> std::result::Result<Decimal, Cause> {
         match self {
             Self::One => Ok(1.into()),

@@ -4,16 +4,20 @@ use memchr::memchr_iter;
 use stackpipe_model::{Decimal, Place, Result, Sample, StackId, Tables};
 use stackpipe_text::{Cells, Header, Line, Splitter, Table};
 
-use super::columns::Columns;
+use super::columns::WpaColumns;
 use super::{ITSELF, NO_STACK, ROOT};
-use crate::collect::Collector;
+use crate::collect::ProfileCollector;
 use crate::parallel;
 use crate::prefixes::StackTexts;
 
 /// Takes the place of each `/` that ends a frame. No stack cell has a line break.
 const SEPARATOR: char = '\n';
 
-pub(super) fn read(table: Table, columns: &Columns, empty: &Collector) -> Result<Collector> {
+pub(super) fn read(
+    table: Table,
+    columns: &WpaColumns,
+    empty: &ProfileCollector,
+) -> Result<ProfileCollector> {
     let reader = || PathReader {
         columns: columns.clone(),
         stacks: StackTexts::new(SEPARATOR as u8),
@@ -30,7 +34,7 @@ pub(super) fn read(table: Table, columns: &Columns, empty: &Collector) -> Result
 
 /// What one thread keeps from row to row.
 struct PathReader {
-    columns: Columns,
+    columns: WpaColumns,
     stacks: StackTexts,
     splitter: Splitter,
     path: String,
@@ -38,7 +42,12 @@ struct PathReader {
 }
 
 impl PathReader {
-    fn read(&mut self, collector: &mut Collector, header: &Header, line: Line) -> Result<()> {
+    fn read(
+        &mut self,
+        collector: &mut ProfileCollector,
+        header: &Header,
+        line: Line,
+    ) -> Result<()> {
         let Self { columns, stacks, splitter, path, weights } = self;
         let Some(cells) = header.row(splitter, line) else { return Ok(()) };
         if cells.is_total(columns.stack) {
@@ -68,7 +77,7 @@ impl PathReader {
 }
 
 /// The stack of a row that has none, but may say where the sample fell.
-fn leaf_alone(tables: &mut Tables, columns: &Columns, cells: Cells) -> StackId {
+fn leaf_alone(tables: &mut Tables, columns: &WpaColumns, cells: Cells) -> StackId {
     let module = cells.get(columns.module);
     let function = cells.get(columns.function);
     if module.is_empty() {

@@ -7,11 +7,11 @@ mod tree;
 
 use std::io::Read;
 
-use columns::Columns;
+use columns::WpaColumns;
 use stackpipe_model::{FrameId, Profile, Result, Tables};
 use stackpipe_text::{Header, Table};
 
-use crate::collect::{self, Collector};
+use crate::collect::{self, ProfileCollector};
 use crate::{Format, Head, ReadOptions, Reader};
 
 pub(crate) const FORMAT: Format = Format {
@@ -43,7 +43,8 @@ fn read(input: &mut (dyn Read + Send), options: &ReadOptions) -> Result<Profile>
     let mut table = Table::open(input, options.encoding, is_header, "a Stack column")?;
     let stack = columns::stack(&table.header);
     table.set_free_text(stack);
-    let (mut has_paths, mut has_branches) = (false, false);
+    let mut has_paths = false;
+    let mut has_branches = false;
     table.peek(|cells| {
         let stack = cells.get(stack);
         has_paths |= stack.starts_with("[Root]/");
@@ -51,12 +52,13 @@ fn read(input: &mut (dyn Read + Send), options: &ReadOptions) -> Result<Profile>
     });
     let is_copied = table.header.is_copied() || table.header.position(&[columns::LINE]).is_some();
     let is_tree = !has_paths && (has_branches || is_copied);
-    let (columns, schema) = Columns::of(&table, is_tree)?;
-    let mut collector = Collector::new(Vec::new(), options.grain);
+    let (columns, schema) = WpaColumns::of(&table, is_tree)?;
+    let mut collector = ProfileCollector::new(Vec::new(), options.grain);
     collector.profile.schema = schema;
-    let collector = match is_tree {
-        true => tree::read(table, columns, collector)?,
-        false => flat::read(table, &columns, &collector)?,
+    let collector = if is_tree {
+        tree::read(table, columns, collector)?
+    } else {
+        flat::read(table, &columns, &collector)?
     };
     Ok(collector.finish("the table has no rows with weight"))
 }

@@ -4,15 +4,19 @@
 //! weight of collapsed rows ends up. `|- ` opens one of several children, one bar deeper. A frame
 //! with no dash is the only child of the row above.
 
-use stackpipe_model::{Decimal, Error, Place, Result, Sample, StackId};
+use stackpipe_model::{Decimal, Error, NoteKind, Place, Result, Sample, StackId};
 use stackpipe_text::{Cells, Table};
 
-use super::columns::Columns;
+use super::columns::WpaColumns;
 use super::{ITSELF, NO_STACK, ROOT};
-use crate::collect::{Collector, call, check_depth};
+use crate::collect::{ProfileCollector, call, check_depth};
 
-pub(super) fn read(table: Table, columns: Columns, collector: Collector) -> Result<Collector> {
-    let mut tree = Tree {
+pub(super) fn read(
+    table: Table,
+    columns: WpaColumns,
+    collector: ProfileCollector,
+) -> Result<ProfileCollector> {
+    let mut tree = WpaTree {
         group_columns: group_columns(&table, &columns),
         groups: vec![String::new(); table.header.names.len()],
         origin: Sample::default(),
@@ -34,7 +38,7 @@ pub(super) fn read(table: Table, columns: Columns, collector: Collector) -> Resu
 
 /// The columns that group the rows, outermost first. WPA puts them left of the stack. One that has
 /// been moved shows in that it is filled in the first row, and never beside a frame.
-fn group_columns(table: &Table, columns: &Columns) -> Vec<usize> {
+fn group_columns(table: &Table, columns: &WpaColumns) -> Vec<usize> {
     let mut moved = None::<Vec<usize>>;
     table.peek(|cells| {
         let is_filled = |at: usize| !cells.get(at).is_empty();
@@ -47,7 +51,7 @@ fn group_columns(table: &Table, columns: &Columns) -> Vec<usize> {
 }
 
 /// A row whose children may still follow.
-struct Open {
+struct OpenWpaRow {
     /// A group's place among the groups; for a frame, the number of groups plus its bars.
     rank: usize,
     sample: Sample,
@@ -55,14 +59,14 @@ struct Open {
     has_weights: bool,
 }
 
-struct Tree {
-    columns: Columns,
-    collector: Collector,
+struct WpaTree {
+    columns: WpaColumns,
+    collector: ProfileCollector,
     group_columns: Vec<usize>,
     /// By column, the groups that apply to this row. Each is printed only where it changes.
     groups: Vec<String>,
     origin: Sample,
-    open: Vec<Open>,
+    open: Vec<OpenWpaRow>,
     /// What stands for the callers of a frame that has no open row above it.
     lost_callers: StackId,
     /// For each open row, one weight per column: what its children so far leave over.
@@ -70,7 +74,7 @@ struct Tree {
     weights: Vec<Decimal>,
 }
 
-impl Tree {
+impl WpaTree {
     /// The open rows may have had children among the lost ones, so their own weights are unknown.
     /// So are the callers of the rows that follow, up to the next root.
     fn lose_rows(&mut self) -> Result<()> {
@@ -131,7 +135,7 @@ impl Tree {
             }
             self.rests.extend_from_slice(&self.weights);
         }
-        self.open.push(Open { rank, sample: Sample { stack, ..self.origin }, has_weights });
+        self.open.push(OpenWpaRow { rank, sample: Sample { stack, ..self.origin }, has_weights });
         Ok(())
     }
 
@@ -143,10 +147,10 @@ impl Tree {
             for (column, rest) in rests.iter_mut().enumerate().filter(|(_, rest)| rest.digits < 0) {
                 // WPA rounds times and sizes for display; only the first column need be exact.
                 if column == 0 {
-                    self.collector.profile.ledger.warn(
+                    self.collector.profile.ledger.warn(NoteKind::Inconsistent.note(
                         "some rows of the tree weigh less than their \
                          children; copy the rows without gaps",
-                    );
+                    ));
                 }
                 *rest = Decimal::default();
             }

@@ -8,12 +8,12 @@ use std::io::Read;
 
 use hashbrown::HashMap;
 use stackpipe_model::{
-    Column, Frame, FrameId, FrameKind, Place, Profile, Result, Sample, StackId, StackMemo, Tables,
-    units,
+    Column, Error, Frame, FrameId, FrameKind, NoteKind, Place, Profile, Result, Sample, StackId,
+    StackMemo, Tables, units,
 };
 use stackpipe_text::{LineState, each_line, trim};
 
-use crate::collect::{Collector, check_depth, frame};
+use crate::collect::{ProfileCollector, check_depth, frame};
 use crate::kc::{LITERAL, is_ellipsis, split_prompt};
 use crate::memo::FrameMemo;
 use crate::{Head, ReadOptions};
@@ -23,7 +23,7 @@ const TOTAL: &str = " instructions were executed";
 pub(super) fn recognises(head: &Head) -> bool {
     // A line of folded text could hold a row, but would end in its weight.
     let is_row = |line| {
-        Row::parse(line).is_some_and(|row| {
+        WtRow::parse(line).is_some_and(|row| {
             !row.name.ends_with(|c: char| c.is_ascii_digit()) || !row.name.contains(';')
         })
     };
@@ -32,9 +32,9 @@ pub(super) fn recognises(head: &Head) -> bool {
 
 pub(super) fn read(input: &mut (dyn Read + Send), options: &ReadOptions) -> Result<Profile> {
     let columns = vec![Column::new("instructions", Column::COUNT)];
-    let mut log = Log {
-        collector: Collector::new(columns, options.grain),
-        trace: Trace::default(),
+    let mut log = WtLog {
+        collector: ProfileCollector::new(columns, options.grain),
+        trace: WtRun::default(),
         functions: FrameMemo::default(),
         placeholders: HashMap::new(),
     };
@@ -47,14 +47,14 @@ pub(super) fn read(input: &mut (dyn Read + Send), options: &ReadOptions) -> Resu
 }
 
 /// `own children [depth] name`.
-struct Row<'a> {
+struct WtRow<'a> {
     own: i64,
     children: i64,
     depth: usize,
     name: &'a str,
 }
 
-impl<'a> Row<'a> {
+impl<'a> WtRow<'a> {
     fn parse(line: &'a str) -> Option<Self> {
         let (own, rest) = leading_number(line)?;
         let (children, rest) = leading_number(rest)?;
@@ -66,10 +66,11 @@ impl<'a> Row<'a> {
 
 fn leading_number(text: &str) -> Option<(i64, &str)> {
     let text = text.trim_ascii_start();
-    let (mut number, mut length) = (0i64, 0);
+    let mut number = 0i64;
+    let mut length = 0;
     for digit in text.bytes().take_while(u8::is_ascii_digit) {
-        (number, length) =
-            (number.checked_mul(10)?.checked_add((digit - b'0').into())?, length + 1);
+        number = number.checked_mul(10)?.checked_add((digit - b'0').into())?;
+        length += 1;
     }
     (length > 0).then(|| (number, &text[length..]))
 }
@@ -80,7 +81,7 @@ fn stated_total(line: &str) -> Option<i64> {
 
 /// The invocation that is running at one depth.
 #[derive(Clone, Copy, Default)]
-struct Level {
+struct Invocation {
     stack: StackId,
     /// The function of its last row; none before the first, and for our own nameless root.
     function: FrameId,
@@ -91,39 +92,39 @@ struct Level {
 
 /// One run of `wt`.
 #[derive(Default)]
-struct Trace {
-    levels: Vec<Level>,
+struct WtRun {
+    levels: Vec<Invocation>,
     cost: i128,
     has_rows: bool,
     /// The total is past and there were no rows, so the table of functions is all there is.
     in_summary: bool,
 }
 
-struct Log {
-    collector: Collector,
-    trace: Trace,
+struct WtLog {
+    collector: ProfileCollector,
+    trace: WtRun,
     functions: FrameMemo,
     /// What each placeholder turned out to be.
     placeholders: HashMap<FrameId, FrameId>,
 }
 
-impl Log {
+impl WtLog {
     fn line(&mut self, number: u64, line: &str) -> Result<()> {
-        if let Some(row) = Row::parse(line) {
+        if let Some(row) = WtRow::parse(line) {
             return self.row(number, &row);
         } else if let Some(total) = stated_total(line) {
             self.check_total(number, total);
         } else if line.starts_with("Tracing ")
             || split_prompt(line).is_some_and(|it| !it.1.is_empty())
         {
-            self.trace = Trace::default();
+            self.trace = WtRun::default();
         } else if self.trace.in_summary {
             return self.summary_row(line);
         } else if is_ellipsis(line) && self.trace.has_rows {
-            self.collector
-                .profile
-                .ledger
-                .warn("rows were cut out of the trace, so its counts are incomplete");
+            self.collector.profile.ledger.warn(
+                NoteKind::LostRecords
+                    .note("rows were cut out of the trace, so its counts are incomplete"),
+            );
             self.lose_rows(number)?;
         } else if looks_like_row(line) {
             self.collector.faults.unread(number, "a row of wt is `own children [depth] name`");
@@ -131,17 +132,18 @@ impl Log {
         Ok(())
     }
 
-    fn row(&mut self, number: u64, row: &Row) -> Result<()> {
+    fn row(&mut self, number: u64, row: &WtRow) -> Result<()> {
         let known = self.trace.levels.len();
         if row.depth > known {
-            self.collector.profile.ledger.warn(
+            self.collector.profile.ledger.warn(NoteKind::BrokenStacks.note(
                 "the trace starts deep or skips a depth; callers \
                 that it never names are shown as ?",
-            );
+            ));
             self.doubt_levels(number, known, row.depth)?;
         }
         check_depth(row.depth, Place::Line(number))?;
-        let (levels, tables) = (&mut self.trace.levels, &mut self.collector.profile.tables);
+        let levels = &mut self.trace.levels;
+        let tables = &mut self.collector.profile.tables;
         let caller = levels[..row.depth].last().map_or(StackId::NONE, |level| level.stack);
         let last = levels.get(row.depth).copied();
         let function = self.functions.get_or(row.name, || function(tables, row.name));
@@ -157,7 +159,7 @@ impl Log {
         // A count that falls belongs to a new invocation.
         let cost = row.own - same.map(|same| same.own).filter(|&own| own <= row.own).unwrap_or(0);
         levels.truncate(row.depth);
-        levels.push(Level { stack, function, own: row.own, is_unknown: false });
+        levels.push(Invocation { stack, function, own: row.own, is_unknown: false });
         self.trace.cost += i128::from(cost);
         self.trace.has_rows = true;
         self.add(stack, cost)
@@ -179,8 +181,9 @@ impl Log {
     /// Puts placeholders at the depths from `start` up to `end`.
     fn doubt_levels(&mut self, number: u64, start: usize, end: usize) -> Result<()> {
         check_depth(end.saturating_add(self.placeholders.len()), Place::Line(number))?;
-        let (levels, tables) = (&mut self.trace.levels, &mut self.collector.profile.tables);
-        levels.resize(end, Level::default());
+        let levels = &mut self.trace.levels;
+        let tables = &mut self.collector.profile.tables;
+        levels.resize(end, Invocation::default());
         let mut stack = levels[..start].last().map_or(StackId::NONE, |level| level.stack);
         for level in &mut levels[start..] {
             let address = Some(self.placeholders.len() as u64);
@@ -191,20 +194,21 @@ impl Log {
             });
             self.placeholders.insert(placeholder, frame(tables, "?"));
             stack = tables.stacks.push(stack, placeholder);
-            *level = Level { stack, is_unknown: true, ..*level };
+            *level = Invocation { stack, is_unknown: true, ..*level };
         }
         Ok(())
     }
 
     fn check_total(&mut self, number: u64, total: i64) {
-        let Trace { cost, has_rows, .. } = std::mem::take(&mut self.trace);
+        let WtRun { cost, has_rows, .. } = std::mem::take(&mut self.trace);
         self.trace.in_summary = !has_rows;
         if has_rows && cost != total.into() {
-            let (cost, total) = (units::count(cost), units::count(total));
-            self.collector.profile.ledger.warn(format!(
+            let cost = units::count(cost);
+            let total = units::count(total);
+            self.collector.profile.ledger.warn(NoteKind::Inconsistent.note(format!(
                 "line {number}: the log's total is {total} instructions, \
                  but its rows add up to {cost}"
-            ));
+            )));
         }
     }
 
@@ -212,26 +216,26 @@ impl Log {
     fn summary_row(&mut self, line: &str) -> Result<()> {
         let (mut name, mut numbers) = (line, [0i64; 4]);
         for number in numbers.iter_mut().rev() {
-            let Some((rest, Ok(value))) = name.rsplit_once(' ').map(|it| (it.0, it.1.parse()))
-            else {
-                return Ok(());
-            };
-            (name, *number) = (rest.trim_end(), value);
+            let Some((rest, last)) = name.rsplit_once(' ') else { return Ok(()) };
+            let Ok(value) = last.parse() else { return Ok(()) };
+            *number = value;
+            name = rest.trim_end();
         }
         let Profile { tables, ledger, .. } = &mut self.collector.profile;
-        ledger.warn(
+        ledger.warn(NoteKind::NotRecorded.note(
             "wt -nc prints only a summary: there are no callers, \
             and counts come from rounded averages",
-        );
+        ));
         let stack = crate::collect::call(tables, StackId::NONE, name);
-        self.add(stack, numbers[0].checked_mul(numbers[3]).ok_or(stackpipe_model::Error::Overflow)?)
+        let [invocations, _, _, average] = numbers;
+        self.add(stack, invocations.checked_mul(average).ok_or(Error::Overflow)?)
     }
 
     fn finish(self) -> Profile {
         let mut profile = self.collector.finish("the log has no rows of wt that cost anything");
         if !self.placeholders.is_empty() {
-            let (draft, mut memo) =
-                (std::mem::take(&mut profile.tables.stacks), StackMemo::default());
+            let draft = std::mem::take(&mut profile.tables.stacks);
+            let mut memo = StackMemo::default();
             for sample in &mut profile.rows.samples {
                 sample.stack = memo.get(&draft, sample.stack, |caller, frame| {
                     match *self.placeholders.get(&frame).unwrap_or(&frame) {

@@ -12,16 +12,13 @@ pub(super) fn write(
     options: &WriteOptions,
     out: &mut dyn Write,
 ) -> Result<()> {
-    let (own, totals) =
-        (profile.self_weights(options.column)?, profile.total_weights(options.column)?);
+    let own = profile.self_weights(options.column)?;
+    let totals = profile.total_weights(options.column)?;
     output::refuse_negative("wt", own.iter().copied())?;
     output::refuse_fractions("wt", &profile.schema.columns[options.column])?;
     output::warn_of_losses(profile, options, "wt", &[options.column], &[Column::COUNT]);
     let mut names = output::frame_names(&profile.tables, output::on_one_line);
-    profile
-        .ledger
-        .warnings
-        .extend(output::changed_names(&profile.tables, &names, "wt").map(Into::into));
+    profile.ledger.warnings.extend(output::changed_names(&profile.tables, &names, "wt"));
     for name in
         names.iter_mut().filter(|it| it.starts_with(LITERAL) || super::without_result(it) != **it)
     {
@@ -38,17 +35,16 @@ pub(super) fn write(
     };
     output::buffered(out, |out| {
         writeln!(out, "Tracing {} to return address 00000000", name(top))?;
-        // Each open call, its remaining callees, and the cost of those that have returned.
-        let mut open = vec![(top, tree.callees(top).iter(), 0)];
+        let enter = |stack| OpenCall { stack, callees: tree.callees(stack).iter(), returned: 0 };
+        let mut open = vec![enter(top)];
         while let Some(depth) = open.len().checked_sub(1) {
-            let (stack, callees, returned) = &mut open[depth];
-            write_row(out, [own[stack.index()], *returned], depth, name(*stack))?;
-            match callees.find(|callee| totals[callee.index()] > 0) {
-                Some(&callee) => {
-                    *returned += totals[callee.index()];
-                    open.push((callee, tree.callees(callee).iter(), 0));
-                }
-                None => drop(open.pop()),
+            let call = &mut open[depth];
+            write_row(out, [own[call.stack.index()], call.returned], depth, name(call.stack))?;
+            if let Some(&callee) = call.callees.find(|callee| totals[callee.index()] > 0) {
+                call.returned += totals[callee.index()];
+                open.push(enter(callee));
+            } else {
+                open.pop();
             }
         }
         let total = totals[0];
@@ -57,6 +53,14 @@ pub(super) fn write(
             "\n{total} instructions were executed in {total} events (0 from other threads)"
         )?)
     })
+}
+
+struct OpenCall<'a> {
+    stack: StackId,
+    /// Those that are still to be called.
+    callees: std::slice::Iter<'a, StackId>,
+    /// The cost of those that have returned.
+    returned: i64,
 }
 
 fn write_row(out: &mut impl Write, counts: [i64; 2], depth: usize, name: &str) -> Result<()> {

@@ -32,7 +32,7 @@ const OTHER_WORDS: &str = "index unnamed id rank row line no number depth level 
 
 /// The positions of the columns.
 #[derive(Clone)]
-pub(super) struct Layout {
+pub(super) struct ColumnRoles {
     width: usize,
     pub(super) stack: usize,
     leaf: Option<usize>,
@@ -43,7 +43,7 @@ pub(super) struct Layout {
     pub(super) locale: Locale,
 }
 
-impl Layout {
+impl ColumnRoles {
     pub(super) fn of(table: &Table) -> Result<Self> {
         let header = &table.header;
         let names: Vec<_> = header.names.iter().map(|name| snake_case(name)).collect();
@@ -53,7 +53,9 @@ impl Layout {
         // We write a profile's columns under whatever names they have.
         let is_ours = has_all(&TASK) && has_all(&[LEAF]);
         let numeric = numeric_columns(table);
-        let (mut labels, mut weights, mut unknown) = (Vec::new(), Vec::new(), Vec::new());
+        let mut labels = Vec::new();
+        let mut weights = Vec::new();
+        let mut unknown = Vec::new();
         for (at, name) in names.iter().enumerate() {
             let has_word =
                 |words: &str| name.split('_').any(|it| words.split(' ').any(|word| it == word));
