@@ -56,7 +56,7 @@ impl Locale {
         for (at, byte) in text.bytes().enumerate() {
             match byte {
                 b'0'..=b'9' => whole = whole * 10 + i64::from(byte - b'0'),
-                _ if Some(byte) == separator && whole > 0 && (length - at) % 4 == 0 => {}
+                _ if Some(byte) == separator && whole > 0 && (length - at).is_multiple_of(4) => {}
                 _ => return None,
             }
         }

@@ -1,6 +1,7 @@
 //! Our own tables, with one row per stack and set of labels: CSV and JSON lines.
 
 mod read;
+mod weights;
 mod write;
 
 use stackpipe_model::Column;
@@ -30,6 +31,8 @@ const TASK: [&str; 5] = [PROCESS, PID, THREAD, TID, CPU];
 /// Opens the name of any other label's column, to tell it from a weight.
 const LABEL_PREFIX: &str = "label_";
 const START: &str = "start_ns";
+/// Names the default weight in a CSV whose columns alone would give another.
+const DEFAULT_WEIGHT: &str = "default_weight";
 const LEAF: &str = "leaf";
 const STACK: &str = "stack";
 

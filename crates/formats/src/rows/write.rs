@@ -8,7 +8,8 @@ use hashbrown::HashMap;
 use stackpipe_model::{Column, NoteKind, Profile, Result, Sample, StackId};
 use stackpipe_text::escape::{self, csv_cell};
 
-use super::{LABEL_PREFIX, LEAF, STACK, START, TASK, UNIT_SUFFIXES, snake_case};
+use super::weights::default_rank;
+use super::{DEFAULT_WEIGHT, LABEL_PREFIX, LEAF, STACK, START, TASK, UNIT_SUFFIXES, snake_case};
 use crate::labels::{self, Value};
 use crate::path::JoinedFrames;
 use crate::{WriteOptions, order, output};
@@ -29,12 +30,19 @@ pub(super) fn csv(
         None => String::new(),
     };
     let mut joined = JoinedFrames::default();
+    let mut header = layout.names.join(",");
+    let mut before_leaf = String::from(",");
+    if let Some(default) = layout.unexpected_default() {
+        header = format!("{header},{DEFAULT_WEIGHT}");
+        before_leaf = format!(",{default},");
+    }
     output::buffered(out, |out| {
-        writeln!(out, "{},{LEAF},{STACK}", layout.names.join(","))?;
+        writeln!(out, "{header},{LEAF},{STACK}")?;
         layout.write_rows(profile, out, before, label, |out, stack| {
             let text = joined.of(tables, stack, &names, ';');
             let guard = if matches!(csv_cell(text), Cow::Owned(_)) { ",\"'" } else { ",\"" };
-            let parts = [",", &leaves[tables.stacks.frame(stack).index()], guard, text, "\"\n"];
+            let leaf = &leaves[tables.stacks.frame(stack).index()];
+            let parts = [before_leaf.as_str(), leaf, guard, text, "\"\n"];
             parts.iter().try_for_each(|part| out.write_all(part.as_bytes()))
         })
     })
@@ -125,6 +133,14 @@ impl WrittenColumns {
         }
     }
 
+    /// The name of the default weight, if a reader that goes by the names would take another.
+    fn unexpected_default(&self) -> Option<&str> {
+        let weights = &self.names[self.names.len() - self.weights.len()..];
+        let (default, others) = weights.split_first()?;
+        let is_outranked = others.iter().any(|other| default_rank(other) < default_rank(default));
+        is_outranked.then_some(default)
+    }
+
     /// `before` gives what precedes a column's value, `label` a label's text, and `end` writes the
     /// rest of the row.
     fn write_rows<'a, W: Write>(
@@ -175,7 +191,8 @@ fn weight_name(column: &Column) -> String {
     } else {
         name
     };
-    let is_taken = TASK.contains(&name.as_str()) || [LEAF, STACK, ""].contains(&name.as_str());
+    let is_taken =
+        TASK.contains(&name.as_str()) || [LEAF, STACK, DEFAULT_WEIGHT, ""].contains(&name.as_str());
     let has_suffix = UNIT_SUFFIXES.iter().any(|(_, suffix)| name.ends_with(suffix));
     match UNIT_SUFFIXES.iter().find(|(unit, _)| *unit == column.unit) {
         Some((Column::COUNT, _)) if !is_taken && !has_suffix => name,

@@ -4,28 +4,15 @@ use stackpipe_model::{Column, Decimal, Place, Result, limits};
 use stackpipe_text::escape::from_csv_cell;
 use stackpipe_text::{CUT_ROW, Cause, Cells, Header, Locale, Table};
 
-use crate::rows::{LABEL_PREFIX, LEAF, STACK, START, TASK, UNIT_SUFFIXES, snake_case};
+use crate::rows::weights::{default_rank, has_word, is_amount};
+use crate::rows::{
+    DEFAULT_WEIGHT, LABEL_PREFIX, LEAF, STACK, START, TASK, UNIT_SUFFIXES, snake_case,
+};
 
 /// A table of events, as `etl-decode --stacks` writes it, has its time and one of these columns.
 const EVENT_COLUMNS: [&str; 3] = ["provider", "name", "fields"];
 const EVENT_TIME: &str = "time_ns";
 
-/// Of several weights, the first of these is the default. It is so in the views that have them.
-const DEFAULTS: [&str; 10] = [
-    "allocated_bytes",
-    "inuse_space_bytes",
-    "waits_ns",
-    "samples",
-    "bytes",
-    "time_ns",
-    "time",
-    "live_bytes",
-    "cpu_ns",
-    "weight",
-];
-/// A name with one of these words is that of an amount, unless it also has one of the next list.
-const AMOUNT_WORDS: &str = "samples sample count counts calls hits events weight value cost total \
-    self size bytes kb mb ns us ms seconds time duration instructions cycles misses objects";
 /// Numbers that name or place a row, or that do not add up.
 const OTHER_WORDS: &str = "index unnamed id rank row line no number depth level address timestamp \
     stamp start end date year run percent pct share ratio mean avg average min max";
@@ -55,32 +42,29 @@ impl ColumnRoles {
         let numeric = numeric_columns(table);
         let mut labels = Vec::new();
         let mut weights = Vec::new();
-        let mut unknown = Vec::new();
         for (at, name) in names.iter().enumerate() {
-            let has_word =
-                |words: &str| name.split('_').any(|it| words.split(' ').any(|word| it == word));
             let has_unit = UNIT_SUFFIXES.iter().any(|(_, suffix)| name.ends_with(suffix));
             let is_time = ["start_", "end_", "timestamp"].iter().any(|it| name.starts_with(it));
-            let is_share = header.names[at].contains(['%', '#']) && !has_word("calls");
+            let is_share = header.names[at].contains(['%', '#']) && !has_word(name, "calls");
             if let Some(key) = name.strip_prefix(LABEL_PREFIX) {
                 labels.push((at, key.into()));
             } else if TASK.contains(&name.as_str()) || is_events && name == "name" {
                 labels.push((at, name.clone()));
-            } else if is_events || [STACK, LEAF, START, ""].contains(&name.as_str()) {
+            } else if is_events || [STACK, LEAF, START, DEFAULT_WEIGHT, ""].contains(&name.as_str())
+            {
+                continue;
             } else if !numeric[at] {
                 labels.push((at, name.clone()));
-            } else if is_time || is_share || has_word(OTHER_WORDS) && !has_unit {
-            } else if has_word(AMOUNT_WORDS) {
+            } else if is_time || is_share || has_word(name, OTHER_WORDS) && !has_unit {
+                continue;
+            } else if is_amount(name) || is_ours {
                 weights.push(at);
-            } else if is_ours {
-                unknown.push(at);
             } else {
                 labels.push((at, name.clone()));
             }
         }
-        weights.sort_by_key(|&at| default_rank(&names[at]));
-        unknown.sort_by_key(|&at| &names[at]);
-        weights.extend(unknown);
+        let stated = stated_default(table);
+        weights.sort_by_key(|&at| (names[at] != stated, default_rank(&names[at])));
         if weights.is_empty() && !is_events {
             return Err(Place::Whole.invalid(
                 "no column holds weights; call the one that does `samples`, or end its name in \
@@ -135,6 +119,18 @@ impl ColumnRoles {
     }
 }
 
+/// The name of the default weight, as the first row that has one gives it; else empty.
+fn stated_default(table: &Table) -> String {
+    let column = table.header.position(&[DEFAULT_WEIGHT]);
+    let mut name = String::new();
+    table.peek(|cells| {
+        if name.is_empty() {
+            name = snake_case(cells.get(column));
+        }
+    });
+    name
+}
+
 /// For each column, whether one of the first rows has a number in it, or there are no rows.
 fn numeric_columns(table: &Table) -> Vec<bool> {
     let mut has_rows = false;
@@ -149,13 +145,6 @@ fn numeric_columns(table: &Table) -> Vec<bool> {
         numeric.fill(true);
     }
     numeric
-}
-
-/// Sorts the default weight first: a listed one, else a time, else a size, else the first by name.
-fn default_rank(name: &str) -> impl Ord + use<'_> {
-    let listed = DEFAULTS.iter().position(|&it| it == name).unwrap_or(DEFAULTS.len());
-    let unit = UNIT_SUFFIXES.iter().position(|(_, suffix)| name.ends_with(suffix));
-    (listed, unit.unwrap_or(UNIT_SUFFIXES.len()), name)
 }
 
 fn column(name: &str) -> Column {
