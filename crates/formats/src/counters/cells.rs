@@ -66,7 +66,8 @@ pub(super) fn time_of_day(cell: &str) -> Option<i64> {
     let text = cell.to_lowercase();
     let (clock, half) = text.split_at(text.find(['a', 'p']).unwrap_or(text.len()));
     let mut parts = clock.trim_end().split(':');
-    let (hour, minute): (u8, u8) = (parts.next()?.parse().ok()?, parts.next()?.parse().ok()?);
+    let hour: u8 = parts.next()?.parse().ok()?;
+    let minute: u8 = parts.next()?.parse().ok()?;
     let second: f64 = parts.next()?.replace(',', ".").parse().ok()?;
     let milliseconds: u16 = parts.next().map_or(Some(0), |part| part.parse().ok())?;
     let hour = match half {

@@ -15,6 +15,7 @@
 
 const SVG = "http://www.w3.org/2000/svg";
 const HELP = "Click a frame to zoom, Esc to go back, Ctrl+F to search";
+const ROW_HEIGHT = 16;
 const BASELINE = 11;
 const LABEL_INDENT = 3;
 const FEWEST_CHARACTERS = 3;
@@ -131,9 +132,12 @@ function drawLabels() {
   const width = frameLayer.width.baseVal.value;
   labelLayer.replaceChildren();
   for (const bar of bars) {
-    const left = across(bar.start) * width + LABEL_INDENT;
+    const edge = across(bar.start) * width;
+    const left = edge + LABEL_INDENT;
     const room = Math.floor((across(bar.end) * width - left) / characterWidth);
     if (room >= FEWEST_CHARACTERS) {
+      // Neighbours can have the same colour.
+      append(labelLayer, "line", { x1: edge, x2: edge, y1: bar.y, y2: bar.y + ROW_HEIGHT });
       append(labelLayer, "text", { x: left, y: bar.y + BASELINE }, fitted(bar, room));
     }
   }
@@ -150,7 +154,7 @@ function drawAxis(layer, width) {
   layer.replaceChildren();
   for (let tick = Math.ceil(zoomed.start / step); tick * step < zoomed.end; tick += stride) {
     const x = across(tick * step) * width;
-    append(layer, "rect", { x, width: 1, height: 16 });
+    append(layer, "rect", { x, width: 1, height: ROW_HEIGHT });
     append(layer, "text", { x: x + LABEL_INDENT, y: BASELINE }, ticks[tick]);
   }
 }

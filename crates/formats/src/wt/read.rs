@@ -214,7 +214,8 @@ impl WtLog {
 
     /// `name invocations min max average`.
     fn summary_row(&mut self, line: &str) -> Result<()> {
-        let (mut name, mut numbers) = (line, [0i64; 4]);
+        let mut name = line;
+        let mut numbers = [0i64; 4];
         for number in numbers.iter_mut().rev() {
             let Some((rest, last)) = name.rsplit_once(' ') else { return Ok(()) };
             let Ok(value) = last.parse() else { return Ok(()) };
