@@ -3,7 +3,7 @@
 use stackpipe_model::{Column, Result, Schema, TextId};
 
 use super::Comparison;
-use super::noise::{Measure, RunCosts, mean};
+use super::noise::{CostKind, RunCosts, mean};
 use super::sides::Sides;
 use crate::merge::Sampled;
 use crate::percent::Percent;
@@ -18,27 +18,27 @@ pub(super) struct Tested {
 
 /// The column that says how many samples are behind the compared weight.
 #[derive(Clone, Copy)]
-pub(super) struct Counts {
+pub(super) struct SampleCounts {
     column: usize,
     /// The input says so. If not, it has whole numbers with no unit, which could be anything.
     pub is_known: bool,
 }
 
 impl Comparison {
-    pub(super) fn counts(&self) -> Option<Counts> {
+    pub(super) fn counts(&self) -> Option<SampleCounts> {
         let schema = &self.profile.schema;
         let whole_count = |name: &str| {
             schema.columns.iter().position(|column| *column == Column::new(name, Column::COUNT))
         };
         if schema.title == Schema::GC_ALLOC {
-            return whole_count("count").map(|column| Counts { column, is_known: true });
+            return whole_count("count").map(|column| SampleCounts { column, is_known: true });
         }
         let column = whole_count("samples")?;
         match Sampled::of(&schema.columns) {
             Some(Sampled { count, amount }) if [count, amount].contains(&self.column) => {
-                Some(Counts { column, is_known: true })
+                Some(SampleCounts { column, is_known: true })
             }
-            _ if column == self.column => Some(Counts { column, is_known: false }),
+            _ if column == self.column => Some(SampleCounts { column, is_known: false }),
             _ => None,
         }
     }
@@ -62,10 +62,10 @@ impl Comparison {
         for (at, (name, costs)) in costs.iter().enumerate() {
             let is_leaf = costs.iter().all(|cost| cost.own == cost.total);
             let measures: &[_] =
-                if is_leaf { &[Measure::Own] } else { &[Measure::Own, Measure::Total] };
+                if is_leaf { &[CostKind::Own] } else { &[CostKind::Own, CostKind::Total] };
             for &measure in measures {
                 let pick =
-                    |it: &WideCost| if measure == Measure::Own { it.own } else { it.total } as f64;
+                    |it: &WideCost| if measure == CostKind::Own { it.own } else { it.total } as f64;
                 let values = self.scaled(costs.iter().map(pick), 1);
                 if mean(&values.before).abs() <= floor.before
                     && mean(&values.after).abs() <= floor.after
@@ -80,7 +80,7 @@ impl Comparison {
         }
         if !self.normalize {
             let series = RunCosts {
-                measure: Measure::Run,
+                measure: CostKind::Run,
                 values: self.scaled(self.totals.iter().map(|&total| total as f64), 1),
                 sampling: counts.map(|it| self.variance_of_totals(it)).unwrap_or_default(),
             };
@@ -98,7 +98,7 @@ impl Comparison {
     }
 
     /// A row of n samples that weigh w together has the variance w² / n, as n is a Poisson count.
-    fn sampling_variance(&self, values: &[i64], counts: Counts) -> i128 {
+    fn sampling_variance(&self, values: &[i64], counts: SampleCounts) -> i128 {
         let samples = (values[counts.column].unsigned_abs() as f64).max(1.0);
         // The cap keeps the sum of all rows in range, and is far above any real variance.
         ((values[self.column] as f64).powi(2) / samples).min(1e28).round() as i128
@@ -106,7 +106,7 @@ impl Comparison {
 
     /// Chance decides which function a tick finds, but not how many ticks there are. So a total is
     /// in doubt by one sample only.
-    fn variance_of_totals(&self, counts: Counts) -> Sides<f64> {
+    fn variance_of_totals(&self, counts: SampleCounts) -> Sides<f64> {
         let mut samples = vec![0.0; self.totals.len()];
         for (sample, values) in self.profile.rows.iter() {
             samples[sample.time as usize] += values[counts.column].unsigned_abs() as f64;

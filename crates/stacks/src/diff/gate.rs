@@ -10,7 +10,7 @@ use stackpipe_model::{FrameId, FrameKind, NoteKind, Result, Setting, TextId};
 
 use super::Comparison;
 use super::costs::Tested;
-use super::noise::{Measure, Noise, Standard, mean};
+use super::noise::{CostKind, Noise, Standard, mean};
 use super::sides::Sides;
 use crate::percent::Percent;
 use crate::rewrite::descend;
@@ -77,7 +77,7 @@ pub struct Growth {
     /// The function; empty for the whole run.
     pub name: String,
     /// Which of its costs.
-    pub measure: Measure,
+    pub measure: CostKind,
     /// Its mean, in the column of the [`Changes`](super::Changes).
     pub cost: Sides<i64>,
     /// The most that budget and noise together allow it to be.
@@ -90,7 +90,7 @@ pub struct Growth {
 /// A cost that does not pass.
 struct Finding {
     name: TextId,
-    measure: Measure,
+    measure: CostKind,
     decision: Decision,
     cost: Sides<f64>,
     allowed: f64,
@@ -134,7 +134,7 @@ impl Comparison {
             let too_small_to_matter =
                 levels.sampling_margin.min(MOST_EXCUSED_BY_SAMPLING * min_weight).max(min_weight);
             let passes_up_to = match measure {
-                Measure::Run => levels.budget,
+                CostKind::Run => levels.budget,
                 _ => levels.allowed_to_one_run.min(levels.budget + too_small_to_matter),
             };
             let (decision, exceeded) = if cost.after > levels.allowed {
@@ -177,7 +177,7 @@ impl Comparison {
     /// Whether each finding is a total that would not be one, had only the findings below it not
     /// grown. Each sample counts for the deepest finding on its stack.
     fn explained_by_callees(&self, findings: &[&Finding]) -> Vec<bool> {
-        if findings.iter().all(|finding| finding.measure != Measure::Total) {
+        if findings.iter().all(|finding| finding.measure != CostKind::Total) {
             return vec![false; findings.len()];
         }
         let tables = &self.profile.tables;
@@ -186,15 +186,15 @@ impl Comparison {
         let position = |frame: FrameId, measure| {
             let frame = &tables.frames[frame];
             // A leaf such as `BLOCKED TIME` says what grew, but not where.
-            let is_kind_of_weight = frame.kind == FrameKind::Marker && measure == Measure::Own;
+            let is_kind_of_weight = frame.kind == FrameKind::Marker && measure == CostKind::Own;
             positions.get(&(frame.function, measure)).copied().filter(|_| !is_kind_of_weight)
         };
         let deepest_total = descend(&self.profile, |of_caller: Option<usize>, _, frame| {
-            position(frame, Measure::Total).or(of_caller)
+            position(frame, CostKind::Total).or(of_caller)
         });
         let mut weights = vec![vec![0.0; self.totals.len()]; findings.len()];
         for (sample, values) in self.profile.rows.iter() {
-            let own = position(tables.stacks.frame(sample.stack), Measure::Own);
+            let own = position(tables.stacks.frame(sample.stack), CostKind::Own);
             if let Some(at) = own.or(deepest_total[sample.stack.index()]) {
                 weights[at][sample.time as usize] += values[self.column] as f64;
             }
@@ -203,7 +203,7 @@ impl Comparison {
             let rest = self.scaled(weights.into_iter(), 1).map(|weights| mean(&weights));
             let growth = finding.cost.after - finding.cost.before;
             let needed = (finding.exceeded - finding.cost.before).min(growth / 2.0);
-            finding.measure == Measure::Total && rest.after - rest.before <= needed
+            finding.measure == CostKind::Total && rest.after - rest.before <= needed
         };
         findings.iter().zip(weights).map(is_explained).collect()
     }
@@ -221,7 +221,8 @@ impl Comparison {
         let factor = self.mean_factor();
         let stored = |weight: f64| (weight * factor).round() as i64;
         let growth = |(finding, _): (&Finding, _)| Growth {
-            name: if finding.measure == Measure::Run { "" } else { self.name(finding.name) }.into(),
+            name: if finding.measure == CostKind::Run { "" } else { self.name(finding.name) }
+                .into(),
             measure: finding.measure,
             cost: finding.cost.map(stored),
             allowed: stored(finding.allowed),

@@ -27,7 +27,7 @@ use crate::tally::{FrameCost, NameTally, WideCost, for_each_slice};
 use crate::transform::Transforms;
 
 pub use gate::{Decision, Gate, Growth, Verdict};
-pub use noise::{Measure, Noise};
+pub use noise::{CostKind, Noise};
 pub use sides::Sides;
 
 /// How runs are compared.
@@ -80,12 +80,12 @@ pub struct Changes {
     /// The weight of a whole run.
     pub total: Sides<i64>,
     /// Every function, by the size of the change in its self weight, the largest first.
-    pub rows: Vec<Change>,
+    pub rows: Vec<FunctionChange>,
 }
 
 /// One function on both sides.
 #[derive(Clone, Debug)]
-pub struct Change {
+pub struct FunctionChange {
     /// Its name.
     pub name: String,
     /// Its self weight.
@@ -242,15 +242,16 @@ impl Comparison {
         if with_rows {
             costs = self.per_function(|values| values[self.column].into(), WideCost::narrow)?;
         }
-        let change = |(name, costs): (TextId, Vec<FrameCost>)| Change {
+        let change = |(name, costs): (TextId, Vec<FrameCost>)| FunctionChange {
             name: self.name(name).into(),
             own: mean(costs.iter().map(|cost| cost.own).collect()),
             total: mean(costs.iter().map(|cost| cost.total).collect()),
         };
         let mut rows: Vec<_> = costs.into_iter().map(change).collect();
         rows.retain(|row| row.own != Sides::default() || row.total != Sides::default());
-        let size =
-            |row: &Change| Reverse([row.own, row.total].map(|it| it.change().unsigned_abs()));
+        let size = |row: &FunctionChange| {
+            Reverse([row.own, row.total].map(|it| it.change().unsigned_abs()))
+        };
         rows.sort_unstable_by(|a, b| (size(a), &a.name).cmp(&(size(b), &b.name)));
         let total = mean(self.totals.clone());
         Ok(Changes {

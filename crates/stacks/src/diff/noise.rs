@@ -28,7 +28,7 @@ pub enum Noise {
 
 /// Which cost was tested.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Measure {
+pub enum CostKind {
     /// That of the whole run.
     Run,
     /// A function's self weight.
@@ -39,7 +39,7 @@ pub enum Measure {
 
 /// One cost in every run.
 pub(super) struct RunCosts {
-    pub measure: Measure,
+    pub measure: CostKind,
     pub values: Sides<Vec<f64>>,
     /// The variance of one run's value that would come from sampling.
     pub sampling: Sides<f64>,
@@ -102,7 +102,7 @@ impl Standard {
             (0, false) => Noise::Unknown,
         };
         let chance = FALSE_ALARMS / all.len().max(1) as f64;
-        let priors = [Measure::Run, Measure::Own, Measure::Total].map(|measure| {
+        let priors = [CostKind::Run, CostKind::Own, CostKind::Total].map(|measure| {
             let alike = all.iter().filter(|series| freedom > 0 && series.measure == measure);
             let prior = Prior::fit(alike.map(|series| series.spread()), freedom);
             (prior, critical_t(chance, freedom + prior.freedom))

@@ -8,7 +8,7 @@ use stackpipe_report::table::{
 };
 use stackpipe_text::escape;
 
-use crate::diff::{Change, Changes, Decision, Growth, Measure, Noise, Sides, Verdict};
+use crate::diff::{Changes, CostKind, Decision, FunctionChange, Growth, Noise, Sides, Verdict};
 use serde::Serialize;
 
 /// What changed, and what the gate made of it.
@@ -64,7 +64,7 @@ impl Diff<'_> {
         let name = capitalized(self.by);
         let headings = ["Self before", "Self after", "Change", "Growth", "Total change", &name];
         let mut table = Table::new(headings.map(|heading| ("", heading)));
-        for Change { name, own, total } in rows {
+        for FunctionChange { name, own, total } in rows {
             let numbers = [
                 self.weight(own.before),
                 self.weight(own.after),
@@ -138,14 +138,14 @@ impl Diff<'_> {
         let keys = ["name".to_owned()].into_iter().chain(costs);
         let mut table = Table::new(keys.map(|key| (key, ""))).weighing(&self.changes.column);
         let (rows, left_out) = self.limited(self.changes.rows.iter().collect());
-        for Change { name, own, total } in rows {
+        for FunctionChange { name, own, total } in rows {
             let costs = [own, total].into_iter().flat_map(|it| [it.before, it.after, it.change()]);
             table.push([Cell::text(name)].into_iter().chain(costs.map(Cell::Weight)));
         }
         (table, left_out)
     }
 
-    fn limited<'c>(&self, mut rows: Vec<&'c Change>) -> (Vec<&'c Change>, usize) {
+    fn limited<'c>(&self, mut rows: Vec<&'c FunctionChange>) -> (Vec<&'c FunctionChange>, usize) {
         let all = rows.len();
         rows.truncate(self.limit.unwrap_or(all));
         let left_out = all - rows.len();
@@ -178,7 +178,7 @@ impl Diff<'_> {
         let mut table = Table::new(keys.map(|key| (key, ""))).weighing(&self.changes.column);
         for it in list {
             table.push([
-                (it.measure != Measure::Run).then(|| Cell::text(&it.name)).into(),
+                (it.measure != CostKind::Run).then(|| Cell::text(&it.name)).into(),
                 Cell::text(measure_name(it.measure)),
                 Cell::Weight(it.cost.before),
                 Cell::Weight(it.cost.after),
@@ -196,7 +196,7 @@ impl Diff<'_> {
         let mut lines = vec![summary(verdict)];
         let regressions = verdict.regressions.iter().map(|it| self.cause(it));
         // Once a function is known to have grown, what is in doubt would only distract.
-        let has_culprit = verdict.regressions.iter().any(|it| it.measure != Measure::Run);
+        let has_culprit = verdict.regressions.iter().any(|it| it.measure != CostKind::Run);
         let in_doubt = if has_culprit { &[] } else { &verdict.undecided[..] };
         let undecided = in_doubt.iter().map(|it| match it.smallest_shown {
             Some(share) => format!(
@@ -221,7 +221,7 @@ impl Diff<'_> {
 
     fn cause(&self, Growth { name, measure, cost, allowed, .. }: &Growth) -> String {
         let what = match measure {
-            Measure::Run => "the whole run".into(),
+            CostKind::Run => "the whole run".into(),
             _ => format!("{name} ({})", measure_name(*measure)),
         };
         let [before, after, allowed] =
@@ -257,11 +257,11 @@ fn summary(verdict: &Verdict) -> String {
     }
 }
 
-fn measure_name(measure: Measure) -> &'static str {
+fn measure_name(measure: CostKind) -> &'static str {
     match measure {
-        Measure::Run => "run",
-        Measure::Own => "self",
-        Measure::Total => "total",
+        CostKind::Run => "run",
+        CostKind::Own => "self",
+        CostKind::Total => "total",
     }
 }
 

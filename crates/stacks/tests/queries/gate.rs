@@ -1,7 +1,7 @@
 use fastrand::Rng;
 use stackpipe_model::{Column, Profile};
 use stackpipe_stacks::diff::{
-    Comparison, Decision, DiffOptions, Gate, Measure, Noise, Sides, Verdict,
+    Comparison, CostKind, Decision, DiffOptions, Gate, Noise, Sides, Verdict,
 };
 use stackpipe_stacks::transform::Percent;
 
@@ -30,7 +30,7 @@ fn run_of(costs: &[f64], is_sampled: bool) -> Profile {
     profile_in(&columns[..if is_sampled { 2 } else { 1 }], &lines)
 }
 
-fn failed(verdict: &Verdict) -> Vec<(&str, Measure)> {
+fn failed(verdict: &Verdict) -> Vec<(&str, CostKind)> {
     verdict.regressions.iter().map(|it| (it.name.as_str(), it.measure)).collect()
 }
 
@@ -60,9 +60,9 @@ fn alarms(
         let sides = Sides { before: [1.0; 2], after: growth }
             .map(|growth| (0..runs).map(|_| run(growth)).collect::<Vec<Profile>>());
         let verdict = judge_profiles(sides);
-        named += u64::from(failed(&verdict).contains(&("f0", Measure::Own)));
+        named += u64::from(failed(&verdict).contains(&("f0", CostKind::Own)));
         // Single runs are simulated as independent counts, whose total no timer would give.
-        any += u64::from(failed(&verdict).iter().any(|it| runs > 1 || it.1 != Measure::Run));
+        any += u64::from(failed(&verdict).iter().any(|it| runs > 1 || it.1 != CostKind::Run));
     }
     (named, any)
 }
@@ -191,7 +191,7 @@ fn no_number_of_runs_and_no_noise_turns_growth_that_matters_into_a_pass() {
 
 #[test]
 fn a_third_run_with_ordinary_noise_hides_nothing() {
-    assert_eq!(failed(&judge(&["a 2000", "a 2060"], &["a 3400"]))[0], ("", Measure::Run));
+    assert_eq!(failed(&judge(&["a 2000", "a 2060"], &["a 3400"]))[0], ("", CostKind::Run));
     let small = judge(&["a 2000, b 98000", "a 2040, b 98000"], &["a 2600, b 98000"]);
     assert_eq!(small.decision(), Decision::CannotTell);
 }
@@ -204,8 +204,8 @@ fn known_samples_are_noisy_in_functions_but_not_in_the_total() {
     let moved = judge(&[100.0, 900.0], &[125.0, 875.0]);
     assert_eq!((moved.noise, moved.decision()), (Noise::Samples, Decision::Pass));
     assert_eq!(judge(&[400.0, 600.0], &[480.0, 520.0]).decision(), Decision::CannotTell);
-    assert_eq!(failed(&judge(&[4000.0, 6000.0], &[4800.0, 5200.0])), [("f0", Measure::Own)]);
-    assert_eq!(failed(&judge(&[500.0, 500.0], &[550.0, 550.0])), [("", Measure::Run)]);
+    assert_eq!(failed(&judge(&[4000.0, 6000.0], &[4800.0, 5200.0])), [("f0", CostKind::Own)]);
+    assert_eq!(failed(&judge(&[500.0, 500.0], &[550.0, 550.0])), [("", CostKind::Run)]);
 }
 
 #[test]
@@ -217,10 +217,10 @@ fn other_weights_have_no_sampling_noise_to_hide_in() {
     let exact = [fractions, Column::new("count", Column::COUNT), Column::new("cpu", Column::BYTES)];
     for column in exact {
         let verdict = judge(&[column], "a 100, b 100", "a 106, b 94");
-        assert_eq!((verdict.noise, failed(&verdict)), (Noise::Unknown, vec![("a", Measure::Own)]));
+        assert_eq!((verdict.noise, failed(&verdict)), (Noise::Unknown, vec![("a", CostKind::Own)]));
     }
     let waits = [Column::new("wait", Column::NANOSECONDS), Column::new("samples", Column::COUNT)];
-    assert_eq!(failed(&judge(&waits, "a 10 1, b 90 1", "a 20 1, b 80 1")), [("a", Measure::Own)]);
+    assert_eq!(failed(&judge(&waits, "a 10 1, b 90 1", "a 20 1, b 80 1")), [("a", CostKind::Own)]);
     // Whole numbers with no unit may be samples or not, so neither other verdict is safe.
     let bare = judge(&[Column::new("samples", Column::COUNT)], "a 10, b 90", "a 13, b 87");
     assert_eq!((bare.noise, bare.decision()), (Noise::Unknown, Decision::CannotTell));
@@ -230,7 +230,7 @@ fn other_weights_have_no_sampling_noise_to_hide_in() {
 fn the_deepest_frames_that_explain_a_growth_are_named() {
     let named = |before, after| {
         let verdict = judge(&[before, before], &[after, after]);
-        let functions = failed(&verdict).into_iter().filter(|it| it.1 != Measure::Run);
+        let functions = failed(&verdict).into_iter().filter(|it| it.1 != CostKind::Run);
         functions.map(|(name, measure)| format!("{name} {measure:?}")).collect::<Vec<_>>()
     };
     assert_eq!(named("m;p;q;x 100, m;p 50", "m;p;q;x 200, m;p 50"), ["x Own"]);
@@ -246,10 +246,10 @@ fn the_deepest_frames_that_explain_a_growth_are_named() {
 fn the_total_callers_and_new_functions_are_tested_but_small_ones_are_not() {
     let twice = |before, after| judge(&[before, before], &[after, after]);
     assert_eq!(failed(&twice("a 1000, b 1", "a 1000, b 9")), []);
-    assert_eq!(failed(&twice("a 1000", "a 1000, new 20")), [("new", Measure::Own)]);
+    assert_eq!(failed(&twice("a 1000", "a 1000, new 20")), [("new", CostKind::Own)]);
     let spread_out = twice("a 1000, p;x 6, p;y 6", "a 1000, p;x 9, p;y 9");
-    assert_eq!(failed(&spread_out), [("p", Measure::Total)]);
-    assert_eq!(failed(&twice("a 100", "a 110")), [("", Measure::Run), ("a", Measure::Own)]);
+    assert_eq!(failed(&spread_out), [("p", CostKind::Total)]);
+    assert_eq!(failed(&twice("a 100", "a 110")), [("", CostKind::Run), ("a", CostKind::Own)]);
 }
 
 #[test]
