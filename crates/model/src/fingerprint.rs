@@ -1,46 +1,69 @@
-//! Remembers something about a value without keeping the value.
+//! Remembers something about a byte string without keeping the string.
 //!
-//! Comparing a value with its stored copy waits for memory a second time. Two hashes with random
-//! seeds stand in for it: among a billion values, the chance that any two are confused is 10^-11.
+//! Comparing a string with its stored copy waits for memory a second time, so a hash stands in for
+//! it: XXH3-128 with a random seed. 96 of its bits are kept, which lets an entry with an id fit 16
+//! bytes. Among a billion strings there are 5e17 pairs, so the chance that any pair shares those
+//! bits is 5e17 / 2^96, under 1e-11. XXH3 is not cryptographic: these are the odds of an accident.
 
-use std::hash::{BuildHasher, Hash, Hasher};
+use std::hash::{BuildHasher, RandomState};
 
-use foldhash::fast::RandomState;
 use hashbrown::HashTable;
+use twox_hash::XxHash3_128;
 
-/// 96 bits that stand for a value. They differ from run to run.
-#[derive(Clone, Copy, Debug)]
+/// The bytes that each prefix in [`Fingerprinter::of_prefixes`] may add.
+const LONGEST_STEP: usize = 112;
+
+/// 96 bits that stand for a byte string. They differ from run to run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Fingerprint {
     /// The first 64 bits, which are a hash like any other.
     pub hash: u64,
     check: u32,
 }
 
+impl Fingerprint {
+    #[inline]
+    fn from_hash(hash: u128) -> Self {
+        Self { hash: hash as u64, check: (hash >> 64) as u32 }
+    }
+}
+
 /// Makes fingerprints. Only those of one maker and one method can be compared.
-#[derive(Clone, Debug, Default)]
-pub struct Fingerprinter([RandomState; 2]);
+#[derive(Clone, Debug)]
+pub struct Fingerprinter {
+    seed: u64,
+}
+
+impl Default for Fingerprinter {
+    fn default() -> Self {
+        Self { seed: RandomState::new().hash_one(()) }
+    }
+}
 
 impl Fingerprinter {
-    /// The fingerprint of `value`.
+    /// The fingerprint of `bytes`.
     #[inline]
-    pub fn of(&self, value: impl Hash) -> Fingerprint {
-        Fingerprint { hash: self.0[0].hash_one(&value), check: self.0[1].hash_one(&value) as u32 }
+    pub fn of(&self, bytes: impl AsRef<[u8]>) -> Fingerprint {
+        Fingerprint::from_hash(XxHash3_128::oneshot_with_seed(self.seed, bytes.as_ref()))
     }
 
-    /// The fingerprint of the first of `steps`, of the first two, and so on. `N` is a multiple of
-    /// 16.
+    /// The fingerprint of the first of `steps`, of the first two, and so on. Each step is hashed
+    /// together with all 128 bits of the hash before it.
     #[inline]
     pub fn of_prefixes<const N: usize>(
         &self,
         steps: &[[u8; N]],
     ) -> impl Iterator<Item = Fingerprint> {
-        let [mut first, mut second] = self.0.each_ref().map(RandomState::build_hasher);
+        const { assert!(N <= LONGEST_STEP) };
+        const HASH_BYTES: usize = size_of::<u128>();
+        let mut hash = 0u128;
         steps.iter().map(move |step| {
-            for &part in step.as_chunks().0 {
-                first.write_u128(u128::from_le_bytes(part));
-                second.write_u128(u128::from_le_bytes(part));
-            }
-            Fingerprint { hash: first.finish(), check: second.finish() as u32 }
+            let mut input = [0; LONGEST_STEP + HASH_BYTES];
+            let input = &mut input[..N + HASH_BYTES];
+            input[..N].copy_from_slice(step);
+            input[N..].copy_from_slice(&hash.to_le_bytes());
+            hash = XxHash3_128::oneshot_with_seed(self.seed, input);
+            Fingerprint::from_hash(hash)
         })
     }
 }
@@ -48,8 +71,16 @@ impl Fingerprinter {
 /// A value for each of some fingerprints.
 #[derive(Clone, Debug)]
 pub struct FingerprintMap<V> {
-    entries: HashTable<(u64, u32, V)>,
+    entries: HashTable<Entry<V>>,
     most: usize,
+}
+
+/// The fields of the fingerprint stand by themselves, so that the value can fill its padding.
+#[derive(Clone, Debug)]
+struct Entry<V> {
+    hash: u64,
+    check: u32,
+    value: V,
 }
 
 impl<V: Copy> FingerprintMap<V> {
@@ -61,9 +92,8 @@ impl<V: Copy> FingerprintMap<V> {
     /// The value for `key`, if it is remembered.
     #[inline]
     pub fn get(&self, key: Fingerprint) -> Option<V> {
-        let found =
-            self.entries.find(key.hash, |entry| (entry.0, entry.1) == (key.hash, key.check));
-        found.map(|entry| entry.2)
+        let has_key = |entry: &Entry<V>| entry.hash == key.hash && entry.check == key.check;
+        self.entries.find(key.hash, has_key).map(|entry| entry.value)
     }
 
     /// Remembers `value` for a `key` that has none, and returns it.
@@ -72,7 +102,35 @@ impl<V: Copy> FingerprintMap<V> {
         if self.entries.len() == self.most {
             self.entries.clear();
         }
-        self.entries.insert_unique(key.hash, (key.hash, key.check, value), |entry| entry.0);
+        let entry = Entry { hash: key.hash, check: key.check, value };
+        self.entries.insert_unique(key.hash, entry, |entry| entry.hash);
         value
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_changed_byte_changes_its_own_prefix_and_every_longer_one() {
+        let fingerprinter = Fingerprinter::default();
+        let steps = [[7u8; 64]; 4];
+        let before: Vec<_> = fingerprinter.of_prefixes(&steps).collect();
+        for at in 0..4 * 64 {
+            let mut changed = steps;
+            changed[at / 64][at % 64] ^= 1;
+            for (step, after) in fingerprinter.of_prefixes(&changed).enumerate() {
+                assert_eq!(after == before[step], step < at / 64, "byte {at}, step {step}");
+            }
+        }
+    }
+
+    #[test]
+    fn a_map_compares_all_bits_of_a_fingerprint() {
+        let mut map = FingerprintMap::new(10);
+        map.add(Fingerprint { hash: 1, check: 2 }, 'a');
+        assert_eq!(map.get(Fingerprint { hash: 1, check: 2 }), Some('a'));
+        assert_eq!(map.get(Fingerprint { hash: 1, check: 3 }), None);
     }
 }

@@ -34,7 +34,7 @@ pub struct Recording {
     pub damaged_buffers: u64,
     /// Logging was not stopped in order, so the last events and the closing rundown are missing.
     pub never_closed: bool,
-    /// The records of each class, asked for or not.
+    /// The events of each class, asked for or not. One that stands for 50 samples counts 50.
     pub census: Census,
     /// Where threads began, if [`Needs`](crate::Needs) asked.
     pub start_routines: Vec<(ThreadId, FrameId)>,

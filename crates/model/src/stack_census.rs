@@ -1,6 +1,6 @@
 //! Warns when so many stacks are missing or cut that a picture can mislead.
 
-use crate::{Ledger, StackState, units};
+use crate::{Ledger, NoteKind, StackState, units};
 
 /// The share of stacks in one bad state from which a picture can mislead.
 const MISLEADING_SHARE: f64 = 0.1;
@@ -21,11 +21,12 @@ impl StackCensus {
         let all: u64 = self.0.iter().sum();
         for (state, count) in StackState::ALL.into_iter().zip(self.0) {
             if state != StackState::Whole && count as f64 > all as f64 * MISLEADING_SHARE {
-                let (count, all) = (units::count(count), units::count(all));
-                ledger.warn(format!(
-                    "{count} of {all} events in this view lack a whole stack ({})",
+                ledger.warn(NoteKind::BrokenStacks.note(format!(
+                    "{} of {} events in this view lack a whole stack ({})",
+                    units::count(count),
+                    units::count(all),
                     state.describe()
-                ));
+                )));
             }
         }
     }

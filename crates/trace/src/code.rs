@@ -5,144 +5,160 @@ use std::cell::OnceCell;
 use hashbrown::{HashMap, HashSet};
 use rayon::prelude::*;
 use stackpipe_fields::{Cursor, Guid, decode_text};
-use stackpipe_model::{Frame, FrameKind, Module, ModuleId, ProcessId, Tables, Window, module_name};
+use stackpipe_model::{
+    Frame, FrameKind, Module, ModuleId, Platform, ProcessId, Tables, Window, file_name, module_name,
+};
 
 use crate::blobs::Blobs;
-use crate::definitions::CodeRecords;
+use crate::definitions::{CodeRecords, Definitions, Identity, IdentityRecord, SpanRecord};
+use crate::form::RawFrame;
 use crate::spans::{Span, SpanMap};
 use crate::tasks::Tasks;
-use crate::{BlobId, Definitions, Identity, IdentityRecord, RawFrame, SpanRecord};
+use crate::volumes::Volumes;
 
-/// A new process begins with its executable and `ntdll`, of which a 32-bit process has two.
-const STARTUP_IMAGES: usize = 3;
-
-/// Turns NT paths, such as `\Device\HarddiskVolume2\a.dll`, into those that people know.
-pub(crate) struct Volumes(Vec<(String, String)>);
-
-impl Volumes {
-    pub(crate) fn new(volumes: &HashSet<(BlobId, BlobId)>, blobs: &Blobs) -> Self {
-        let mut prefixes: Vec<_> =
-            volumes.iter().map(|&(nt, drive)| (blobs.text(nt), blobs.text(drive))).collect();
-        prefixes.retain(|(nt, _)| !nt.is_empty());
-        // Descending, so that a prefix is tried after the longer ones that begin with it.
-        prefixes.sort_unstable_by(|a, b| b.cmp(a));
-        Self(prefixes)
-    }
-
-    pub(crate) fn path(&self, blobs: &Blobs, path: BlobId) -> String {
-        let mut path = blobs.text(path);
-        let begins =
-            |nt: &str| path.get(..nt.len()).is_some_and(|start| start.eq_ignore_ascii_case(nt));
-        if let Some((nt, drive)) = self.0.iter().find(|(nt, _)| begins(nt)) {
-            path.replace_range(..nt.len(), drive);
-        }
-        path
-    }
-}
-
-/// What lookups need besides the code maps.
+/// What explains the ids and names in raw records.
 #[derive(Clone, Copy)]
-pub(crate) struct Known<'a> {
+pub(crate) struct Lookups<'a> {
     pub(crate) blobs: &'a Blobs,
     pub(crate) tasks: &'a Tasks,
     pub(crate) volumes: &'a Volumes,
 }
 
-pub(crate) type Lookups<'a> = Known<'a>; // TRANSITION
+pub(crate) type Known<'a> = Lookups<'a>; // TRANSITION
+
+/// The process and time that addresses belong to, and the tables that get their frames.
+pub(crate) struct Scope<'a> {
+    pub(crate) lookups: Lookups<'a>,
+    pub(crate) tables: &'a mut Tables,
+    pub(crate) process: ProcessId,
+    pub(crate) time: i64,
+}
 
 /// The code of all processes.
 pub(crate) struct Code {
-    /// By pid and life; a pid with no process record has one life, which is none.
-    spaces: HashMap<(u32, ProcessId), AddressSpace>,
+    platform: &'static dyn Platform,
+    spaces: HashMap<SpaceKey, AddressSpace>,
 }
 
-#[derive(Default)]
-struct AddressSpace {
-    images: SpanMap,
-    identities: Vec<IdentityRecord>,
-    methods: SpanMap,
-    assemblies: SpanMap,
-    assembly_files: OnceCell<HashSet<String>>,
-    startup_end: OnceCell<i64>,
-    /// The module of each image that was asked for, and whether it holds managed code.
-    modules: HashMap<usize, (ModuleId, bool)>,
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct SpaceKey {
+    pid: u32,
+    /// Which life of the pid; none if no process with that pid has a record.
+    life: ProcessId,
 }
 
 impl Code {
-    pub(crate) fn new(records: HashMap<u32, CodeRecords>, tasks: &Tasks) -> Self {
-        let lives = Vec::from_iter(records).into_par_iter().with_max_len(1).flat_map_iter(
-            |(pid, records)| {
-                let lives =
-                    by_life(records, |time| tasks.recorded_process(pid, time).unwrap_or_default());
-                lives
-                    .into_iter()
-                    .map(move |(life, records)| ((pid, life), AddressSpace::new(records)))
-            },
-        );
-        Self { spaces: lives.collect::<Vec<_>>().into_iter().collect() }
+    /// `records` are by pid.
+    pub(crate) fn new(
+        records: HashMap<u32, CodeRecords>,
+        tasks: &Tasks,
+        platform: &'static dyn Platform,
+    ) -> Self {
+        let spaces_of_pid = |(pid, records)| {
+            let life_at = |time| tasks.recorded_process(pid, time).unwrap_or_default();
+            let lives = split_by_life(records, life_at).into_iter();
+            lives.map(move |(life, records)| (SpaceKey { pid, life }, AddressSpace::new(records)))
+        };
+        let pids = Vec::from_iter(records).into_par_iter().with_max_len(1);
+        let spaces: Vec<_> = pids.flat_map_iter(spaces_of_pid).collect();
+        Self { platform, spaces: spaces.into_iter().collect() }
     }
 
-    /// The frame for `raw` in the life `process` at `time`. `valid` is narrowed to the time for
-    /// which it stands.
-    pub(crate) fn frame(
-        &mut self,
-        (known, tables): (Known, &mut Tables),
-        (process, time): (ProcessId, i64),
-        raw: RawFrame,
-        valid: &mut Window,
-    ) -> Frame {
-        let kind = if raw.in_kernel { FrameKind::Kernel } else { FrameKind::Native };
-        let mut frame =
-            Frame { kind, address: (raw.address != 0).then_some(raw.address), ..Frame::default() };
-        let pid =
-            if raw.in_kernel { Some(Definitions::KERNEL) } else { tables.processes[process].pid };
-        let is_new_process = !raw.in_kernel && tables.processes[process].start.is_some();
-        if let Some(space) = pid.and_then(|pid| self.space(known.tasks, pid, process)) {
-            let time = if is_new_process { time.max(space.startup_end(known.blobs)) } else { time };
-            space.describe(known, tables, &mut frame, (raw.address, time), valid);
-        }
-        let symbol = decode_text(raw.symbol, 1);
-        if let Some((file, function)) = symbol.split_once('!') {
-            if frame.module.is_none() && !file.is_empty() {
-                frame.module = module_at(tables, file, Module::default());
+    /// The frame for `raw`. `valid` is narrowed to the time for which it stands.
+    pub(crate) fn frame(&mut self, scope: &mut Scope, raw: RawFrame, valid: &mut Window) -> Frame {
+        let mut frame = Frame {
+            kind: if raw.in_kernel { FrameKind::Kernel } else { FrameKind::Native },
+            address: (raw.address != 0).then_some(raw.address),
+            ..Frame::default()
+        };
+        if let Some(space) = space_key(scope, raw).and_then(|key| self.spaces.get_mut(&key)) {
+            let mut time = scope.time;
+            let is_new_process = scope.tables.processes[scope.process].start.is_some();
+            if is_new_process && !raw.in_kernel {
+                time = time.max(space.startup_end(scope.lookups.blobs, self.platform));
             }
-            if !function.is_empty() {
-                frame.function = tables.texts.intern(function);
-            }
+            let at = Location { address: raw.address, time };
+            space.add_image(scope, at, &mut frame, valid);
+            space.add_method(scope, at, &mut frame, valid);
         }
+        add_symbol(scope.tables, raw.symbol, &mut frame);
         frame
     }
+}
 
-    fn space(&mut self, tasks: &Tasks, pid: u32, process: ProcessId) -> Option<&mut AddressSpace> {
-        let life = tasks.recorded_process(pid, 0).map_or(ProcessId::NONE, |_| process);
-        self.spaces.get_mut(&(pid, life))
+fn space_key(scope: &Scope, raw: RawFrame) -> Option<SpaceKey> {
+    let pid = if raw.in_kernel {
+        Definitions::KERNEL
+    } else {
+        scope.tables.processes[scope.process].pid?
+    };
+    let has_records = scope.lookups.tasks.recorded_process(pid, 0).is_some();
+    Some(SpaceKey { pid, life: if has_records { scope.process } else { ProcessId::NONE } })
+}
+
+/// Adds to `frame` the `module.ext!function` that a text format gives.
+fn add_symbol(tables: &mut Tables, symbol: &[u8], frame: &mut Frame) {
+    let symbol = decode_text(symbol, 1);
+    let Some((file, function)) = symbol.split_once('!') else { return };
+    if frame.module.is_none() && !file.is_empty() {
+        frame.module = intern_module(tables, file, Module::default());
+    }
+    if !function.is_empty() {
+        frame.function = tables.texts.intern(function);
     }
 }
 
 /// Shares out the records of one pid among the processes that had it.
-fn by_life(
+fn split_by_life(
     records: CodeRecords,
-    life: impl Fn(i64) -> ProcessId,
+    life_at: impl Fn(i64) -> ProcessId,
 ) -> HashMap<ProcessId, CodeRecords> {
-    if life(i64::MIN) == life(i64::MAX) {
-        return [(life(0), records)].into();
-    }
     let mut lives = HashMap::<ProcessId, CodeRecords>::new();
-    type List = fn(&mut CodeRecords) -> &mut Vec<SpanRecord>;
-    let lists: [(_, List); 3] = [
-        (records.images, |it| &mut it.images),
-        (records.methods, |it| &mut it.methods),
-        (records.assemblies, |it| &mut it.assemblies),
-    ];
-    for (spans, list) in lists {
-        spans
-            .into_iter()
-            .for_each(|span| list(lives.entry(life(span.time)).or_default()).push(span));
+    let first_life = life_at(i64::MIN);
+    if first_life == life_at(i64::MAX) {
+        lives.insert(first_life, records);
+        return lives;
+    }
+    for image in records.images {
+        lives.entry(life_at(image.time)).or_default().images.push(image);
     }
     for identity in records.identities {
-        lives.entry(life(identity.time)).or_default().identities.push(identity);
+        lives.entry(life_at(identity.time)).or_default().identities.push(identity);
+    }
+    for method in records.methods {
+        lives.entry(life_at(method.time)).or_default().methods.push(method);
+    }
+    for assembly in records.assemblies {
+        lives.entry(life_at(assembly.time)).or_default().assemblies.push(assembly);
     }
     lives
+}
+
+/// An address at some time.
+#[derive(Clone, Copy)]
+struct Location {
+    address: u64,
+    time: i64,
+}
+
+#[derive(Clone, Copy)]
+struct ImageModule {
+    id: ModuleId,
+    is_managed: bool,
+}
+
+/// The code of one life of a process, or of the kernel.
+struct AddressSpace {
+    images: SpanMap,
+    /// Sorted by base and then by time.
+    identities: Vec<IdentityRecord>,
+    methods: SpanMap,
+    assemblies: SpanMap,
+    /// The file names of the assemblies, in lower case.
+    assembly_files: OnceCell<HashSet<String>>,
+    startup_end: OnceCell<i64>,
+    /// By index in `images`, for those that were asked for.
+    modules: HashMap<usize, ImageModule>,
 }
 
 impl AddressSpace {
@@ -159,101 +175,110 @@ impl AddressSpace {
         }
     }
 
-    /// When the images that a new process begins with have all been logged. They are mapped before
-    /// its first thread starts, but it is that thread which logs them, and it can be sampled first.
-    fn startup_end(&self, blobs: &Blobs) -> i64 {
+    /// When the last of the [`Platform::startup_modules`] was logged.
+    fn startup_end(&self, blobs: &Blobs, platform: &dyn Platform) -> i64 {
         *self.startup_end.get_or_init(|| {
-            let mut images: Vec<_> = self.images.spans().iter().collect();
+            let mut images: Vec<&Span> = self.images.spans().iter().collect();
             images.sort_by_key(|image| image.alive.start);
-            let is_ntdll = |image: &&&Span| {
-                module_name(&blobs.text(image.record.name)).eq_ignore_ascii_case("ntdll")
-            };
-            let last_ntdll = images.iter().take(STARTUP_IMAGES).rfind(is_ntdll);
-            last_ntdll.map_or(i64::MIN, |image| image.alive.start)
+            let paths: Vec<_> = images.iter().map(|image| blobs.text(image.record.name)).collect();
+            let modules: Vec<_> = paths.iter().map(|path| module_name(path)).collect();
+            images.truncate(platform.startup_modules(&modules));
+            images.last().map_or(i64::MIN, |image| image.alive.start)
         })
     }
 
-    fn describe(
-        &mut self,
-        known: Known,
-        tables: &mut Tables,
-        frame: &mut Frame,
-        (address, time): (u64, i64),
-        valid: &mut Window,
-    ) {
-        if let Some(index) = self.images.find(address, time, valid) {
-            let image = &self.images.spans()[index];
-            let known_module = self.modules.get(&index).copied();
-            let (module, is_managed) =
-                known_module.unwrap_or_else(|| self.module(known, tables, image));
-            self.modules.insert(index, (module, is_managed));
-            (frame.module, frame.address) = (module, Some(address - image.record.start));
-            if is_managed {
-                frame.kind = FrameKind::Managed;
+    /// Gives `frame` the image at `at` and its offset there, if there is one.
+    fn add_image(&mut self, scope: &mut Scope, at: Location, frame: &mut Frame, valid: &mut Window) {
+        let Some(index) = self.images.find(at.address, at.time, valid) else { return };
+        let image = &self.images.spans()[index];
+        let module = match self.modules.get(&index) {
+            Some(&module) => module,
+            None => {
+                let module = self.module_of(scope, image);
+                self.modules.insert(index, module);
+                module
             }
-        }
-        if let Some(index) = self.methods.find(address, time, valid) {
-            let method = self.methods.spans()[index].record;
-            let name = known.blobs.text(method.name);
-            frame.function = tables.texts.intern(&name.trim_matches('\0').replace('\0', "."));
-            if method.tag != SpanRecord::RUNTIME_HELPER {
-                frame.kind = FrameKind::Managed;
-            }
-            if frame.module.is_none() {
-                frame.address = None;
-                if let Some(assembly) = self.assemblies.find(method.tag, time, valid) {
-                    let path = known
-                        .volumes
-                        .path(known.blobs, self.assemblies.spans()[assembly].record.name);
-                    frame.module = module_at(tables, &path, Module::default());
-                }
-            }
+        };
+        frame.module = module.id;
+        frame.address = Some(at.address - image.record.start);
+        if module.is_managed {
+            frame.kind = FrameKind::Managed;
         }
     }
 
-    fn module(&self, known: Known, tables: &mut Tables, image: &Span) -> (ModuleId, bool) {
-        let path = known.volumes.path(known.blobs, image.record.name);
-        let name = module_name(&path).to_lowercase();
-        let file_name = |path: &str| stackpipe_model::file_name(path).to_lowercase();
-        let assemblies = self.assembly_files.get_or_init(|| {
-            self.assemblies
-                .spans()
-                .iter()
-                .map(|span| file_name(&known.blobs.text(span.record.name)))
-                .collect()
-        });
-        let mut is_managed = name.ends_with(".ni") || assemblies.contains(&file_name(&path));
+    /// Gives `frame` the jitted method at `at`, if there is one.
+    fn add_method(&self, scope: &mut Scope, at: Location, frame: &mut Frame, valid: &mut Window) {
+        let Lookups { blobs, volumes, .. } = scope.lookups;
+        let Some(index) = self.methods.find(at.address, at.time, valid) else { return };
+        let method = self.methods.spans()[index].record;
+        let name = blobs.text(method.name).trim_matches('\0').replace('\0', ".");
+        frame.function = scope.tables.texts.intern(&name);
+        if method.tag != SpanRecord::RUNTIME_HELPER {
+            frame.kind = FrameKind::Managed;
+        }
+        let is_in_image = !frame.module.is_none();
+        if is_in_image {
+            return;
+        }
+        frame.address = None;
+        if let Some(assembly) = self.assemblies.find(method.tag, at.time, valid) {
+            let path = volumes.path(blobs, self.assemblies.spans()[assembly].record.name);
+            frame.module = intern_module(scope.tables, &path, Module::default());
+        }
+    }
+
+    fn module_of(&self, scope: &mut Scope, image: &Span) -> ImageModule {
+        let Lookups { blobs, volumes, .. } = scope.lookups;
+        let path = volumes.path(blobs, image.record.name);
+        let is_native_image = module_name(&path).to_lowercase().ends_with(".ni");
+        let mut is_managed = is_native_image || self.is_assembly(&path, blobs);
         let mut module = Module {
             size: image.record.size.into(),
             timestamp: image.record.tag as u32,
             ..Module::default()
         };
-        let up_to = |time| {
-            self.identities.partition_point(|it| (it.base, it.time) < (image.record.start, time))
-        };
-        for record in &self.identities[up_to(image.alive.start)..up_to(image.alive.end)] {
+        for record in self.identities_of(image) {
             match record.identity {
                 Identity::Timestamp(timestamp) => module.timestamp = timestamp,
                 Identity::Managed => is_managed = true,
-                Identity::Pdb(pdb) => {
-                    known.blobs.with(pdb, |_, pdb| set_pdb(&mut module, tables, pdb));
-                }
+                Identity::Pdb(pdb) => set_pdb(&mut module, scope.tables, &blobs.bytes(pdb)),
             }
         }
-        (module_at(tables, &path, module), is_managed)
+        ImageModule { id: intern_module(scope.tables, &path, module), is_managed }
+    }
+
+    /// Whether the process loaded an assembly with the file name of `path`.
+    fn is_assembly(&self, path: &str, blobs: &Blobs) -> bool {
+        let files = self.assembly_files.get_or_init(|| {
+            let paths = self.assemblies.spans().iter().map(|span| blobs.text(span.record.name));
+            paths.map(|path| file_name(&path).to_lowercase()).collect()
+        });
+        files.contains(&file_name(path).to_lowercase())
+    }
+
+    /// The facts that were logged for the base of `image` while it lay there.
+    fn identities_of(&self, image: &Span) -> &[IdentityRecord] {
+        let base = image.record.start;
+        let before = |time| self.identities.partition_point(|it| (it.base, it.time) < (base, time));
+        &self.identities[before(image.alive.start)..before(image.alive.end)]
     }
 }
 
+/// `pdb` is the blob of an [`Identity::Pdb`].
 fn set_pdb(module: &mut Module, tables: &mut Tables, pdb: &[u8]) {
     let mut pdb = Cursor(pdb);
-    if let (Some(guid), Some(age)) = (pdb.array().map(Guid), pdb.u32()) {
-        module.build_id = tables.texts.intern(&guid.build_id(age));
-        module.pdb_name = tables.texts.intern(&decode_text(pdb.0, 1));
-    }
+    let Some(guid) = pdb.array().map(Guid) else { return };
+    let Some(age) = pdb.u32() else { return };
+    module.build_id = tables.texts.intern(&guid.build_id(age));
+    module.pdb_name = tables.texts.intern(&decode_text(pdb.0, 1));
 }
 
-fn module_at(tables: &mut Tables, path: &str, module: Module) -> ModuleId {
+/// Enters `module` under `path` and the name that follows from it.
+fn intern_module(tables: &mut Tables, path: &str, module: Module) -> ModuleId {
     let name = tables.texts.intern(&module_name(path).to_lowercase());
     let path = tables.texts.intern(path);
     tables.modules.intern(Module { name, path, ..module })
 }
+
+#[cfg(test)]
+mod tests;

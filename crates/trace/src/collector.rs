@@ -2,18 +2,15 @@
 
 use std::sync::Arc;
 
-use stackpipe_model::{Census, Class, Classes, Needs};
+use stackpipe_model::{Class, Classes, Needs};
 
-use crate::blobs::{BlobWriter, Blobs};
-use crate::definitions::KeyDefinition;
-use crate::stack_log::{Logged, StackLog, ThreadKey};
+use crate::blobs::{BlobId, BlobWriter, Blobs};
+use crate::counts::{Extent, Problem, RecordCounts};
+use crate::definitions::{Definitions, KeyDefinition, ThreadSighting};
+use crate::form::Form;
+use crate::raw::{NO_ID, RawDetail, RawEvent, StackOwner};
+use crate::stack_log::{IDLE_TID, LoggedRecord, Piece, StackLog, StackRecord, ThreadKey};
 use crate::type_keys::TypeKeys;
-use crate::{
-    BlobId, Definitions, Form, NO_ID, Piece, Problem, RawDetail, RawEvent, StackOwner, StackRecord,
-};
-
-/// How many problems are described one by one.
-pub(crate) const PROBLEMS_LISTED: usize = 5;
 
 /// The wanted events of one block, in time order.
 #[derive(Clone, Debug, Default)]
@@ -22,85 +19,81 @@ pub(crate) struct BlockEvents {
     pub(crate) payloads: Vec<u8>,
 }
 
-/// The earliest and latest of some times.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Extent {
-    pub(crate) first: i64,
-    pub(crate) last: i64,
-}
-
-impl Default for Extent {
-    fn default() -> Self {
-        Self { first: i64::MAX, last: i64::MIN }
-    }
-}
-
-impl Extent {
-    #[inline]
-    fn include(&mut self, time: i64) {
-        self.merge(Self { first: time, last: time });
-    }
-
-    #[inline]
-    pub(crate) fn merge(&mut self, other: Self) {
-        (self.first, self.last) = (self.first.min(other.first), self.last.max(other.last));
-    }
-}
-
-/// What the first pass counts.
-#[derive(Debug, Default)]
-pub(crate) struct Tally {
-    pub(crate) records: u64,
-    pub(crate) span: Extent,
-    pub(crate) switch_span: Extent,
-    pub(crate) census: Census,
-    pub(crate) cpus: u32,
-    pub(crate) consumed_records: Vec<(&'static str, u64)>,
-    pub(crate) problems: Vec<Problem>,
-    pub(crate) problem_count: u64,
-}
-
 /// One reading thread's side of a [`Source`](crate::Source).
 pub struct Collector {
     needs: Needs,
     blobs: BlobWriter,
-    first_pass: bool,
+    pass: Pass,
     pub(crate) definitions: Definitions,
-    pub(crate) stacks: StackLog,
-    pub(crate) tally: Tally,
-    pub(crate) event_types: TypeKeys,
+    pub(crate) stack_log: StackLog,
+    pub(crate) counts: RecordCounts,
+    pub(crate) type_keys: TypeKeys,
     block: BlockState,
     kept: BlockEvents,
-    last_implied: (u32, u32),
+    /// The thread of the last stack, which need not be implied again.
+    last_implied: Option<ThreadIds>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Pass {
+    /// It collects definitions and stacks, and events while there is room for them.
+    First,
+    /// It collects only events.
+    Second,
+}
+
+/// A thread and its process, as a record names them. Either can be [`NO_ID`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct ThreadIds {
+    /// The thread.
+    pub tid: u32,
+    /// The process.
+    pub pid: u32,
+}
+
+// TRANSITION
+impl From<[u32; 2]> for ThreadIds {
+    fn from([tid, pid]: [u32; 2]) -> Self {
+        Self { tid, pid }
+    }
+}
+
+/// The event that a stack belongs to.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct OwningEvent {
+    time: i64,
+    tid: u32,
 }
 
 #[derive(Default)]
 struct BlockState {
     number: u32,
     keep_events: bool,
+    /// The times of all records, and of the wanted events.
     span: Extent,
-    wanted: Extent,
-    /// The time of the last event, and whether the stack of any event at that time is wanted.
-    latest: Option<(i64, bool)>,
+    wanted_span: Extent,
+    last_event_time: Option<i64>,
+    /// The stack of some event at that time is wanted.
+    wants_last_stack: bool,
     /// Indexes of the kept events that name no thread.
     threadless: Vec<usize>,
     /// The owner of the last stack record, if that was a kernel half.
-    last_kernel_half: Option<(i64, u32)>,
+    last_kernel_half: Option<OwningEvent>,
 }
 
 impl Collector {
-    pub(crate) fn new(needs: Needs, blobs: Arc<Blobs>, first_pass: bool) -> Self {
+    pub(crate) fn new(needs: Needs, blobs: Arc<Blobs>, pass: Pass) -> Self {
         Self {
             needs,
             blobs: BlobWriter::new(blobs),
-            first_pass,
+            pass,
             definitions: Definitions::default(),
-            stacks: StackLog::new(),
-            tally: Tally::default(),
-            event_types: TypeKeys::default(),
+            stack_log: StackLog::new(),
+            counts: RecordCounts::default(),
+            type_keys: TypeKeys::default(),
             block: BlockState::default(),
             kept: BlockEvents::default(),
-            last_implied: (NO_ID, NO_ID),
+            last_implied: None,
         }
     }
 
@@ -111,22 +104,26 @@ impl Collector {
         self.kept.payloads.clear();
     }
 
-    /// The time of the block's first wanted event, and its events if they were to be kept.
-    pub(crate) fn end_block(&mut self) -> Option<(i64, &BlockEvents)> {
-        self.tally.span.merge(self.block.span);
+    /// Returns the time of the block's first wanted event, if it has one.
+    pub(crate) fn end_block(&mut self) -> Option<i64> {
+        self.counts.span.merge(self.block.span);
         if !self.kept.events.is_sorted_by_key(|event| event.time) {
             self.kept.events.sort_by_key(|event| event.time);
         }
-        (self.block.wanted.first != i64::MAX).then_some((self.block.wanted.first, &self.kept))
+        self.block.wanted_span.window().map(|wanted| wanted.start)
     }
 
-    /// The events of the block that has just ended. Space for the next block's is set aside at
-    /// once.
+    /// The events of the block that has just ended, if they were to be kept.
+    pub(crate) fn events(&self) -> &BlockEvents {
+        &self.kept
+    }
+
+    /// Takes those events, and sets aside space for a few more of the next block.
     pub(crate) fn take_events(&mut self) -> BlockEvents {
-        let (events, payloads) = (self.kept.events.len(), self.kept.payloads.len());
+        let with_room = |length: usize| length + length / 4;
         let next = BlockEvents {
-            events: Vec::with_capacity(events + events / 4),
-            payloads: Vec::with_capacity(payloads + payloads / 4),
+            events: Vec::with_capacity(with_room(self.kept.events.len())),
+            payloads: Vec::with_capacity(with_room(self.kept.payloads.len())),
         };
         std::mem::replace(&mut self.kept, next)
     }
@@ -134,19 +131,19 @@ impl Collector {
     /// Where definitions go; none if they are already known.
     #[inline]
     pub fn definitions(&mut self) -> Option<&mut Definitions> {
-        self.first_pass.then_some(&mut self.definitions)
+        self.is_first_pass().then_some(&mut self.definitions)
     }
 
     /// Whether definitions are still to be collected.
     #[inline]
     pub fn is_first_pass(&self) -> bool {
-        self.first_pass
+        self.pass == Pass::First
     }
 
     /// Whether images and methods are to be collected.
     #[inline]
     pub fn wants_code(&self) -> bool {
-        self.first_pass && (!self.needs.stacks.is_empty() || self.needs.start_routines)
+        self.is_first_pass() && (!self.needs.stacks.is_empty() || self.needs.start_routines)
     }
 
     /// Whether events of any of `classes` are wanted.
@@ -158,7 +155,7 @@ impl Collector {
     /// Whether the stacks of any of `classes` are still to be collected.
     #[inline]
     pub fn wants_stacks(&self, classes: impl Into<Classes>) -> bool {
-        self.first_pass && !self.needs.stacks.is_disjoint(classes.into())
+        self.is_first_pass() && !self.needs.stacks.is_disjoint(classes.into())
     }
 
     /// Whether events need their types and payloads.
@@ -189,7 +186,7 @@ impl Collector {
     /// Counts a record whose time says nothing of how long the trace is.
     #[inline]
     pub fn count_record(&mut self) {
-        self.tally.records += 1;
+        self.counts.records += 1;
     }
 
     /// Notes that the trace covers `time`.
@@ -201,7 +198,7 @@ impl Collector {
     /// Notes that `cpu` exists.
     #[inline]
     pub fn cpu(&mut self, cpu: u16) {
-        self.tally.cpus = self.tally.cpus.max(u32::from(cpu) + 1);
+        self.counts.cpus = self.counts.cpus.max(u32::from(cpu) + 1);
     }
 
     /// Counts an event, and says whether it must then be given to [`Self::push`].
@@ -213,17 +210,19 @@ impl Collector {
     /// Like [`Self::announce`], for an event that stands for `count` samples.
     #[inline]
     pub fn announce_samples(&mut self, class: Class, time: i64, count: u32) -> bool {
-        self.tally.census.add(class, count.into());
+        self.counts.census.add(class, count.into());
         if class == Class::Switch {
-            self.tally.switch_span.include(time);
+            self.counts.switch_span.include(time);
         }
-        let stack_wanted =
-            self.needs.stacks.contains(class) || self.block.latest == Some((time, true));
-        self.block.latest = Some((time, stack_wanted));
+        if self.block.last_event_time != Some(time) {
+            self.block.last_event_time = Some(time);
+            self.block.wants_last_stack = false;
+        }
+        self.block.wants_last_stack |= self.needs.stacks.contains(class);
         if !self.needs.classes.contains(class) {
             return false;
         }
-        self.block.wanted.include(time);
+        self.block.wanted_span.include(time);
         self.block.keep_events || self.needs.named || class == Class::Switch
     }
 
@@ -233,7 +232,7 @@ impl Collector {
     #[inline(always)]
     pub fn push(&mut self, mut event: RawEvent, type_key: &[u8], payload: &[u8]) {
         if let RawDetail::Switch { outgoing, .. } = event.detail
-            && self.first_pass
+            && self.is_first_pass()
         {
             self.definitions.switch_chains.add_switch(&event, outgoing);
             if !self.block.keep_events && !self.needs.named {
@@ -241,7 +240,7 @@ impl Collector {
             }
         }
         if self.needs.named {
-            event.event_type = self.event_types.id(type_key, &self.blobs);
+            event.event_type = self.type_keys.id(type_key, &self.blobs);
             if !self.block.keep_events {
                 return;
             }
@@ -266,36 +265,39 @@ impl Collector {
     #[inline]
     pub fn count_consumed(&mut self, name: &'static str) {
         if self.needs.named {
-            add_count(&mut self.tally.consumed_records, name, 1);
+            self.counts.add_consumed(name);
         }
     }
 
-    /// Takes a stack that the kernel walked for thread `tid` of process `pid` on `cpu`.
+    /// Takes a stack that the kernel walked for `thread` on `cpu`.
     #[inline]
     pub fn walked_stack(
         &mut self,
-        [tid, pid]: [u32; 2],
+        thread: impl Into<ThreadIds>,
         cpu: u16,
         record: StackRecord,
         form: Form,
         frames: &[u8],
     ) {
-        let follows_kernel_half =
-            self.block.last_kernel_half.take() == Some((record.owner_time, tid));
+        let thread = thread.into(); // TRANSITION
+        let ThreadIds { tid, pid } = thread;
+        let time = record.owner_time;
+        let owner = OwningEvent { time, tid };
         let is_kernel_half = matches!(record.piece, Piece::Kernel | Piece::KernelKey);
-        self.block.last_kernel_half = is_kernel_half.then_some((record.owner_time, tid));
-        if is_kernel_half || !follows_kernel_half {
-            self.adopt_threadless(tid, pid, record.owner_time);
+        let is_second_half = !is_kernel_half && self.block.last_kernel_half == Some(owner);
+        self.block.last_kernel_half = is_kernel_half.then_some(owner);
+        if !is_second_half {
+            self.give_thread_to_event(thread, time);
         }
-        if !self.first_pass {
+        if !self.is_first_pass() {
             return;
         }
-        if record.owner_time <= self.block.span.first {
-            self.definitions.strays.push((record.owner_time, cpu, tid));
+        if time <= self.block.span.first {
+            self.definitions.stacks_of_earlier_blocks.push(ThreadSighting { time, cpu, tid });
         }
-        if tid != 0 && pid != NO_ID && self.last_implied != (tid, pid) {
-            self.last_implied = (tid, pid);
-            self.definitions.imply_thread(record.owner_time, tid, pid);
+        if tid != IDLE_TID && pid != NO_ID && self.last_implied != Some(thread) {
+            self.last_implied = Some(thread);
+            self.definitions.imply_thread(time, tid, pid);
         }
         self.owned_stack(tid, cpu, record, form, frames);
     }
@@ -310,35 +312,49 @@ impl Collector {
         form: Form,
         frames: &[u8],
     ) {
-        // A kernel half serves only its own event, though it still decides whom a user half serves.
-        let unwanted =
-            record.piece != Piece::User && self.block.latest == Some((record.owner_time, false));
-        if self.wants_stacks(Classes::all()) && !(unwanted && tid == 0) {
-            self.stack(tid, cpu, record, form, if unwanted { &[] } else { frames });
+        if !self.wants_stacks(Classes::all()) {
+            return;
+        }
+        let is_of_unwanted_event =
+            self.block.last_event_time == Some(record.owner_time) && !self.block.wants_last_stack;
+        // A user half can serve other events too. Any other piece of an unwanted event is kept
+        // without its frames, since the join must know that it was there:
+        //
+        //     kernel half of a sample at 10
+        //     kernel half of a switch at 20, unwanted
+        //     user half of the event at 20: it serves the sample only if 20 was in the kernel
+        if !is_of_unwanted_event || record.piece == Piece::User {
+            self.stack(tid, cpu, record, form, frames);
+        } else if tid != IDLE_TID {
+            self.stack(tid, cpu, record, form, &[]);
         }
     }
 
-    /// Some events name no thread, but their stack does. A thread of another process than the
-    /// event names is only a bystander.
+    /// Some events name no thread, but their stack does: gives `thread` to the first at `time`.
     #[inline]
-    fn adopt_threadless(&mut self, tid: u32, pid: u32, time: i64) {
-        let (threadless, events) = (&mut self.block.threadless, &mut self.kept.events);
-        if !threadless.is_empty() {
-            let at = threadless.partition_point(|&index| events[index].time < time);
-            if threadless.get(at).is_some_and(|&index| events[index].time == time) {
-                let event = &mut events[threadless.remove(at)];
-                if event.pid == pid || event.pid == NO_ID || pid == NO_ID {
-                    event.tid = tid;
-                }
-            }
+    fn give_thread_to_event(&mut self, thread: ThreadIds, time: i64) {
+        let threadless = &mut self.block.threadless;
+        let events = &mut self.kept.events;
+        let at = threadless.partition_point(|&index| events[index].time < time);
+        let Some(&index) = threadless.get(at) else { return };
+        let event = &mut events[index];
+        if event.time != time {
+            return;
+        }
+        threadless.remove(at);
+        // A thread of another process than the event names is only a bystander.
+        if event.pid == thread.pid || event.pid == NO_ID || thread.pid == NO_ID {
+            event.tid = thread.tid;
         }
     }
 
     /// Takes any stack record. Only for the first pass.
     #[inline]
     pub fn stack(&mut self, tid: u32, cpu: u16, record: StackRecord, form: Form, frames: &[u8]) {
-        let logged = Logged { record, stack: self.blob(form, frames), block: self.block.number };
-        self.stacks.entry(ThreadKey::new(tid, cpu, record.piece.owner())).or_default().push(logged);
+        let stack = self.blob(form, frames);
+        let thread = ThreadKey::new(tid, cpu, record.piece.owner());
+        let logged = LoggedRecord { record, stack, block: self.block.number };
+        self.stack_log.entry(thread).or_default().push(logged);
     }
 
     /// Takes the stack that `key` stood for until `time`.
@@ -347,37 +363,21 @@ impl Collector {
         if self.wants_stacks(Classes::all())
             && let Some(piece) = Piece::of(form, frames)
         {
-            self.definitions.keys.push(KeyDefinition {
-                key,
-                time,
-                stack: self.blob(form, frames),
-                piece,
-            });
+            let stack = self.blob(form, frames);
+            self.definitions.keys.push(KeyDefinition { key, time, stack, piece });
         }
     }
 
     /// Notes that any number of records are missing at this place in the file: those of `cpu`, or
     /// else of any CPU. The time up to that CPU's next switch is then unknown.
     pub fn records_lost(&mut self, cpu: Option<u16>) {
-        if self.first_pass {
+        if self.is_first_pass() {
             self.definitions.switch_chains.add_loss(cpu);
         }
     }
 
     /// Notes something that could not be read.
     pub fn problem(&mut self, problem: Problem) {
-        self.tally.problem_count += 1;
-        if self.tally.problems.len() < PROBLEMS_LISTED {
-            self.tally.problems.push(problem);
-        }
-    }
-}
-
-/// Names are compared by address, which is quick; one name may so get several entries.
-#[inline]
-fn add_count(counts: &mut Vec<(&'static str, u64)>, name: &'static str, count: u64) {
-    match counts.iter_mut().find(|entry| std::ptr::eq(entry.0, name)) {
-        Some(entry) => entry.1 += count,
-        None => counts.push((name, count)),
+        self.counts.add_problem(problem);
     }
 }

@@ -2,8 +2,11 @@
 
 use hashbrown::{HashMap, HashSet};
 
+use crate::blobs::BlobId;
+use crate::form::RawFrame;
+use crate::raw::NO_ID;
+use crate::stack_log::Piece;
 use crate::switch_gaps::SwitchChains;
-use crate::{BlobId, Piece, RawFrame};
 
 /// What a record says about the life of something.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -27,7 +30,7 @@ pub struct TaskRecord {
     pub time: i64,
     /// The pid or tid.
     pub id: u32,
-    /// A process's parent or a thread's process, or [`NO_ID`](crate::NO_ID).
+    /// A process's parent or a thread's process, or [`NO_ID`].
     pub owner: u32,
     /// What it says.
     pub presence: Presence,
@@ -93,7 +96,7 @@ pub enum Identity {
 /// A record about how often a profiling source fires.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Interval {
-    /// 0 is the timer, whose unit is 100 ns. The others count hardware events.
+    /// [`Self::TIMER`], or one that counts hardware events.
     pub source: u32,
     /// When it was logged.
     pub time: i64,
@@ -103,6 +106,31 @@ pub struct Interval {
     pub before: u32,
     /// The source's name.
     pub name: BlobId,
+}
+
+impl Interval {
+    /// The source that is the timer, whose unit is 100 ns.
+    pub const TIMER: u32 = 0;
+}
+
+/// Some record shows that thread `tid` ran on `cpu` at `time`.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct ThreadSighting {
+    pub(crate) time: i64,
+    pub(crate) cpu: u16,
+    pub(crate) tid: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+struct ImpliedThread {
+    tid: u32,
+    pid: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+struct ImpliedProcess {
+    pid: u32,
+    name: BlobId,
 }
 
 /// A stack that a key stood for until `time`.
@@ -153,11 +181,11 @@ pub struct Definitions {
     pub(crate) code: HashMap<u32, CodeRecords>,
     pub(crate) keys: Vec<KeyDefinition>,
     pub(crate) switch_chains: SwitchChains,
-    /// Owner time, CPU and thread of stacks whose event lies in an earlier block.
-    pub(crate) strays: Vec<(i64, u16, u32)>,
-    /// The earliest time at which each tid was seen with a pid, and each pid with a name.
-    pub(crate) implied_threads: HashMap<(u32, u32), i64>,
-    pub(crate) implied_processes: HashMap<(u32, BlobId), i64>,
+    /// The stacks whose event can lie in an earlier block, each with the time of that event.
+    pub(crate) stacks_of_earlier_blocks: Vec<ThreadSighting>,
+    /// The earliest time at which each was seen.
+    implied_threads: HashMap<ImpliedThread, i64>,
+    implied_processes: HashMap<ImpliedProcess, i64>,
 }
 
 impl Definitions {
@@ -186,13 +214,31 @@ impl Definitions {
     /// record.
     #[inline]
     pub fn imply_thread(&mut self, time: i64, tid: u32, pid: u32) {
-        keep_earliest(&mut self.implied_threads, (tid, pid), time);
+        keep_earliest(&mut self.implied_threads, ImpliedThread { tid, pid }, time);
     }
 
     /// Notes that some record shows `pid` under `name`. It counts where the process has no record.
     #[inline]
     pub fn imply_process(&mut self, time: i64, pid: u32, name: BlobId) {
-        keep_earliest(&mut self.implied_processes, (pid, name), time);
+        keep_earliest(&mut self.implied_processes, ImpliedProcess { pid, name }, time);
+    }
+
+    /// Takes out the records of processes, the implied ones included.
+    pub(crate) fn take_processes(&mut self) -> Vec<TaskRecord> {
+        let mut records = std::mem::take(&mut self.processes);
+        for (ImpliedProcess { pid, name }, time) in self.implied_processes.drain() {
+            records.push(TaskRecord { name, ..TaskRecord::new(time, pid, NO_ID, Presence::Implied) });
+        }
+        records
+    }
+
+    /// Takes out the records of threads, the implied ones included.
+    pub(crate) fn take_threads(&mut self) -> Vec<TaskRecord> {
+        let mut records = std::mem::take(&mut self.threads);
+        for (ImpliedThread { tid, pid }, time) in self.implied_threads.drain() {
+            records.push(TaskRecord::new(time, tid, pid, Presence::Implied));
+        }
+        records
     }
 
     pub(crate) fn merge(&mut self, other: Self) {
@@ -203,7 +249,7 @@ impl Definitions {
         append(&mut self.counter_names, other.counter_names);
         append(&mut self.first_compact_switches, other.first_compact_switches);
         append(&mut self.keys, other.keys);
-        append(&mut self.strays, other.strays);
+        append(&mut self.stacks_of_earlier_blocks, other.stacks_of_earlier_blocks);
         self.switch_chains.merge(other.switch_chains);
         self.volumes.extend(other.volumes);
         self.schemas.extend(other.schemas);
@@ -216,10 +262,10 @@ impl Definitions {
             append(&mut code.methods, more.methods);
             append(&mut code.assemblies, more.assemblies);
         }
-        for ((tid, pid), time) in other.implied_threads {
+        for (ImpliedThread { tid, pid }, time) in other.implied_threads {
             self.imply_thread(time, tid, pid);
         }
-        for ((pid, name), time) in other.implied_processes {
+        for (ImpliedProcess { pid, name }, time) in other.implied_processes {
             self.imply_process(time, pid, name);
         }
     }

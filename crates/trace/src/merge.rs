@@ -10,27 +10,45 @@ use std::io;
 use std::sync::Arc;
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 
-use stackpipe_model::Needs;
+use stackpipe_model::{Needs, entry};
 
 use crate::blobs::Blobs;
-use crate::collector::BlockEvents;
+use crate::collector::{BlockEvents, Collector, Pass};
+use crate::progress::Progress;
+use crate::raw::RawEvent;
 use crate::scan::WantedBlock;
-use crate::{Block, Collector, Progress, RawEvent, Source};
+use crate::source::{Block, Source};
 
 /// Bytes of the file that a thread reads before it hands the events over.
 const GROUP_BYTES: u64 = 1 << 20;
+const MOST_GROUP_BLOCKS: u64 = 16;
 /// Merging and what follows take one core, and more readers than this outrun them.
 const MOST_READERS: usize = 4;
 
 type Group = io::Result<Vec<BlockEvents>>;
 
+/// The next event of an open block. The fields are in the order in which they sort.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct NextEvent {
+    time: i64,
+    block_number: u32,
+    slot: u32,
+}
+
+#[derive(Default)]
+struct OpenBlock {
+    events: BlockEvents,
+    /// The index of its next event.
+    next: usize,
+}
+
+/// The events of all blocks, in time order.
 pub(crate) struct Merge {
     unopened: std::iter::Peekable<std::vec::IntoIter<WantedBlock>>,
     read_ahead: ReadAhead,
-    /// The time and block number of each open block's next event, and the block's slot.
-    order: BinaryHeap<Reverse<(i64, u32, u32)>>,
-    /// The open blocks, and the index of the next event in each.
-    slots: Vec<(BlockEvents, usize)>,
+    next_events: BinaryHeap<Reverse<NextEvent>>,
+    /// The open blocks lie outside the heap, so that sorting it moves few bytes.
+    slots: Vec<OpenBlock>,
     free_slots: Vec<u32>,
     progress: Progress,
 }
@@ -50,7 +68,7 @@ impl Merge {
         Ok(Self {
             unopened: blocks.into_iter().peekable(),
             read_ahead: ReadAhead::start(&source, &unread, needs, blobs)?,
-            order: BinaryHeap::new(),
+            next_events: BinaryHeap::new(),
             slots: Vec::new(),
             free_slots: Vec::new(),
             progress: progress.clone(),
@@ -60,27 +78,34 @@ impl Merge {
     /// Gives the next event and its payload to `take`, or returns false at the end.
     #[inline]
     pub(crate) fn next(&mut self, take: impl FnOnce(&RawEvent, &[u8])) -> io::Result<bool> {
-        let order = |merge: &Self| merge.order.peek().map_or(i64::MAX, |next| next.0.0);
-        loop {
-            let now = order(self);
-            match self.unopened.next_if(|block| block.first_time <= now) {
-                Some(block) => self.open(block)?,
-                None => break,
-            }
-        }
-        let Some(mut first) = self.order.peek_mut() else { return Ok(false) };
-        let slot = first.0.2;
-        let (block, at) = &mut self.slots[slot as usize];
-        let event = &block.events[*at];
-        take(event, &block.payloads[event.payload.start as usize..event.payload.end as usize]);
-        *at += 1;
-        if let Some(next) = block.events.get(*at) {
-            first.0.0 = next.time;
+        self.open_due_blocks()?;
+        let Some(mut earliest) = self.next_events.peek_mut() else { return Ok(false) };
+        let Reverse(NextEvent { slot, .. }) = *earliest;
+        let block = &mut self.slots[slot as usize];
+        let BlockEvents { events, payloads } = &block.events;
+        let event = &events[block.next];
+        take(event, &payloads[event.payload.start as usize..event.payload.end as usize]);
+        block.next += 1;
+        if let Some(next) = events.get(block.next) {
+            earliest.0.time = next.time;
         } else {
-            *block = BlockEvents::default();
-            self.free_slots.push(PeekMut::pop(first).0.2);
+            PeekMut::pop(earliest);
+            *block = OpenBlock::default();
+            self.free_slots.push(slot);
         }
         Ok(true)
+    }
+
+    /// Opens the blocks that begin no later than the next event.
+    #[inline]
+    fn open_due_blocks(&mut self) -> io::Result<()> {
+        loop {
+            let now = self.next_events.peek().map_or(i64::MAX, |Reverse(next)| next.time);
+            let Some(block) = self.unopened.next_if(|block| block.first_time <= now) else {
+                return Ok(());
+            };
+            self.open(block)?;
+        }
     }
 
     fn open(&mut self, block: WantedBlock) -> io::Result<()> {
@@ -91,15 +116,13 @@ impl Merge {
                 self.read_ahead.next()?
             }
         };
-        let time =
-            events.events.first().map(|event| event.time).filter(|&time| time == block.first_time);
-        let time = time.ok_or_else(|| io::Error::other("the file changed while it was read"))?;
-        let slot = self.free_slots.pop().unwrap_or_else(|| {
-            self.slots.push(Default::default());
-            self.slots.len() as u32 - 1
-        });
-        self.slots[slot as usize] = (events, 0);
-        self.order.push(Reverse((time, block.number, slot)));
+        let time = block.first_time;
+        if events.events.first().map(|event| event.time) != Some(time) {
+            return Err(io::Error::other("the file changed while it was read"));
+        }
+        let slot = self.free_slots.pop().unwrap_or(self.slots.len() as u32);
+        *entry(&mut self.slots, slot as usize) = OpenBlock { events, next: 0 };
+        self.next_events.push(Reverse(NextEvent { time, block_number: block.number, slot }));
         Ok(())
     }
 }
@@ -119,27 +142,28 @@ impl ReadAhead {
         blobs: &Arc<Blobs>,
     ) -> io::Result<Self> {
         let bytes: u64 = blocks.iter().map(|block| block.size).sum();
-        let per_group = (blocks.len() as u64 * GROUP_BYTES / bytes.max(1)).clamp(1, 16);
+        let per_group = (blocks.len() as u64 * GROUP_BYTES / bytes.max(1)).clamp(1, MOST_GROUP_BLOCKS);
         let groups: Vec<_> = blocks.chunks(per_group as usize).collect();
         let count = rayon::current_num_threads().min(MOST_READERS).min(groups.len());
-        let start = |reader: usize| {
-            let groups =
-                groups.iter().skip(reader).step_by(count).map(|group| group.to_vec()).collect();
-            let (source, collector) =
-                (Arc::clone(source), Collector::new(needs, Arc::clone(blobs), false));
+        let mut readers = Vec::new();
+        for reader in 0..count {
+            let own_groups = groups.iter().skip(reader).step_by(count);
+            let own_groups = own_groups.map(|group| group.to_vec()).collect();
+            let source = Arc::clone(source);
+            let collector = Collector::new(needs, Arc::clone(blobs), Pass::Second);
             let (sender, receiver) = sync_channel(1);
             std::thread::Builder::new()
-                .spawn(move || read_groups(&*source, groups, collector, &sender))?;
-            Ok(receiver)
-        };
-        let readers = (0..count).map(start).collect::<io::Result<_>>()?;
+                .spawn(move || read_groups(&*source, own_groups, collector, &sender))?;
+            readers.push(receiver);
+        }
         Ok(Self { readers, groups_taken: 0, group: Vec::new().into_iter() })
     }
 
     fn next(&mut self) -> io::Result<BlockEvents> {
         if self.group.len() == 0 {
             let reader = &self.readers[self.groups_taken % self.readers.len()];
-            self.group = reader.recv().map_err(io::Error::other)??.into_iter();
+            let group = reader.recv().map_err(io::Error::other)?;
+            self.group = group?.into_iter();
             self.groups_taken += 1;
         }
         Ok(self.group.next().unwrap_or_default())

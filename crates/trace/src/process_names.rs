@@ -7,7 +7,8 @@
 use stackpipe_model::file_name;
 
 use crate::blobs::Blobs;
-use crate::{Form, SpanRecord, TaskRecord};
+use crate::definitions::{SpanRecord, TaskRecord};
+use crate::form::Form;
 
 /// The name of `process`. `images` are the records of the images that it had.
 pub(crate) fn process_name<'a>(
@@ -16,8 +17,10 @@ pub(crate) fn process_name<'a>(
     blobs: &Blobs,
 ) -> String {
     let recorded = blobs.text(process.name);
-    let is_ansi = blobs.with(process.name, |form, _| form == Form::Ansi);
-    let Some(first_unsure) = recorded.find(is_unsure).filter(|_| is_ansi) else { return recorded };
+    if blobs.form(process.name) != Form::Ansi {
+        return recorded;
+    }
+    let Some(first_unsure) = recorded.find(is_unsure) else { return recorded };
     // Nothing after that can be compared: a character can take two bytes, and the name can be cut.
     let is_same_name = |name: &str| {
         let Some((start, rest)) = name.split_at_checked(first_unsure) else { return false };

@@ -6,13 +6,16 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use hashbrown::HashSet;
 use rayon::prelude::*;
-use stackpipe_model::{Classes, Needs};
+use stackpipe_model::Needs;
 
-use crate::blobs::Blobs;
-use crate::collector::{PROBLEMS_LISTED, Tally};
-use crate::kept::Kept;
+use crate::blobs::{BlobId, Blobs};
+use crate::collector::{Collector, Pass};
+use crate::counts::RecordCounts;
+use crate::definitions::Definitions;
+use crate::kept::KeptEvents;
+use crate::progress::Progress;
+use crate::source::{Block, Review, Source};
 use crate::stack_log::StackLog;
-use crate::{BlobId, Block, Collector, Definitions, Progress, Review, Source};
 
 /// Events up to this size are kept for the second pass, which then need not read their blocks
 /// again.
@@ -24,19 +27,27 @@ pub(crate) struct WantedBlock {
     /// Its position in the recording.
     pub(crate) number: u32,
     pub(crate) first_time: i64,
-    pub(crate) kept: Option<Kept>,
+    pub(crate) kept: Option<KeptEvents>,
 }
 
 /// What the first pass found.
 #[derive(Default)]
 pub(crate) struct Scan {
+    /// In order of their first events.
     pub(crate) blocks: Vec<WantedBlock>,
     pub(crate) definitions: Definitions,
-    pub(crate) stacks: Vec<StackLog>,
-    pub(crate) event_types: HashSet<BlobId>,
-    pub(crate) tally: Tally,
+    pub(crate) stack_logs: Vec<StackLog>,
+    pub(crate) type_keys: HashSet<BlobId>,
+    pub(crate) counts: RecordCounts,
 }
 
+/// What one thread found.
+struct Share {
+    collector: Collector,
+    blocks: Vec<WantedBlock>,
+}
+
+/// Reads all blocks of `source`, a second time if its review asks for that.
 pub(crate) fn scan(
     source: &mut dyn Source,
     needs: Needs,
@@ -46,7 +57,11 @@ pub(crate) fn scan(
     let mut scan = read_blocks(source, needs, blobs, progress)?;
     match source.review()? {
         Review::Stands => {}
-        Review::EventsChanged => scan.blocks.iter_mut().for_each(|block| block.kept = None),
+        Review::EventsChanged => {
+            for block in &mut scan.blocks {
+                block.kept = None;
+            }
+        }
         Review::Repeat => {
             drop(scan);
             scan = read_blocks(source, needs, blobs, progress)?;
@@ -65,51 +80,34 @@ fn read_blocks(
     let blocks = Mutex::new((0u32..).zip(source.blocks()));
     let next_block = || blocks.lock().unwrap_or_else(PoisonError::into_inner).next();
     let kept_bytes = AtomicUsize::new(0);
-    let work = |_| {
-        let mut collector = Collector::new(needs, Arc::clone(blobs), true);
-        let (mut wanted, mut space) = (Vec::new(), Default::default());
+    let read_share = |_| {
+        let mut collector = Collector::new(needs, Arc::clone(blobs), Pass::First);
+        let mut blocks = Vec::new();
+        let mut space = Default::default();
         while let Some((number, block)) = next_block() {
-            let (block, keep) = (block?, kept_bytes.load(Relaxed) < KEPT_BYTES);
-            collector.begin_block(number, keep);
+            let block = block?;
+            let keep_events = kept_bytes.load(Relaxed) < KEPT_BYTES;
+            collector.begin_block(number, keep_events);
             source.read(block, &mut space, &mut collector)?;
-            if let Some((first_time, events)) = collector.end_block() {
-                let kept = keep.then(|| Kept::new(events));
-                kept_bytes.fetch_add(kept.as_ref().map_or(0, Kept::size), Relaxed);
-                wanted.push(WantedBlock { block, number, first_time, kept });
+            if let Some(first_time) = collector.end_block() {
+                let kept = keep_events.then(|| KeptEvents::new(collector.events()));
+                kept_bytes.fetch_add(kept.as_ref().map_or(0, KeptEvents::size), Relaxed);
+                blocks.push(WantedBlock { block, number, first_time, kept });
             }
             progress.advance(block.size);
         }
-        Ok((collector, wanted))
+        Ok(Share { collector, blocks })
     };
-    let parts: Vec<_> =
-        (0..rayon::current_num_threads()).into_par_iter().map(work).collect::<io::Result<_>>()?;
+    let threads = (0..rayon::current_num_threads()).into_par_iter();
+    let shares: Vec<_> = threads.map(read_share).collect::<io::Result<_>>()?;
     let mut scan = Scan::default();
-    for (collector, wanted) in parts {
-        scan.blocks.extend(wanted);
-        scan.add(collector);
+    for Share { collector, blocks } in shares {
+        scan.blocks.extend(blocks);
+        scan.definitions.merge(collector.definitions);
+        scan.stack_logs.push(collector.stack_log);
+        scan.type_keys.extend(collector.type_keys.into_ids());
+        scan.counts.merge(collector.counts);
     }
     scan.blocks.sort_unstable_by_key(|block| (block.first_time, block.number));
-    scan.tally.consumed_records.sort_unstable();
-    scan.tally.problems.sort_unstable();
-    scan.tally.problems.truncate(PROBLEMS_LISTED);
     Ok(scan)
-}
-
-impl Scan {
-    fn add(&mut self, collector: Collector) {
-        self.definitions.merge(collector.definitions);
-        self.stacks.push(collector.stacks);
-        self.event_types.extend(collector.event_types.into_ids());
-        let (all, part) = (&mut self.tally, collector.tally);
-        all.records += part.records;
-        all.span.merge(part.span);
-        all.switch_span.merge(part.switch_span);
-        all.cpus = all.cpus.max(part.cpus);
-        all.problems.extend(part.problems);
-        all.problem_count += part.problem_count;
-        for class in Classes::all() {
-            all.census.add(class, part.census.count(class));
-        }
-        all.consumed_records.extend(part.consumed_records);
-    }
 }

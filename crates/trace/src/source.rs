@@ -4,7 +4,8 @@ use std::io;
 
 use stackpipe_model::{EventType, Ledger, Platform, Recording};
 
-use crate::Collector;
+use crate::collector::Collector;
+use crate::counts::Problem;
 
 /// A part of a file that can be read without its neighbours.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -15,17 +16,6 @@ pub struct Block {
     pub offset: u64,
     /// Its bytes in the file.
     pub size: u64,
-}
-
-/// Something in a file that could not be read.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Problem {
-    /// Which of the recording's files.
-    pub file: usize,
-    /// Where.
-    pub offset: u64,
-    /// What is wrong.
-    pub cause: &'static str,
 }
 
 /// What a source makes of the first pass, once it has seen all of its blocks.

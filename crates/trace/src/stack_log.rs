@@ -5,9 +5,20 @@ use std::collections::BinaryHeap;
 use std::collections::binary_heap::PeekMut;
 
 use hashbrown::HashMap;
-use integer_encoding::VarInt;
 
-use crate::{BlobId, Form, RawEvent, RawFrame, StackOwner};
+use crate::blobs::BlobId;
+use crate::form::{Form, RawFrame};
+use crate::raw::{RawEvent, StackOwner};
+use crate::varint::{put, take};
+
+/// The id of the idle thread, as in [`Thread::is_idle`](stackpipe_model::Thread::is_idle).
+pub(crate) const IDLE_TID: u32 = 0;
+
+/// A packed record begins with one number: its piece, this flag, and above them the blocks since
+/// the last record.
+const HAS_KEY: u64 = 1 << 4;
+const PIECE_MASK: u64 = HAS_KEY - 1;
+const BLOCKS_SHIFT: u32 = 5;
 
 /// What a stack record holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -61,14 +72,18 @@ impl Piece {
     #[inline]
     pub fn of(form: Form, stack: &[u8]) -> Option<Self> {
         let leaf = RawFrame::parse(form, stack).next()?;
-        let from_root = match form {
+        // Addresses have one size, so the last is found without reading the others.
+        let tail = match form {
             Form::Addresses(width) => stack.chunks_exact(width.bytes().into()).next_back()?,
             _ => stack,
         };
-        Some(match (leaf.in_kernel, RawFrame::parse(form, from_root).last()?.in_kernel) {
-            (_, true) => Self::Kernel,
-            (true, false) => Self::Whole,
-            (false, false) => Self::User,
+        let root = RawFrame::parse(form, tail).last()?;
+        Some(if root.in_kernel {
+            Self::Kernel
+        } else if leaf.in_kernel {
+            Self::Whole
+        } else {
+            Self::User
         })
     }
 }
@@ -88,11 +103,25 @@ pub struct StackRecord {
 
 /// A record as it is kept.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Logged {
+pub(crate) struct LoggedRecord {
     pub(crate) record: StackRecord,
     pub(crate) stack: BlobId,
     /// The number of its block, which breaks ties in `order`.
     pub(crate) block: u32,
+}
+
+impl LoggedRecord {
+    #[inline]
+    fn rank(&self) -> Rank {
+        Rank { order: self.record.order, block: self.block }
+    }
+}
+
+/// What a thread's records are sorted by.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Rank {
+    order: i64,
+    block: u32,
 }
 
 /// Whose stacks a list holds. Each CPU has its own idle thread, though all have tid 0. The stacks
@@ -107,7 +136,7 @@ pub(crate) struct ThreadKey {
 impl ThreadKey {
     #[inline]
     pub(crate) fn new(tid: u32, cpu: u16, owner: StackOwner) -> Self {
-        let cpu = if tid == 0 { cpu } else { RawEvent::NO_CPU };
+        let cpu = if tid == IDLE_TID { cpu } else { RawEvent::NO_CPU };
         Self { tid, cpu, is_own: owner == StackOwner::Own }
     }
 }
@@ -119,100 +148,125 @@ pub(crate) type StackLog = HashMap<ThreadKey, PackedRecords>;
 #[derive(Debug, Default)]
 pub(crate) struct PackedRecords {
     bytes: Vec<u8>,
-    last: Last,
+    previous: Previous,
 }
 
+/// What the next record's differences refer to.
 #[derive(Clone, Copy, Debug, Default)]
-struct Last {
+struct Previous {
     block: u32,
     order: i64,
     owner_time: i64,
+    /// That of the last record that had one.
     key: u64,
 }
 
 impl PackedRecords {
     /// Adds a record, whose block must not be earlier than that of the last one.
     #[inline]
-    pub(crate) fn push(&mut self, Logged { record, stack, block }: Logged) {
-        let Self { bytes, last } = self;
+    pub(crate) fn push(&mut self, LoggedRecord { record, stack, block }: LoggedRecord) {
+        let Self { bytes, previous } = self;
         let has_key = record.key != 0;
-        put(
-            bytes,
-            u64::from(block - last.block) << 5 | u64::from(has_key) << 4 | record.piece as u64,
-        );
-        put(bytes, record.order.wrapping_sub(last.order));
-        put(bytes, record.owner_time.wrapping_sub(last.owner_time));
+        let blocks = u64::from(block - previous.block);
+        let key_flag = if has_key { HAS_KEY } else { 0 };
+        put(bytes, blocks << BLOCKS_SHIFT | key_flag | record.piece as u64);
+        put(bytes, record.order.wrapping_sub(previous.order));
+        put(bytes, record.owner_time.wrapping_sub(previous.owner_time));
         put(bytes, stack.0);
         if has_key {
-            put(bytes, record.key.wrapping_sub(last.key) as i64);
-            last.key = record.key;
+            put(bytes, record.key.wrapping_sub(previous.key) as i64);
+            previous.key = record.key;
         }
-        (last.block, last.order, last.owner_time) = (block, record.order, record.owner_time);
+        previous.block = block;
+        previous.order = record.order;
+        previous.owner_time = record.owner_time;
     }
 
+    /// Its bytes in memory.
     pub(crate) fn size(&self) -> usize {
         self.bytes.len()
     }
+}
 
-    fn unpack(&self) -> impl Iterator<Item = Logged> + Clone {
-        let (mut bytes, mut last) = (self.bytes.as_slice(), Last::default());
-        std::iter::from_fn(move || {
-            let head: u64 = take(&mut bytes)?;
-            last.block += (head >> 5) as u32;
-            last.order = last.order.wrapping_add(take(&mut bytes)?);
-            last.owner_time = last.owner_time.wrapping_add(take(&mut bytes)?);
-            let stack = BlobId(take(&mut bytes)?);
-            let mut key = 0;
-            if head & 16 != 0 {
-                key = last.key.wrapping_add_signed(take(&mut bytes)?);
-                last.key = key;
-            }
-            let piece = Piece::ALL[head as usize & 15];
-            let record = StackRecord { order: last.order, owner_time: last.owner_time, piece, key };
-            Some(Logged { record, stack, block: last.block })
-        })
+/// Reads [`PackedRecords`] forwards.
+#[derive(Clone)]
+struct Unpacker<'a> {
+    bytes: &'a [u8],
+    previous: Previous,
+}
+
+impl Iterator for Unpacker<'_> {
+    type Item = LoggedRecord;
+
+    #[inline]
+    fn next(&mut self) -> Option<LoggedRecord> {
+        let Self { bytes, previous } = self;
+        let head: u64 = take(bytes)?;
+        previous.block += (head >> BLOCKS_SHIFT) as u32;
+        previous.order = previous.order.wrapping_add(take(bytes)?);
+        previous.owner_time = previous.owner_time.wrapping_add(take(bytes)?);
+        let stack = BlobId(take(bytes)?);
+        let has_key = head & HAS_KEY != 0;
+        if has_key {
+            previous.key = previous.key.wrapping_add_signed(take(bytes)?);
+        }
+        let record = StackRecord {
+            order: previous.order,
+            owner_time: previous.owner_time,
+            piece: Piece::ALL[(head & PIECE_MASK) as usize],
+            key: if has_key { previous.key } else { 0 },
+        };
+        Some(LoggedRecord { record, stack, block: previous.block })
     }
 }
 
-/// The records of all `lists` in their order. A list is made of runs that are in order already, so
-/// these are merged, and the records need never be unpacked all at once.
-pub(crate) fn in_order(lists: &[PackedRecords]) -> impl Iterator<Item = Logged> {
-    let place = |logged: &Logged| (logged.record.order, logged.block);
-    let (mut runs, mut heads) = (Vec::new(), Vec::new());
-    for mut records in lists.iter().map(PackedRecords::unpack) {
-        let mut last = None;
-        while let Some(logged) = records.next() {
-            if last.replace(place(&logged)).is_none_or(|last| place(&logged) < last) {
-                heads.push(Reverse((place(&logged), runs.len())));
-                runs.push((logged, records.clone()));
+/// A stretch of a list that is in order. It ends where `rest` goes back in rank.
+struct Run<'a> {
+    first: LoggedRecord,
+    rest: Unpacker<'a>,
+}
+
+/// The first record of a run. The fields are in the order in which they sort.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct RunHead {
+    rank: Rank,
+    run: usize,
+}
+
+fn runs(lists: &[PackedRecords]) -> Vec<Run<'_>> {
+    let mut runs = Vec::new();
+    for list in lists {
+        let mut records = Unpacker { bytes: &list.bytes, previous: Previous::default() };
+        let mut last_rank = None;
+        while let Some(record) = records.next() {
+            if last_rank.is_none_or(|last_rank| record.rank() < last_rank) {
+                runs.push(Run { first: record, rest: records.clone() });
             }
+            last_rank = Some(record.rank());
         }
     }
-    let mut heads = BinaryHeap::from(heads);
+    runs
+}
+
+/// The records of all `lists` in their order. Their runs are merged, so that the records need
+/// never be unpacked all at once.
+pub(crate) fn in_order(lists: &[PackedRecords]) -> impl Iterator<Item = LoggedRecord> {
+    let mut runs = runs(lists);
+    let head = |run: usize| Reverse(RunHead { rank: runs[run].first.rank(), run });
+    let mut heads: BinaryHeap<_> = (0..runs.len()).map(head).collect();
     std::iter::from_fn(move || {
-        let mut head = heads.peek_mut()?;
-        let (first, rest) = &mut runs[head.0.1];
-        let logged = *first;
-        match rest.next().filter(|next| place(next) >= place(&logged)) {
-            Some(next) => (*first, head.0.0) = (next, place(&next)),
-            None => drop(PeekMut::pop(head)),
+        let mut earliest = heads.peek_mut()?;
+        let run = &mut runs[earliest.0.run];
+        let record = run.first;
+        match run.rest.next() {
+            Some(next) if next.rank() >= record.rank() => {
+                run.first = next;
+                earliest.0.rank = next.rank();
+            }
+            _ => {
+                PeekMut::pop(earliest);
+            }
         }
-        Some(logged)
+        Some(record)
     })
-}
-
-#[inline]
-pub(crate) fn put(bytes: &mut Vec<u8>, number: impl VarInt) {
-    // Copying a fixed size and cutting it back is quicker than copying a variable one.
-    let mut encoded = [0; 10];
-    let end = bytes.len() + number.encode_var(&mut encoded);
-    bytes.extend_from_slice(&encoded);
-    bytes.truncate(end);
-}
-
-#[inline]
-pub(crate) fn take<T: VarInt>(bytes: &mut &[u8]) -> Option<T> {
-    let (number, size) = T::decode_var(bytes)?;
-    *bytes = &bytes[size..];
-    Some(number)
 }

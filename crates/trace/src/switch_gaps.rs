@@ -7,7 +7,7 @@
 
 use stackpipe_model::{MissingSwitches, SwitchGap, Window};
 
-use crate::{NO_ID, RawEvent};
+use crate::raw::{NO_ID, RawEvent};
 
 /// Only the longest gaps are listed, so that the list fits into the header of a stream. The
 /// scheduler still finds the others, for their own CPU and the threads at their ends.
@@ -49,6 +49,15 @@ struct Chain {
     last: Switch,
 }
 
+/// Records that could not be read. The fields are in the order in which they sort.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+struct Loss {
+    /// None if they can be those of any CPU.
+    cpu: Option<u16>,
+    /// The position after them.
+    position: Position,
+}
+
 /// The chains of some blocks, and the places where records could not be read.
 #[derive(Debug, Default)]
 pub(crate) struct SwitchChains {
@@ -56,8 +65,7 @@ pub(crate) struct SwitchChains {
     /// By CPU, the index of the chain that its next switch can continue.
     open: Vec<Option<usize>>,
     position: Position,
-    /// The position after each loss, and its CPU if that is known.
-    losses: Vec<(Option<u16>, Position)>,
+    losses: Vec<Loss>,
 }
 
 impl SwitchChains {
@@ -90,7 +98,7 @@ impl SwitchChains {
 
     pub(crate) fn add_loss(&mut self, cpu: Option<u16>) {
         self.position.losses += 1;
-        self.losses.push((cpu, self.position));
+        self.losses.push(Loss { cpu, position: self.position });
         self.open.clear();
     }
 
@@ -105,11 +113,11 @@ impl SwitchChains {
         // The sort is stable, and the chains of one block are in order.
         self.chains.sort_by_key(|chain| (chain.cpu, chain.first.time, chain.position));
         self.losses.sort_unstable();
-        let is_recorded = |tid| recorded_tids.binary_search(&tid).is_ok();
         let mut gaps = Vec::new();
         let mut is_cut_down = false;
         for chains in self.chains.chunk_by(|a, b| a.cpu == b.cpu) {
-            let (Some(first), Some(last)) = (chains.first(), chains.last()) else { continue };
+            let first = &chains[0];
+            let last = &chains[chains.len() - 1];
             let cpu = first.cpu;
             let mut add_gap =
                 |start, end| gaps.push(SwitchGap { cpu, window: Window { start, end } });
@@ -117,19 +125,14 @@ impl SwitchChains {
                 add_gap(span.start, first.first.time);
             }
             for (before, after) in chains.iter().zip(&chains[1..]) {
-                if self.has_loss(cpu, before.position, after.position) {
+                let has_loss = self.has_loss(cpu, before.position, after.position);
+                if !has_loss && before.last.leads_to(after.first) {
+                    continue;
+                }
+                if !has_loss && is_cut_between(before.last, after.first, &recorded_tids) {
+                    is_cut_down = true;
+                } else {
                     add_gap(before.last.time, after.first.time);
-                } else if !before.last.leads_to(after.first) {
-                    // A tool that cuts a trace down keeps a thread's records and all its switches.
-                    let is_cut = is_recorded(before.last.outgoing)
-                        && !is_recorded(before.last.incoming)
-                        && !is_recorded(after.first.outgoing)
-                        && is_recorded(after.first.incoming);
-                    if is_cut {
-                        is_cut_down = true;
-                    } else {
-                        add_gap(before.last.time, after.first.time);
-                    }
                 }
             }
             if self.has_loss(cpu, last.position, Position::END) {
@@ -144,9 +147,19 @@ impl SwitchChains {
 
     /// Whether records of `cpu` can have been lost between two positions.
     fn has_loss(&self, cpu: u16, from: Position, to: Position) -> bool {
-        [None, Some(cpu)].into_iter().any(|owner| {
-            let up_to = |position| self.losses.partition_point(|&loss| loss <= (owner, position));
+        [None, Some(cpu)].into_iter().any(|cpu| {
+            let up_to = |position| self.losses.partition_point(|&it| it <= Loss { cpu, position });
             up_to(from) < up_to(to)
         })
     }
+}
+
+/// Whether the switches between these two were removed on purpose. A tool that cuts a trace down
+/// keeps a thread's records and all its switches, so only threads without records are missed.
+fn is_cut_between(before: Switch, after: Switch, recorded_tids: &[u32]) -> bool {
+    let is_recorded = |tid| recorded_tids.binary_search(&tid).is_ok();
+    is_recorded(before.outgoing)
+        && !is_recorded(before.incoming)
+        && !is_recorded(after.outgoing)
+        && is_recorded(after.incoming)
 }

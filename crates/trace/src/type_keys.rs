@@ -2,8 +2,8 @@
 
 use hashbrown::HashMap;
 
-use crate::blobs::BlobWriter;
-use crate::{BlobId, Form};
+use crate::blobs::{BlobId, BlobWriter};
+use crate::form::Form;
 
 #[derive(Default)]
 pub(crate) struct TypeKeys {
