@@ -8,8 +8,8 @@ use std::collections::BinaryHeap;
 use std::collections::binary_heap::PeekMut;
 use std::io;
 use std::sync::Arc;
-use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 
+use stackpipe_data::Producer;
 use stackpipe_model::{Needs, entry};
 
 use crate::blobs::Blobs;
@@ -127,9 +127,9 @@ impl Merge {
     }
 }
 
-/// Threads that take groups of blocks in turn. Each ends when its channel is dropped.
+/// Threads that take groups of blocks in turn.
 struct ReadAhead {
-    readers: Vec<Receiver<Group>>,
+    readers: Vec<Producer<Group>>,
     groups_taken: usize,
     group: std::vec::IntoIter<BlockEvents>,
 }
@@ -151,19 +151,15 @@ impl ReadAhead {
             let own_groups = own_groups.map(|group| group.to_vec()).collect();
             let source = Arc::clone(source);
             let collector = Collector::new(needs, Arc::clone(blobs), Pass::Second);
-            let (sender, receiver) = sync_channel(1);
-            std::thread::Builder::new()
-                .spawn(move || read_groups(&*source, own_groups, collector, &sender))?;
-            readers.push(receiver);
+            readers.push(Producer::spawn(1, read_groups(source, own_groups, collector))?);
         }
         Ok(Self { readers, groups_taken: 0, group: Vec::new().into_iter() })
     }
 
     fn next(&mut self) -> io::Result<BlockEvents> {
         if self.group.len() == 0 {
-            let reader = &self.readers[self.groups_taken % self.readers.len()];
-            let group = reader.recv().map_err(io::Error::other)?;
-            self.group = group?.into_iter();
+            let turn = self.groups_taken % self.readers.len();
+            self.group = self.readers[turn].next().transpose()?.unwrap_or_default().into_iter();
             self.groups_taken += 1;
         }
         Ok(self.group.next().unwrap_or_default())
@@ -171,21 +167,18 @@ impl ReadAhead {
 }
 
 fn read_groups(
-    source: &dyn Source,
+    source: Arc<dyn Source>,
     groups: Vec<Vec<Block>>,
     mut collector: Collector,
-    sender: &SyncSender<Group>,
-) {
+) -> impl Iterator<Item = Group> {
     let mut space = Default::default();
-    for group in groups {
+    groups.into_iter().map(move |group| {
         let read = |block| {
             collector.begin_block(0, true);
             source.read(block, &mut space, &mut collector)?;
             collector.end_block();
             Ok(collector.take_events())
         };
-        if sender.send(group.into_iter().map(read).collect()).is_err() {
-            return;
-        }
-    }
+        group.into_iter().map(read).collect()
+    })
 }

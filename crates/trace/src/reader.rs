@@ -73,7 +73,7 @@ pub fn open(mut source: impl Source, needs: Needs, progress: &Progress) -> Resul
 
 /// The first of a pair of records, and a repeated one, are read in their class but end as `Other`.
 fn raw_needs(needs: Needs) -> Needs {
-    let paired = Class::Disk | Class::Contention | Class::Gc | Class::Fault;
+    let paired = Class::all_that(Class::is_paired);
     let widen =
         |classes: Classes| if classes.contains(Class::Other) { classes | paired } else { classes };
     Needs { classes: widen(needs.classes), stacks: widen(needs.stacks & needs.classes), ..needs }
