@@ -48,6 +48,15 @@ fn columns_are_found_by_name_and_a_sample_counts_its_count() {
 }
 
 #[test]
+fn idle_samples_are_booked_by_their_count() {
+    let idle = "SampledProfile, 5, Idle (   0), 0, 0xfffff80000001000, 0, \
+                ntoskrnl.exe!KiIdleLoop, ntoskrnl.exe!KiIdleLoop, 50, Batched\n";
+    let rows = idle.to_owned() + &whole_sample(10, 44, "oven.exe!bake");
+    let outcome = on("stack-fold -v", &rows).run();
+    assert!(outcome.stderr.contains("50 (idle)"), "{}", outcome.stderr);
+}
+
+#[test]
 fn both_stack_layouts_give_the_same_stack() {
     let one_row = sample_row(10, 44, "oven.exe!Arr<int,0,1>::at")
         + "Stack, 10, 44, oven.exe!Arr<int;0;1>::at, ntdll.dll!start\n";

@@ -6,7 +6,7 @@ use std::{fs, io};
 
 use stackpipe_data::Data;
 
-use crate::key::Key;
+use crate::key::SymbolKey;
 use crate::url::ServerUrl;
 
 /// Short, because a build's symbols can reach a server soon after they were first asked for.
@@ -17,7 +17,7 @@ pub(crate) struct Cache(pub PathBuf);
 
 impl Cache {
     /// Adds a file. It gets its name only when it is whole.
-    pub fn keep(&self, key: &Key, content: &Data) -> io::Result<()> {
+    pub fn keep(&self, key: &SymbolKey, content: &Data) -> io::Result<()> {
         let folder = self.0.join(key.name()).join(key.id());
         fs::create_dir_all(&folder)?;
         // Made as any other file is, so that those who share the cache can read it.
@@ -30,12 +30,12 @@ impl Cache {
     }
 
     /// Whether `server` lately said that it lacks this file.
-    pub fn has_miss(&self, server: &ServerUrl, key: &Key) -> bool {
+    pub fn has_miss(&self, server: &ServerUrl, key: &SymbolKey) -> bool {
         let written = fs::metadata(self.miss(server, key)).and_then(|file| file.modified());
         written.is_ok_and(|written| written.elapsed().unwrap_or_default() < MISS_LIFETIME)
     }
 
-    pub fn keep_miss(&self, server: &ServerUrl, key: &Key) -> io::Result<()> {
+    pub fn keep_miss(&self, server: &ServerUrl, key: &SymbolKey) -> io::Result<()> {
         let path = self.miss(server, key);
         path.parent().map_or(Ok(()), fs::create_dir_all)?;
         fs::write(path, "\n")
@@ -43,7 +43,7 @@ impl Cache {
 
     /// Credentials stay out of the name, since a hash of them would let a guess be checked. Only
     /// whether there were any is in it: some servers hide files from strangers with a 404.
-    fn miss(&self, server: &ServerUrl, key: &Key) -> PathBuf {
+    fn miss(&self, server: &ServerUrl, key: &SymbolKey) -> PathBuf {
         let server = crc32fast::hash(format!("{server} {}", server.has_credentials()).as_bytes());
         self.0.join("000Misses").join(key.name()).join(format!("{}-{server:08x}", key.id()))
     }

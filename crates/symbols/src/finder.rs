@@ -5,42 +5,47 @@ use std::sync::{Mutex, PoisonError};
 
 use hashbrown::HashMap;
 use stackpipe_data::Data;
-use stackpipe_model::{Error, Result};
+use stackpipe_model::{Error, Note, NoteKind, Result};
 
-use crate::Observer;
 use crate::cache::Cache;
-use crate::key::Key;
-use crate::path::{Location, Search};
-use crate::places::{Archive, Candidate, Folder, OneFile, Place, Server};
-use crate::reading::{Found, Reading, Sought};
+use crate::key::SymbolKey;
+use crate::observer::Observer;
+use crate::path::{Location, Search, SearchStep};
+use crate::places::{Archive, Candidate, Folder, OneFile, Server, SymbolPlace};
+use crate::reading::{Found, Reading, SymbolFile};
 
 /// Places that may hold symbols, in the order in which they are searched. It lists each folder
 /// once, so files that arrive later need a new finder.
 #[derive(Default)]
 pub struct Finder {
-    /// Each with the cache that gets what is found there.
-    places: Vec<(Box<dyn Place>, Option<Cache>)>,
+    places: Vec<CachedPlace>,
     /// Exports are the last resort, so only the last finder of a run may use them.
     pub(crate) reads_images: bool,
     /// The folders of traces, so that a thousand traces in one do not each list it.
     trace_folders: Mutex<HashMap<PathBuf, Folder>>,
     /// What is wrong with the list of places. It is told once there is something to look for.
-    pub(crate) warnings: Vec<String>,
+    pub(crate) warnings: Vec<Note>,
+}
+
+struct CachedPlace {
+    place: Box<dyn SymbolPlace>,
+    /// It gets what is found there.
+    cache: Option<Cache>,
 }
 
 /// What happened in the search for one module.
 #[derive(Default)]
-pub(crate) struct Log {
+pub(crate) struct SearchLog {
     pub looked: Vec<String>,
-    pub warnings: Vec<String>,
+    pub warnings: Vec<Note>,
     /// The index of each place that refused a file which no other place had.
     pub refused_by: Vec<usize>,
 }
 
 /// Why places gave no whole copy of a file. It matters only if none does.
 #[derive(Default)]
-struct Setbacks {
-    warnings: Vec<String>,
+struct PendingWarnings {
+    warnings: Vec<Note>,
     refused_by: Vec<usize>,
 }
 
@@ -48,25 +53,39 @@ impl Finder {
     /// The places that `search` names. Fails if one of its `paths` is a missing or unreadable file.
     pub fn new(search: &Search) -> Result<Self> {
         let mut finder = Self { reads_images: true, ..Self::default() };
-        for (location, cache) in search.steps(&mut finder.warnings)? {
-            finder.places.push(match location {
+        for SearchStep { location, cache } in search.steps(&mut finder.warnings)? {
+            match location {
                 Location::Server(url) => {
-                    (Box::new(Server::new(url, cache.clone(), search.timeout)), cache)
+                    finder.add(Server::new(url, cache.clone(), search.timeout), cache);
                 }
                 Location::Local(path) if path.is_file() => {
-                    let unreadable = |error| Error::Refused(format!("{}: {error}", path.display()));
-                    (open_file(&path).map_err(unreadable)?, None)
+                    let name = path.display().to_string();
+                    finder.add_file(&path).map_err(|error| Error::Io(error).of_input(name))?;
                 }
-                Location::Local(path) => (Box::new(Folder::new(path)), cache),
-            });
+                Location::Local(path) => finder.add(Folder::new(path), cache),
+            }
         }
         Ok(finder)
+    }
+
+    fn add(&mut self, place: impl SymbolPlace + 'static, cache: Option<Cache>) {
+        self.places.push(CachedPlace { place: Box::new(place), cache });
+    }
+
+    fn add_file(&mut self, path: &Path) -> std::io::Result<()> {
+        let content = Data::open(path)?;
+        if content.head(2) == b"PK" {
+            self.add(Archive::new(path.display().to_string(), content)?, None);
+        } else {
+            self.add(OneFile::new(path, content), None);
+        }
+        Ok(())
     }
 
     /// Adds the PDBs inside the zip that holds a trace, if `content` is one.
     pub fn add_zip(&mut self, title: &str, content: Data) {
         if let Ok(archive) = Archive::new(title.into(), content) {
-            self.places.push((Box::new(archive), None));
+            self.add(archive, None);
         }
     }
 
@@ -81,10 +100,9 @@ impl Finder {
         let stems = std::iter::successors(Some(&*own), |name| Some(name.rsplit_once('.')?.0));
         names.extend(stems.take(3).map(|stem| format!("{stem}.ngenpdb")));
         let folders: Vec<_> = names.iter().flat_map(|name| beside.entries(name)).collect();
-        for folder in
-            [beside].into_iter().chain(folders.iter().map(|path| shared.trace_folder(path)))
-        {
-            self.places.push((Box::new(folder), None));
+        self.add(beside, None);
+        for folder in folders {
+            self.add(shared.trace_folder(&folder), None);
         }
     }
 
@@ -99,44 +117,44 @@ impl Finder {
     }
 
     pub(crate) fn has_server(&self) -> bool {
-        self.places.iter().any(|(place, _)| place.is_server())
+        self.places.iter().any(|it| it.place.is_server())
     }
 
-    pub(crate) fn may_hold(&self, key: &Key) -> bool {
-        self.places.iter().any(|(place, _)| place.may_hold(key))
+    pub(crate) fn may_hold(&self, key: &SymbolKey) -> bool {
+        self.places.iter().any(|it| it.place.may_hold(key))
     }
 
-    /// The warning for a place in [`Log::refused_by`], once all searches are over.
-    pub(crate) fn refusal(&self, index: usize) -> Option<String> {
-        self.places[index].0.refusal()
+    /// The warning for a place in [`SearchLog::refused_by`], once all searches are over.
+    pub(crate) fn refusal(&self, index: usize) -> Option<Note> {
+        self.places[index].place.refusal()
     }
 
     /// Names `offsets` from the first file with `key` that shows no damage, or else from the first
     /// that can be read in part. Only the former is cached, in place of any damaged copy.
-    pub(crate) fn find<T: Sought>(
+    pub(crate) fn find<T: SymbolFile>(
         &self,
-        key: &Key,
+        key: &SymbolKey,
         offsets: &[u32],
         observer: &dyn Observer,
-        log: &mut Log,
+        log: &mut SearchLog,
     ) -> Option<Found<T>> {
-        let mut setbacks = Setbacks::default();
+        let mut pending = PendingWarnings::default();
         let mut partial = None;
-        for (index, (place, cache)) in self.places.iter().enumerate() {
+        for (index, CachedPlace { place, cache }) in self.places.iter().enumerate() {
             if place.is_server() && !T::DOWNLOADED {
                 continue;
             }
             let lines = log.looked.len();
             for candidate in place.candidates(key, observer) {
                 let (title, content) = match candidate {
-                    Candidate::File(title, content) => (title, content),
+                    Candidate::File { title, content } => (title, content),
                     Candidate::Absent(reason) => {
                         log.look(key, &place.title(), &reason);
                         continue;
                     }
                     Candidate::Refused(answer) => {
                         log.look(key, &place.title(), &format!("refused with {answer}"));
-                        setbacks.refused_by.push(index);
+                        pending.refused_by.push(index);
                         continue;
                     }
                     Candidate::Failed(warning) => {
@@ -159,35 +177,28 @@ impl Finder {
                     Reading::Partial(found, _) if partial.is_none() => partial = Some(found),
                     _ => {}
                 }
-                setbacks.warnings.extend(warning);
+                pending.warnings.extend(warning);
             }
             if log.looked.len() == lines {
                 log.look(key, &place.title(), "not there");
             }
         }
-        log.warnings.extend(setbacks.warnings);
-        log.refused_by.extend(setbacks.refused_by);
+        log.warnings.extend(pending.warnings);
+        log.refused_by.extend(pending.refused_by);
         partial
     }
 }
 
-fn open_file(path: &Path) -> std::io::Result<Box<dyn Place>> {
-    let content = Data::open(path)?;
-    Ok(match &*content.head(2) {
-        b"PK" => Box::new(Archive::new(path.display().to_string(), content)?),
-        _ => Box::new(OneFile::new(path, content)),
-    })
-}
-
-impl Log {
-    fn look(&mut self, key: &Key, place: &str, outcome: &str) {
+impl SearchLog {
+    fn look(&mut self, key: &SymbolKey, place: &str, outcome: &str) {
         self.looked.push(format!("{key}: {place}: {outcome}"));
     }
 
-    fn keep(&mut self, cache: &Cache, key: &Key, content: &Data) {
+    fn keep(&mut self, cache: &Cache, key: &SymbolKey, content: &Data) {
         if let Err(error) = cache.keep(key, content) {
             let cache = cache.0.display();
-            self.warnings.push(format!("cannot write the symbol cache {cache}: {error}"));
+            let warning = format!("cannot write the symbol cache {cache}: {error}");
+            self.warnings.push(NoteKind::Symbols.note(warning));
         }
     }
 }

@@ -1,12 +1,15 @@
 //! What an executable says of itself: its identity, its PDB and its exports.
 
+use std::ops::Range;
+
 use object::pe::{IMAGE_DIRECTORY_ENTRY_EXCEPTION, IMAGE_FILE_MACHINE_AMD64};
 use object::read::pe::{ExportTarget, ImageNtHeaders, ImageOptionalHeader, PeFile};
 use object::{FileKind, LittleEndian, Object, pe};
 use stackpipe_fields::Guid;
 
-use crate::key::{self, Key};
-use crate::{Chain, demangle};
+use crate::chain::Chain;
+use crate::demangle;
+use crate::key::{self, SymbolKey};
 
 /// Compilers start functions at multiples of this.
 const ALIGNMENT: u32 = 16;
@@ -14,9 +17,14 @@ const ALIGNMENT: u32 = 16;
 pub(crate) struct Image {
     /// Its timestamp and size, as a symbol store spells them.
     pub id: String,
-    pub pdb: Option<Key>,
-    /// The start, end and decorated name of each exported function, in order.
-    exports: Vec<(u32, u32, String)>,
+    pub pdb: Option<SymbolKey>,
+    /// In order of their starts.
+    exports: Vec<ExportedFunction>,
+}
+
+struct ExportedFunction {
+    code: Range<u32>,
+    decorated_name: String,
 }
 
 impl Image {
@@ -31,7 +39,10 @@ impl Image {
         let headers = file.nt_headers();
         let timestamp = headers.file_header().time_date_stamp.get(LittleEndian);
         let pdb = file.pdb_info()?.and_then(|pdb| {
-            Key::new(&String::from_utf8_lossy(pdb.path()), &Guid(pdb.guid()).build_id(pdb.age()))
+            SymbolKey::new(
+                &String::from_utf8_lossy(pdb.path()),
+                &Guid(pdb.guid()).build_id(pdb.age()),
+            )
         });
         Ok(Self {
             id: key::image_id(timestamp, headers.optional_header().size_of_image().into()),
@@ -42,14 +53,18 @@ impl Image {
 
     /// The exported function at `offset`, if any.
     pub fn name(&self, offset: u32) -> Chain {
-        let earlier = &self.exports[..self.exports.partition_point(|export| export.0 <= offset)];
-        let export = earlier.last().filter(|&&(_, end, _)| offset < end);
-        export.map(|(_, _, name)| demangle::native(name, false).into()).into_iter().collect()
+        let begun = self.exports.partition_point(|export| export.code.start <= offset);
+        match self.exports[..begun].last() {
+            Some(export) if offset < export.code.end => {
+                vec![demangle::native(&export.decorated_name, false).into()]
+            }
+            _ => Chain::new(),
+        }
     }
 }
 
 /// Most functions are not exported, so the next export says little about where one ends.
-fn exports<Pe: ImageNtHeaders>(file: &PeFile<Pe>) -> object::Result<Vec<(u32, u32, String)>> {
+fn exports<Pe: ImageNtHeaders>(file: &PeFile<Pe>) -> object::Result<Vec<ExportedFunction>> {
     let Some(table) = file.export_table()? else { return Ok(Vec::new()) };
     let mut starts = Vec::new();
     for export in table.exports()? {
@@ -62,37 +77,39 @@ fn exports<Pe: ImageNtHeaders>(file: &PeFile<Pe>) -> object::Result<Vec<(u32, u3
     let unwound = unwound_functions(file);
     let nexts = starts.iter().skip(1).map(|&(start, _)| start).chain([u32::MAX]);
     let export = |(&(start, name), next): (&(u32, Option<&[u8]>), u32)| {
-        let end = match unwound.get(unwound.partition_point(|&(begin, _)| begin < start)) {
-            Some(&(begin, end)) if begin == start => end,
+        let end = match unwound.get(unwound.partition_point(|it| it.start < start)) {
+            Some(function) if function.start == start => function.end,
             later => {
                 let code = file.section_table().pe_data_at(file.data(), start)?;
-                likely_end(code, start, later.map_or(next, |&(begin, _)| begin.min(next)))
+                likely_end(code, start, later.map_or(next, |later| later.start.min(next)))
             }
         };
-        Some((start, end, String::from_utf8_lossy(name?).into_owned()))
+        let decorated_name = String::from_utf8_lossy(name?).into_owned();
+        Some(ExportedFunction { code: start..end, decorated_name })
     };
     Ok(starts.iter().zip(nexts).filter_map(export).collect())
 }
 
 /// The start and end of each x64 function that has unwind data, which all but leaves do.
-fn unwound_functions<Pe: ImageNtHeaders>(file: &PeFile<Pe>) -> Vec<(u32, u32)> {
+fn unwound_functions<Pe: ImageNtHeaders>(file: &PeFile<Pe>) -> Vec<Range<u32>> {
     /// The flag of an entry that continues another.
     const CHAINED: u8 = 0x20;
-    let (data, sections) = (file.data(), file.section_table());
+    let data = file.data();
+    let sections = file.section_table();
     let machine = file.nt_headers().file_header().machine.get(LittleEndian);
     let table = file
         .data_directory(IMAGE_DIRECTORY_ENTRY_EXCEPTION)
         .filter(|_| machine == IMAGE_FILE_MACHINE_AMD64)
         .and_then(|table| table.data(data, &sections).ok());
-    let mut functions: Vec<(u32, u32)> = Vec::new();
+    let mut functions: Vec<Range<u32>> = Vec::new();
     for entry in table.unwrap_or_default().as_chunks::<4>().0.as_chunks::<3>().0 {
         let [begin, end, unwind] = entry.map(u32::from_le_bytes);
         let flags = sections.pe_data_at(data, unwind).and_then(|info| info.first());
         match functions.last_mut() {
-            Some(last) if last.1 == begin && flags.is_some_and(|flags| flags & CHAINED != 0) => {
-                last.1 = end;
+            Some(last) if last.end == begin && flags.is_some_and(|flags| flags & CHAINED != 0) => {
+                last.end = end;
             }
-            _ => functions.push((begin, end)),
+            _ => functions.push(begin..end),
         }
     }
     functions

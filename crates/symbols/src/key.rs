@@ -7,12 +7,12 @@ const DEVICES: [&str; 8] = ["con", "prn", "aux", "nul", "com", "lpt", "conin$", 
 
 /// Both parts come from a trace, and are checked to be safe as one part of a path on any OS.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub(crate) struct Key {
+pub(crate) struct SymbolKey {
     name: String,
     id: String,
 }
 
-impl Key {
+impl SymbolKey {
     /// The key for the file name at the end of `path`, unless it could be taken for more than that.
     pub fn new(path: &str, id: &str) -> Option<Self> {
         let name = stackpipe_model::file_name(path);
@@ -55,7 +55,7 @@ impl Key {
     }
 }
 
-impl fmt::Display for Key {
+impl fmt::Display for SymbolKey {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         write!(f, "{}/{}", self.name, self.id)
     }
@@ -73,12 +73,14 @@ mod tests {
     #[test]
     fn only_a_plain_file_name_makes_a_key() {
         for path in [r"\\host\share\app.pdb", "../../app.pdb", r"C:\out/app.pdb"] {
-            assert_eq!(Key::new(path, "a1").unwrap().to_string(), "app.pdb/A1");
+            assert_eq!(SymbolKey::new(path, "a1").unwrap().to_string(), "app.pdb/A1");
         }
         for path in ["", "..", r"out\..", "C:app.pdb", "a\0.pdb", "NUL.pdb", "com1.pdb", "a.pdb "] {
-            assert_eq!(Key::new(path, "A1"), None, "{path}");
+            assert_eq!(SymbolKey::new(path, "A1"), None, "{path}");
         }
-        assert!(Key::new("com.pdb", "A1").is_some() && Key::new("con2.pdb", "A1").is_some());
-        assert_eq!(Key::new("app.pdb", "../A1"), None);
+        assert!(
+            SymbolKey::new("com.pdb", "A1").is_some() && SymbolKey::new("con2.pdb", "A1").is_some()
+        );
+        assert_eq!(SymbolKey::new("app.pdb", "../A1"), None);
     }
 }

@@ -1,10 +1,10 @@
-//! Symbol paths, as `--symbols` and `_NT_SYMBOL_PATH` spell them.
+//! Symbol paths, as the user and `_NT_SYMBOL_PATH` give them.
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use stackpipe_model::{Error, Result};
+use stackpipe_model::{Error, Note, NoteKind, Result, Setting};
 
 use crate::cache::Cache;
 use crate::url::{Invalid, ServerUrl, resembles_address};
@@ -38,8 +38,23 @@ pub(crate) enum Location {
     Server(ServerUrl),
 }
 
-/// A place to look, and the cache that gets what is found there.
-pub(crate) type Step = (Location, Option<Cache>);
+/// A place to look.
+pub(crate) struct SearchStep {
+    pub location: Location,
+    /// It gets what is found there.
+    pub cache: Option<Cache>,
+}
+
+impl SearchStep {
+    fn uncached(path: PathBuf) -> Self {
+        Self { location: Location::Local(path), cache: None }
+    }
+
+    /// The look into a cache itself, if there is one.
+    fn in_cache(cache: Option<&Cache>) -> Option<Self> {
+        cache.map(|cache| Self::uncached(cache.0.clone()))
+    }
+}
 
 const CACHE_IS_ADDRESS: Invalid = "a cache must be a folder, not a server's address";
 /// The advice that goes with every [`Invalid`].
@@ -49,42 +64,44 @@ const ADDRESS_FORM: &str = "a server is written https://[USER:PASSWORD@]HOST[:PO
 impl Search {
     /// Every place, in order and once each. A mistake in `_NT_SYMBOL_PATH` only adds to `warnings`,
     /// because it would otherwise stop runs that need no symbols.
-    pub(crate) fn steps(&self, warnings: &mut Vec<String>) -> Result<Vec<Step>> {
+    pub(crate) fn steps(&self, warnings: &mut Vec<Note>) -> Result<Vec<SearchStep>> {
         if self.cache.as_ref().is_some_and(|cache| is_address(&cache.to_string_lossy())) {
-            return Err(Error::Refused(format!("--symbol-cache: {CACHE_IS_ADDRESS}")));
+            let cause = format!("cannot be used: {CACHE_IS_ADDRESS}");
+            return Err(Error::Setting { setting: Setting::SymbolCache, cause });
         }
         let mut steps = Vec::new();
+        let bad_path = |cause| Error::Setting { setting: Setting::Symbols, cause };
         for path in &self.paths {
             let text = path.to_string_lossy();
             if Path::new(path).exists() {
-                steps.push((Location::Local(path.into()), None));
+                steps.push(SearchStep::uncached(path.into()));
             } else if text.contains([';', '*', '"']) || is_address(&text) || local(&text).exists() {
-                let refused = |cause| Error::Refused(format!("--symbols: {cause}; {ADDRESS_FORM}"));
+                let refused = |cause| bad_path(format!("cannot be used: {cause}; {ADDRESS_FORM}"));
                 steps.extend(self.parse(&text).map_err(refused)?);
             } else {
-                return Err(Error::Refused(format!(
-                    "--symbols {text}: there is no such file or folder; \
-                     a server starts with https://"
+                return Err(bad_path(format!(
+                    "{text}: there is no such file or folder; a server starts with https://"
                 )));
             }
         }
         match self.parse(&self.inherited) {
             Ok(inherited) => steps.extend(inherited),
             Err(cause) => {
-                warnings.push(format!("_NT_SYMBOL_PATH was not used: {cause}; {ADDRESS_FORM}"));
+                let warning = format!("_NT_SYMBOL_PATH was not used: {cause}; {ADDRESS_FORM}");
+                warnings.push(NoteKind::Symbols.note(warning));
             }
         }
-        let mut seen = Vec::new();
-        steps.retain(|(location, _)| {
-            let is_new = !seen.contains(location);
-            seen.push(location.clone());
-            is_new
-        });
-        Ok(steps)
+        let mut distinct: Vec<SearchStep> = Vec::new();
+        for step in steps {
+            if !distinct.iter().any(|earlier| earlier.location == step.location) {
+                distinct.push(step);
+            }
+        }
+        Ok(distinct)
     }
 
     /// One mistake spoils the whole path: a `;` in a password leaves parts of it in two items.
-    fn parse(&self, text: &str) -> std::result::Result<Vec<Step>, Invalid> {
+    fn parse(&self, text: &str) -> std::result::Result<Vec<SearchStep>, Invalid> {
         let mut steps = Vec::new();
         // What `cache*` set for all later items.
         let mut shared = None;
@@ -95,7 +112,7 @@ impl Search {
                 ("cache", [folder, ..]) if is_address(folder) => return Err(CACHE_IS_ADDRESS),
                 ("cache", [folder, ..]) => {
                     shared = self.cache_in(folder);
-                    steps.extend(shared.clone().map(|cache| (Location::Local(cache.0), None)));
+                    steps.extend(SearchStep::in_cache(shared.as_ref()));
                     continue;
                 }
                 ("srv", chain @ [_, ..]) | ("symsrv", [_, chain @ ..]) => chain,
@@ -111,19 +128,27 @@ impl Search {
         &self,
         chain: &[&str],
         mut cache: Option<Cache>,
-        steps: &mut Vec<Step>,
+        steps: &mut Vec<SearchStep>,
     ) -> std::result::Result<(), Invalid> {
         for (index, &part) in chain.iter().enumerate() {
             if is_address(part) {
                 let cache = cache.clone().or_else(|| self.cache_in(""));
-                steps.extend(cache.clone().map(|cache| (Location::Local(cache.0), None)));
-                steps.push((Location::Server(ServerUrl::parse(part)?), cache));
+                steps.extend(SearchStep::in_cache(cache.as_ref()));
+                steps.push(SearchStep {
+                    location: Location::Server(ServerUrl::parse(part)?),
+                    cache,
+                });
             } else if part.is_empty() || (index == 0 && chain.len() > 1) {
                 let folder = self.cache_in(part);
-                steps.extend(folder.clone().map(|cache| (Location::Local(cache.0), None)));
-                cache = if index == 0 { folder } else { cache };
+                steps.extend(SearchStep::in_cache(folder.as_ref()));
+                if index == 0 {
+                    cache = folder;
+                }
             } else {
-                steps.push((Location::Local(local(part)), cache.clone()));
+                steps.push(SearchStep {
+                    location: Location::Local(local(part)),
+                    cache: cache.clone(),
+                });
             }
         }
         Ok(())
@@ -163,7 +188,7 @@ mod tests {
     fn steps(path: &str) -> String {
         let search =
             Search { inherited: path.into(), cache: Some("default".into()), ..Search::default() };
-        let step = |(location, cache): Step| {
+        let step = |SearchStep { location, cache }| {
             let place = match location {
                 Location::Local(path) => path.display().to_string(),
                 Location::Server(url) => url.to_string(),

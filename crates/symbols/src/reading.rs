@@ -3,10 +3,11 @@
 use std::io;
 
 use stackpipe_data::Data;
+use stackpipe_model::{Note, NoteKind};
 
-use crate::Chain;
+use crate::chain::Chain;
 use crate::image::Image;
-use crate::key::Key;
+use crate::key::SymbolKey;
 use crate::pdb::{self, Damage, Pdb};
 
 /// The right build of a file, and the functions that it has at the offsets.
@@ -29,12 +30,12 @@ pub(crate) enum Reading<T> {
     Unreadable(String),
 }
 
-impl<T: Sought> Reading<T> {
-    pub fn of(content: io::Result<Data>, key: &Key, offsets: &[u32]) -> Self {
+impl<T: SymbolFile> Reading<T> {
+    pub fn of(content: io::Result<Data>, key: &SymbolKey, offsets: &[u32]) -> Self {
         Self::try_of(content, key, offsets).unwrap_or_else(Self::Unreadable)
     }
 
-    fn try_of(content: io::Result<Data>, key: &Key, offsets: &[u32]) -> Result<Self, String> {
+    fn try_of(content: io::Result<Data>, key: &SymbolKey, offsets: &[u32]) -> Result<Self, String> {
         let content = content.and_then(crate::unpack::expanded).map_err(|e| e.to_string())?;
         if content.head(4) == b"BSJB" {
             return Ok(Self::Portable);
@@ -53,7 +54,7 @@ impl<T: Sought> Reading<T> {
         })
     }
 
-    /// What `-v` says of it.
+    /// A few words for the log of the search.
     pub fn outcome(&self) -> String {
         match self {
             Self::Whole(..) => "found".into(),
@@ -65,14 +66,16 @@ impl<T: Sought> Reading<T> {
     }
 
     /// What the user is told if the search ends with no better file than this one, called `title`.
-    pub fn warning(&self, title: &str, key: &Key) -> Option<String> {
+    pub fn warning(&self, title: &str, key: &SymbolKey) -> Option<Note> {
         match self {
-            Self::Whole(found, _) => Some(format!("{title} {}", found.file.shortcoming()?)),
+            Self::Whole(found, _) => {
+                Some(NoteKind::Symbols.note(format!("{title} {}", found.file.shortcoming()?)))
+            }
             Self::Partial(_, damage) => Some(unusable(&format!("all of {title}"), damage.0)),
-            Self::Stale(id) => Some(format!(
+            Self::Stale(id) => Some(NoteKind::Symbols.note(format!(
                 "{title} is stale and was not used: it is build {id}, and the trace needs {}",
                 key.id()
-            )),
+            ))),
             Self::Portable => None,
             Self::Unreadable(cause) => Some(unusable(title, cause)),
         }
@@ -80,12 +83,12 @@ impl<T: Sought> Reading<T> {
 }
 
 /// The warning for a file that cannot be read.
-pub(crate) fn unusable(title: &str, cause: &str) -> String {
-    format!("cannot read {title}: {cause}; replace it to get its names")
+pub(crate) fn unusable(title: &str, cause: &str) -> Note {
+    NoteKind::Symbols.note(format!("cannot read {title}: {cause}; replace it to get its names"))
 }
 
 /// A kind of file that symbol stores hold.
-pub(crate) trait Sought: Sized {
+pub(crate) trait SymbolFile: Sized {
     /// Whether servers are asked for it.
     const DOWNLOADED: bool;
 
@@ -102,7 +105,7 @@ pub(crate) trait Sought: Sized {
     }
 }
 
-impl Sought for Pdb {
+impl SymbolFile for Pdb {
     const DOWNLOADED: bool = true;
 
     fn open(content: &Data) -> Result<Self, String> {
@@ -125,7 +128,7 @@ impl Sought for Pdb {
     }
 }
 
-impl Sought for Image {
+impl SymbolFile for Image {
     const DOWNLOADED: bool = false;
 
     fn open(content: &Data) -> Result<Self, String> {

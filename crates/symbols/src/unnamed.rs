@@ -11,7 +11,10 @@ const MODULES_SHOWN: usize = 3;
 /// and the heaviest such modules. None if the share rounds to nothing.
 pub fn describe_unnamed(profile: &Profile, column: usize) -> Option<String> {
     let tables = &profile.tables;
-    tables.modules.iter().next()?;
+    let has_modules = tables.modules.iter().next().is_some();
+    if !has_modules {
+        return None;
+    }
     // Such a leaf says what the thread was doing, and nothing of where.
     let is_state = |id: FrameId| {
         let frame = &tables.frames[id];

@@ -155,7 +155,7 @@ fn another_build_gives_no_names_and_is_called_stale() {
     ] {
         let (chains, ledger) = name(&fixtures().join(file), &other, &every_instruction(), false);
         assert!(chains.iter().all(Vec::is_empty));
-        assert!(ledger.warnings.first().unwrap().contains(&format!("{file} is stale")));
+        assert!(ledger.warnings.first().unwrap().text.contains(&format!("{file} is stale")));
     }
 }
 
@@ -180,7 +180,7 @@ fn a_damaged_file_costs_only_names_and_no_answer_depends_on_another() {
             }
             std::fs::write(&path, bytes).unwrap();
             let (chains, ledger) = name(&path, &bakery(), &addresses, false);
-            assert!(!ledger.warnings.iter().any(|warning| warning.contains("reader failed")));
+            assert!(!ledger.warnings.iter().any(|warning| warning.text.contains("reader failed")));
             warned += ledger.warnings.len();
             let one = random.usize(..addresses.len());
             assert_eq!(name(&path, &bakery(), &[addresses[one]], false).0[0], chains[one]);

@@ -188,7 +188,13 @@ impl AddressSpace {
     }
 
     /// Gives `frame` the image at `at` and its offset there, if there is one.
-    fn add_image(&mut self, scope: &mut Scope, at: Location, frame: &mut Frame, valid: &mut Window) {
+    fn add_image(
+        &mut self,
+        scope: &mut Scope,
+        at: Location,
+        frame: &mut Frame,
+        valid: &mut Window,
+    ) {
         let Some(index) = self.images.find(at.address, at.time, valid) else { return };
         let image = &self.images.spans()[index];
         let module = match self.modules.get(&index) {

@@ -227,7 +227,8 @@ impl Definitions {
     pub(crate) fn take_processes(&mut self) -> Vec<TaskRecord> {
         let mut records = std::mem::take(&mut self.processes);
         for (ImpliedProcess { pid, name }, time) in self.implied_processes.drain() {
-            records.push(TaskRecord { name, ..TaskRecord::new(time, pid, NO_ID, Presence::Implied) });
+            records
+                .push(TaskRecord { name, ..TaskRecord::new(time, pid, NO_ID, Presence::Implied) });
         }
         records
     }

@@ -63,7 +63,12 @@ impl FrameResolver {
 
     /// The frame for `raw`, whose address follows a call if `is_return`.
     #[inline(always)]
-    pub(crate) fn frame(&mut self, scope: &mut Scope, raw: RawFrame, is_return: bool) -> TimedFrame {
+    pub(crate) fn frame(
+        &mut self,
+        scope: &mut Scope,
+        raw: RawFrame,
+        is_return: bool,
+    ) -> TimedFrame {
         let symbol = if raw.symbol.is_empty() {
             TextId::NONE
         } else {

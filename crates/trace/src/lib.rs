@@ -48,10 +48,10 @@ mod volumes;
 pub use blobs::BlobId;
 pub use collector::{Collector, ThreadIds};
 pub use counts::Problem;
-pub use form::{Form, RawFrame, Width};
 pub use definitions::{
     CodeRecords, Definitions, Identity, IdentityRecord, Interval, Presence, SpanRecord, TaskRecord,
 };
+pub use form::{Form, RawFrame, Width};
 pub use progress::Progress;
 pub use raw::{DiskKind, FaultKind, NO_ID, RawDetail, RawEvent, StackOwner};
 pub use reader::open;

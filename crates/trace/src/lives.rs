@@ -37,7 +37,12 @@ pub(crate) struct Life {
 impl Life {
     fn new(record: &TaskRecord, since: i64) -> Self {
         let time_of = |presence| (record.presence == presence).then_some(record.time);
-        Self { record: *record, since, start: time_of(Presence::Begins), end: time_of(Presence::Ends) }
+        Self {
+            record: *record,
+            since,
+            start: time_of(Presence::Begins),
+            end: time_of(Presence::Ends),
+        }
     }
 
     /// Whether `record`, which comes later and may contradict this life, shows a new one.
@@ -126,7 +131,8 @@ impl Lives {
         let first_explicit = records.iter().find(|record| record.presence != Presence::Implied);
         // Before its first record of its own, an id is taken to mean what that record says.
         let adds_nothing = |record: &TaskRecord| {
-            first_explicit.is_some_and(|first| record.time < first.time && !contradicts(first, record))
+            first_explicit
+                .is_some_and(|first| record.time < first.time && !contradicts(first, record))
         };
         for record in records.iter().filter(|record| !adds_nothing(record)) {
             let Some(last) = self.all[first_life..].last_mut() else {

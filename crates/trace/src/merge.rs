@@ -142,7 +142,8 @@ impl ReadAhead {
         blobs: &Arc<Blobs>,
     ) -> io::Result<Self> {
         let bytes: u64 = blocks.iter().map(|block| block.size).sum();
-        let per_group = (blocks.len() as u64 * GROUP_BYTES / bytes.max(1)).clamp(1, MOST_GROUP_BLOCKS);
+        let per_group =
+            (blocks.len() as u64 * GROUP_BYTES / bytes.max(1)).clamp(1, MOST_GROUP_BLOCKS);
         let groups: Vec<_> = blocks.chunks(per_group as usize).collect();
         let count = rayon::current_num_threads().min(MOST_READERS).min(groups.len());
         let mut readers = Vec::new();

@@ -59,7 +59,12 @@ pub fn open(mut source: impl Source, needs: Needs, progress: &Progress) -> Resul
         event_types,
         volumes: Volumes::new(&definitions.volumes, &blobs),
         missing_tids: MissingTids::new(&mut definitions),
-        stacks: StackResolver::new(frames, platform, joined_stacks.keys_are_unreliable, &mut tables),
+        stacks: StackResolver::new(
+            frames,
+            platform,
+            joined_stacks.keys_are_unreliable,
+            &mut tables,
+        ),
         details: Details::new(definitions),
         blobs,
         tasks,

@@ -19,7 +19,9 @@ use crate::blobs::BlobId;
 use crate::definitions::KeyDefinition;
 use crate::joined::{Half, JoinedStack, StackCursor};
 use crate::raw::{RawEvent, StackOwner};
-use crate::stack_log::{IDLE_TID, LoggedRecord, PackedRecords, Piece, StackLog, StackRecord, ThreadKey, in_order};
+use crate::stack_log::{
+    IDLE_TID, LoggedRecord, PackedRecords, Piece, StackLog, StackRecord, ThreadKey, in_order,
+};
 use crate::tasks::Tasks;
 
 /// If more than one key in this many leads to the wrong side, definitions were cut from the trace.

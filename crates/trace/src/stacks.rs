@@ -83,7 +83,11 @@ impl StackResolver {
     /// The stack of an event that is no sample. It has no address to check a candidate against, so
     /// it takes the first.
     #[inline]
-    pub(crate) fn of_event(&mut self, scope: &mut Scope, candidates: &[JoinedStack]) -> JudgedStack {
+    pub(crate) fn of_event(
+        &mut self,
+        scope: &mut Scope,
+        candidates: &[JoinedStack],
+    ) -> JudgedStack {
         let walk = match candidates.first() {
             None => Err(StackState::Absent),
             Some(joined) if self.needs_confirming(joined) => Err(StackState::UnreliableKey),

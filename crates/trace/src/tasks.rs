@@ -112,7 +112,8 @@ impl Tasks {
             let TaskRecord { id: tid, owner: pid, time, .. } = record;
             let process = self.process(tables, pid, time);
             let name = tables.texts.intern(&blobs.text(record.name));
-            let thread = tables.threads.intern(Thread { tid: Some(tid), process, name, start, end });
+            let thread =
+                tables.threads.intern(Thread { tid: Some(tid), process, name, start, end });
             self.thread_ids.push(thread);
             if self.threads.of(tid).len() == 1 {
                 self.only_lives.insert(tid, thread);

@@ -2,9 +2,10 @@
 
 use memchr::memmem;
 
-use crate::header::{Header, Kind, Role};
+use crate::header::{Header, Role, RowKind};
 use crate::row::{Pieces, has_open_bracket, number, unquoted};
 
+const NTDLL: &[u8] = b"ntdll.dll!";
 const USER_ROOT: &[u8] = b"ntdll.dll!RtlUserThreadStart";
 const KERNEL_ROOTS: [&[u8]; 3] = [b"!KiStartSystemThread", b"!KxStartSystemThread", b"!KiIdleLoop"];
 
@@ -30,15 +31,15 @@ pub(crate) fn cause(row: &[u8], earlier: &[u8], header: &Header) -> Option<&'sta
     if pieces.next().map(unquoted) == Some(b"TimeStamp") {
         return None;
     }
-    if layout.kind == Kind::Stack {
+    if layout.kind == RowKind::Stack {
         return is_frame_cut(&cells, earlier).then_some(CUT_NAME);
     }
-    let has_open_quote = layout.position(Role::CommandLine).is_none()
-        && memchr::memchr_iter(b'"', row).count() % 2 == 1;
+    let has_open_quote =
+        !layout.has(Role::CommandLine) && memchr::memchr_iter(b'"', row).count() % 2 == 1;
     let width = layout.columns.len() + 2;
     let ends_in_symbol = cells.len() == width && layout.roles.last() == Some(&Some(Role::Symbol));
     let is_symbol_cut = || !last.contains(&b'!') || is_seen_whole(last, earlier) == Some(false);
-    let is_cut = cells.len() < width || has_open_quote || ends_in_symbol && is_symbol_cut();
+    let is_cut = cells.len() < width || has_open_quote || (ends_in_symbol && is_symbol_cut());
     is_cut.then_some(CUT_SHORT)
 }
 
@@ -50,7 +51,8 @@ fn is_frame_cut(cells: &[&[u8]], earlier: &[u8]) -> bool {
         let has_all_frames = cells.get(3).and_then(|cell| number(cell)).is_none();
         return !last.is_empty() && (has_all_frames || has_open_bracket(&cells[at..].concat()));
     }
-    let (address, symbol) = (cells[at.saturating_sub(1)], cells[at]);
+    let address = cells[at.saturating_sub(1)];
+    let symbol = cells[at];
     let function = symbol.rsplit(|&byte| byte == b'!').next().unwrap_or_default();
     if function.starts_with(b"0") && number(address).is_some() {
         return number(function) != number(address);
@@ -67,7 +69,7 @@ fn is_seen_whole(text: &[u8], earlier: &[u8]) -> Option<bool> {
 }
 
 fn is_root(symbol: &[u8]) -> bool {
-    let in_ntdll = symbol.get(..10).is_some_and(|it| it.eq_ignore_ascii_case(&USER_ROOT[..10]));
+    let in_ntdll = symbol.get(..NTDLL.len()).is_some_and(|it| it.eq_ignore_ascii_case(NTDLL));
     let is_part_of_root = symbol.len() < USER_ROOT.len() && USER_ROOT.starts_with(symbol);
-    in_ntdll && !is_part_of_root || KERNEL_ROOTS.iter().any(|root| symbol.ends_with(root))
+    (in_ntdll && !is_part_of_root) || KERNEL_ROOTS.iter().any(|root| symbol.ends_with(root))
 }

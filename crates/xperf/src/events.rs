@@ -1,366 +1,338 @@
-//! Turns the rows of a block into events.
-
-use std::borrow::Cow;
+//! Turns rows into events and definitions.
+//!
+//! Each function gives none for a row that is cut short or not valid.
 
 use hashbrown::HashSet;
-use stackpipe_model::{Class, Context, HeapAction, MemoryFlags, limits, thread_state};
+use stackpipe_model::{Class, Context, HeapAction, limits, thread_state};
+use stackpipe_text::escape_invalid;
 use stackpipe_trace::{
-    BlobId, Collector, DiskKind, FaultKind, Form, NO_ID, RawDetail, RawEvent, StackOwner,
+    BlobId, Collector, Definitions, DiskKind, NO_ID, Presence, RawDetail, RawEvent, SpanRecord,
+    StackOwner, ThreadIds,
 };
 
-use crate::cut::CUT_SHORT;
-use crate::file::Dump;
-use crate::header::{Kind, Role};
-use crate::row::{self, Pieces, Row, number, unquoted};
-use crate::stacks::OpenStack;
+use crate::definitions::{self, ImageRow};
+use crate::header::{Role, RowKind};
+use crate::names::NameReader;
+use crate::row::{self, DumpRow, ProcessField, number, unquoted};
+use crate::words;
 
-/// How many of the last events' threads are remembered; a stack mostly follows within a few rows.
-const RECENT_OWNERS: usize = 16;
-
-/// The state of reading one block.
-pub(crate) struct BlockReader<'a> {
-    pub(crate) dump: &'a Dump,
-    pub(crate) out: &'a mut Collector,
-    /// The offset and time of the current row.
-    pub(crate) offset: u64,
-    pub(crate) time: i64,
-    pub(crate) stack: OpenStack,
-    pub(crate) recent_owners: [(i64, u32); RECENT_OWNERS],
-    events: usize,
-    /// The time, thread and values of `Pmc` rows that wait for their switch.
-    pub(crate) counters: Vec<(i64, u32, Vec<u64>)>,
-    known_tasks: HashSet<(u32, u32)>,
-    pub(crate) known_files: HashSet<BlobId>,
-    scratch: [Vec<u8>; 2],
+/// The values of a `Pmc` row, which waits for its switch.
+struct WaitingCounters {
+    time: i64,
+    tid: u32,
+    totals: Vec<u64>,
 }
 
-/// What a row means: the class and detail of its event.
-pub(crate) type Meaning = Option<(Class, RawDetail)>;
-pub(crate) const OTHER: Meaning = Some((Class::Other, RawDetail::Other));
+/// The address of a sample or routine, and its name as a stack of one frame.
+struct NamedAddress {
+    address: u64,
+    name: BlobId,
+}
 
-impl<'a> BlockReader<'a> {
-    pub(crate) fn new(dump: &'a Dump, out: &'a mut Collector) -> Self {
-        let (stack, counters, known_tasks, known_files, scratch) = Default::default();
-        let recent_owners = [(i64::MIN, NO_ID); _];
+/// The reader of one block's events.
+pub(crate) struct EventReader<'a> {
+    pub(crate) out: &'a mut Collector,
+    pub(crate) names: NameReader,
+    /// The time of the current row.
+    time: i64,
+    waiting_counters: Vec<WaitingCounters>,
+    implied_threads: HashSet<ThreadIds>,
+    defined_files: HashSet<BlobId>,
+    /// Those of the current event, if names are wanted.
+    type_key: Vec<u8>,
+    payload: Vec<u8>,
+}
+
+impl<'a> EventReader<'a> {
+    pub(crate) fn new(names: NameReader, out: &'a mut Collector) -> Self {
         Self {
-            dump,
             out,
-            offset: 0,
+            names,
             time: 0,
-            stack,
-            recent_owners,
-            events: 0,
-            counters,
-            known_tasks,
-            known_files,
-            scratch,
+            waiting_counters: Vec::new(),
+            implied_threads: HashSet::new(),
+            defined_files: HashSet::new(),
+            type_key: Vec::new(),
+            payload: Vec::new(),
         }
     }
 
-    /// Fails with the cause if the line looks like data but cannot be read.
-    pub(crate) fn line<'l>(
-        &mut self,
-        line: &'l [u8],
-        fields: &mut Vec<&'l [u8]>,
-    ) -> Result<(), &'static str> {
-        let mut pieces = Pieces::new(line, b',');
-        let (Some(name), time) = (pieces.next().map(unquoted), pieces.next().map(unquoted)) else {
-            return Ok(());
-        };
-        let layout = self.dump.header.layout(name, || pieces.count());
-        let Some(microseconds) = time.and_then(number) else {
-            return match time {
-                _ if name == b"BeginHeader"
-                    && self.out.is_first_pass()
-                    && self.offset > self.dump.header_end =>
-                {
-                    Err("a second dump begins, whose times and columns \
-                         are its own; give each as an input")
-                }
-                Some(time) if time.eq_ignore_ascii_case(b"TimeStamp") => Ok(()),
-                _ if layout.is_some() => Err("its time stamp is no whole number"),
-                _ => Ok(()),
-            };
-        };
-        let layout = layout.unwrap_or(self.dump.header.unknown());
-        if layout.kind == Kind::Note {
-            return Ok(());
-        }
-        let time =
-            (microseconds as i64).checked_mul(1000).filter(|time| time.abs() <= limits::TIME_NS);
-        self.time = time.ok_or("its time stamp is out of range")?;
-        if !self.dump.bounds.times.contains(&self.time) {
-            return Err("its time stamp lies outside the Trace Length of the header");
-        }
-        self.out.record(self.time);
-        if layout.kind == Kind::Stack {
-            return self.stack_row(pieces).ok_or(match self.stack.depth > limits::STACK_DEPTH {
-                true => limits::TOO_DEEP,
-                false => "the stack frame is cut short, or a number in it is not valid",
-            });
-        }
-        self.close_stack();
-        if line.len() > limits::EVENT_ROW_BYTES {
-            return Err("the row of an event is longer than 1 MiB");
-        }
-        let row = Row::split(name, layout, pieces, fields);
-        self.check_bounds(&row)?;
-        self.event(&row).ok_or(CUT_SHORT)
-    }
-
-    fn check_bounds(&self, row: &Row) -> Result<(), &'static str> {
-        let bounds = &self.dump.bounds;
-        let cpus = u64::from(bounds.cpus)..u64::from(limits::CPUS);
-        if row.number(Role::Cpu).is_some_and(|cpu| cpus.contains(&cpu)) {
-            return Err("it names a CPU that the header does not have");
-        }
-        // I/O can begin before the trace does, and so outlast it.
-        if row.layout.kind == Kind::Interrupt
-            && row.number(Role::Elapsed).is_some_and(|micros| micros > bounds.duration_ns() / 1000)
-        {
-            return Err("it lasts longer than the Trace Length of the header");
-        }
-        Ok(())
-    }
-
-    fn event(&mut self, row: &Row) -> Option<()> {
-        let ids = self.task(row, Role::Process, Role::Tid);
-        let cpu = row
-            .number_or(Role::Cpu, RawEvent::NO_CPU.into())
-            .and_then(|cpu| u16::try_from(cpu).ok())
-            .filter(|&cpu| cpu < limits::CPUS || cpu == RawEvent::NO_CPU);
+    /// Hands on the event of `row`, and returns its thread.
+    pub(crate) fn add_row(&mut self, row: &DumpRow, time: i64) -> Option<u32> {
+        self.time = time;
+        let mut ids = self.thread(row, Role::Process, Role::Tid);
+        let mut cpu = cpu(row);
         // Only a row with a meaning must have sound ids; any other is kept for its fields.
-        let ([pid, tid], cpu) = match row.layout.kind {
-            Kind::Other => (ids.unwrap_or([NO_ID; 2]), cpu.unwrap_or(RawEvent::NO_CPU)),
-            _ => (ids?, cpu?),
-        };
-        let mut event = RawEvent::new(self.time, cpu, tid, pid, RawDetail::Other);
-        if row.layout.kind == Kind::Interrupt || matches!(row.name, b"FileNameRundown" | b"Pmc") {
+        if row.layout.kind == RowKind::Other {
+            ids.get_or_insert(ThreadIds { tid: NO_ID, pid: NO_ID });
+            cpu.get_or_insert(RawEvent::NO_CPU);
+        }
+        let ThreadIds { tid, pid } = ids?;
+        let mut event = RawEvent::new(time, cpu?, tid, pid, RawDetail::Other);
+        if row.layout.kind == RowKind::Interrupt || matches!(row.name, b"FileNameRundown" | b"Pmc")
+        {
             event.owner = StackOwner::Never;
         }
-        let class;
-        (class, event.detail) = self.meaning(row, &event)?;
-        if cpu != RawEvent::NO_CPU {
-            self.out.cpu(cpu);
+        event.detail = self.detail(row, &event)?;
+        if event.cpu != RawEvent::NO_CPU {
+            self.out.cpu(event.cpu);
         }
-        self.events += 1;
-        self.recent_owners[self.events % RECENT_OWNERS] = (self.time, tid);
-        if self.out.announce(class, self.time) {
-            let [mut key, mut payload] = std::mem::take(&mut self.scratch);
-            if self.out.wants_names() {
-                self.name_and_fields(row, &mut key, &mut payload);
-            }
-            self.out.push(event, &key, &payload);
-            self.scratch = [key, payload];
-        }
-        Some(())
-    }
-
-    fn name_and_fields(&self, row: &Row, key: &mut Vec<u8>, payload: &mut Vec<u8>) {
-        key.clear();
-        key.extend_from_slice(&(row.fields.len().min(u16::MAX.into()) as u16).to_le_bytes());
-        key.extend_from_slice(row.name);
-        payload.clear();
-        for field in row.fields {
-            let text = stackpipe_formats::text::spelled(unquoted(field));
-            payload.extend_from_slice(&(text.len() as u32).to_le_bytes());
-            payload.extend_from_slice(text.as_bytes());
-        }
-    }
-
-    /// The pid and tid in two columns, either of which may be missing. Rows show tasks that have no
-    /// row of their own, so these are noted.
-    fn task(&mut self, row: &Row, process: Role, thread: Role) -> Option<[u32; 2]> {
-        let tid = row.number_or(thread, NO_ID.into())? as u32;
-        let (name, pid) = row
-            .layout
-            .position(process)
-            .map_or(Some((&[][..], NO_ID)), |_| row::process(row.raw(process)?))?;
-        if pid != NO_ID && self.out.is_first_pass() && self.known_tasks.insert((pid, tid)) {
-            let (time, name) = (self.time, self.blob(name));
-            let definitions = self.out.definitions()?;
-            definitions.imply_process(time, pid, name);
-            if tid != NO_ID {
-                definitions.imply_thread(time, tid, pid);
-            }
-        }
-        Some([pid, tid])
-    }
-
-    fn meaning(&mut self, row: &Row, event: &RawEvent) -> Meaning {
-        let duration =
-            || Some(row.number(Role::Elapsed)?.saturating_mul(1000).min(limits::TIME_NS as u64));
-        let bytes = || row.number_or(Role::Size, 0)?.try_into().ok();
-        Some(match row.layout.kind {
-            Kind::Sample => {
-                let (ip, leaf) = self.leaf(row)?;
-                let count = row.number_or(Role::Count, 1)?.try_into().ok()?;
-                let class = if event.tid == 0 { Class::IdleSample } else { Class::Sample };
-                (class, RawDetail::Sample { ip, leaf, count, context: Context::Thread })
-            }
-            Kind::Switch => (Class::Switch, self.switch(row, event)?),
-            Kind::Ready => {
-                let from_dpc = !matches!(
-                    row.text(Role::InDpc).unwrap_or_default(),
-                    b"" | b"0" | b"false" | b"False" | b"FALSE"
-                );
-                (
-                    Class::Ready,
-                    RawDetail::Ready {
-                        readied: self.task(row, Role::OtherProcess, Role::OtherTid)?[1],
-                        from_dpc,
-                    },
-                )
-            }
-            Kind::Interrupt => {
-                let (routine, leaf) = self.leaf(row)?;
-                let context = if row.name == b"Interrupt" { Context::Isr } else { Context::Dpc };
-                (
-                    Class::Interrupt,
-                    RawDetail::Interrupt { routine, leaf, context, duration_ns: duration()? },
-                )
-            }
-            Kind::Virtual => {
-                let base = row.number(Role::Address)?;
-                let (size, flags) = (
-                    row.number(Role::EndAddress)?.checked_sub(base)?,
-                    memory_flags(row.text(Role::Flags)?),
-                );
-                (Class::Virtual, RawDetail::Virtual { owner: event.pid, flags, base, size })
-            }
-            Kind::Heap => (Class::Heap, self.heap(row, event)?),
-            Kind::Fault => {
-                return fault_kind(row.text(Role::Type)?)
-                    .map(|kind| (Class::Fault, RawDetail::Fault { kind }))
-                    .or(OTHER);
-            }
-            Kind::HardFault => {
-                self.define(|definitions| definitions.has_hard_faults = true);
-                (
-                    Class::Fault,
-                    RawDetail::HardFault {
-                        file: self.file(row),
-                        bytes: bytes()?,
-                        duration_ns: duration()?,
-                    },
-                )
-            }
-            Kind::DiskStart => (Class::Disk, RawDetail::DiskStart { irp: row.number(Role::Irp)? }),
-            Kind::Disk => {
-                let kind = match row.name {
-                    b"DiskRead" => DiskKind::Read,
-                    b"DiskWrite" => DiskKind::Write,
-                    _ => DiskKind::Flush,
-                };
-                let (irp, file) = (row.number_or(Role::Irp, 0)?, self.file(row));
-                (
-                    Class::Disk,
-                    RawDetail::Disk { kind, irp, file, bytes: bytes()?, duration_ns: duration()? },
-                )
-            }
-            Kind::Image => return self.image(row, event.pid),
-            _ => return self.definition(row, event).and(OTHER),
-        })
-    }
-
-    fn switch(&mut self, row: &Row, event: &RawEvent) -> Option<RawDetail> {
-        let [_, outgoing] = self.task(row, Role::OtherProcess, Role::OtherTid)?;
-        let code = |names: &[&str], role| {
-            let word = row.text(role).unwrap_or_default();
-            let known = names
-                .iter()
-                .position(|name| name.as_bytes().eq_ignore_ascii_case(word))
-                .map(|at| at as u64);
-            known.or_else(|| number(word)).map_or(thread_state::UNKNOWN, |code| code as u8)
+        let class = class_of(&event);
+        let is_wanted = match event.detail {
+            RawDetail::Sample { count, .. } => self.out.announce_samples(class, time, count),
+            _ => self.out.announce(class, time),
         };
-        let (state, reason) =
-            (code(thread_state::STATES, Role::State), code(thread_state::REASONS, Role::Reason));
-        self.counters.retain(|counters| counters.0 == event.time);
-        let ours = self.counters.iter().position(|counters| counters.1 == event.tid);
-        if let Some(at) = ours.or(self.counters.len().checked_sub(1)) {
-            for (index, total) in (0..=u16::MAX).zip(self.counters.remove(at).2) {
-                self.implied(Class::Counter, event, RawDetail::Counter { index, total });
+        if is_wanted {
+            if self.out.wants_names() {
+                self.set_type_and_payload(row);
             }
+            self.out.push(event, &self.type_key, &self.payload);
+        }
+        Some(tid)
+    }
+
+    /// A type's key is its number of fields in two bytes, and then its name.
+    fn set_type_and_payload(&mut self, row: &DumpRow) {
+        let field_count = u16::try_from(row.fields.len()).unwrap_or(u16::MAX);
+        self.type_key.clear();
+        self.type_key.extend_from_slice(&field_count.to_le_bytes());
+        self.type_key.extend_from_slice(row.name);
+        self.payload.clear();
+        for field in row.fields {
+            let text = escape_invalid(unquoted(field));
+            self.payload.extend_from_slice(&(text.len() as u32).to_le_bytes());
+            self.payload.extend_from_slice(text.as_bytes());
+        }
+    }
+
+    /// The ids in two columns, either of which may be missing. Rows show tasks that have no row of
+    /// their own, so these are noted.
+    fn thread(&mut self, row: &DumpRow, process: Role, thread: Role) -> Option<ThreadIds> {
+        let tid = row.number_or(thread, NO_ID.into())? as u32;
+        if !row.layout.has(process) {
+            return Some(ThreadIds { tid, pid: NO_ID });
+        }
+        let ProcessField { name, pid } = row::process(row.raw(process)?)?;
+        let ids = ThreadIds { tid, pid };
+        if pid != NO_ID && self.out.is_first_pass() && self.implied_threads.insert(ids) {
+            let name = self.names.blob(name, self.out);
+            let definitions = self.out.definitions()?;
+            definitions.imply_process(self.time, pid, name);
+            if tid != NO_ID {
+                definitions.imply_thread(self.time, tid, pid);
+            }
+        }
+        Some(ids)
+    }
+
+    fn detail(&mut self, row: &DumpRow, event: &RawEvent) -> Option<RawDetail> {
+        match row.layout.kind {
+            RowKind::Sample => self.sample(row),
+            RowKind::Switch => self.switch(row, event),
+            RowKind::Ready => self.ready(row),
+            RowKind::Interrupt => self.interrupt(row),
+            RowKind::Virtual => virtual_memory(row, event.pid),
+            RowKind::Heap => self.heap(row, event),
+            RowKind::Fault => {
+                let kind = words::fault_kind(row.text(Role::Type)?);
+                Some(kind.map_or(RawDetail::Other, |kind| RawDetail::Fault { kind }))
+            }
+            RowKind::HardFault => self.hard_fault(row),
+            RowKind::DiskStart => Some(RawDetail::DiskStart { irp: row.number(Role::Irp)? }),
+            RowKind::Disk => self.disk(row),
+            RowKind::Image => self.image(row, event.pid),
+            RowKind::Counters => self.counters(row, event.tid),
+            RowKind::Process => {
+                let process = definitions::process(row, event, &mut self.names, self.out)?;
+                self.define(|definitions| definitions.processes.push(process));
+                Some(RawDetail::Other)
+            }
+            RowKind::Thread | RowKind::ThreadName => {
+                let thread = definitions::thread(row, event, &mut self.names, self.out);
+                self.define(|definitions| definitions.threads.push(thread));
+                Some(RawDetail::Other)
+            }
+            RowKind::Interval => {
+                let interval = definitions::interval(row, self.time)?;
+                self.define(|definitions| definitions.intervals.push(interval));
+                Some(RawDetail::Other)
+            }
+            RowKind::Other | RowKind::Remark | RowKind::Stack => Some(RawDetail::Other),
+        }
+    }
+
+    fn sample(&mut self, row: &DumpRow) -> Option<RawDetail> {
+        let NamedAddress { address, name } = self.named_address(row)?;
+        let count = row.number_or(Role::Count, 1)?.try_into().ok()?;
+        Some(RawDetail::Sample { ip: address, leaf: name, count, context: Context::Thread })
+    }
+
+    fn interrupt(&mut self, row: &DumpRow) -> Option<RawDetail> {
+        let NamedAddress { address, name } = self.named_address(row)?;
+        let context = if row.name == b"Interrupt" { Context::Isr } else { Context::Dpc };
+        let duration_ns = duration_ns(row)?;
+        Some(RawDetail::Interrupt { routine: address, leaf: name, context, duration_ns })
+    }
+
+    fn named_address(&mut self, row: &DumpRow) -> Option<NamedAddress> {
+        let address_field = row.raw(Role::Address);
+        let symbol = if row.layout.has(Role::Symbol) { row.raw(Role::Symbol)? } else { &[] };
+        let mut named = NamedAddress { address: 0, name: BlobId::NONE };
+        if self.out.wants(Class::Sample | Class::IdleSample | Class::Interrupt) {
+            named.name = self.names.one_frame(address_field, symbol, self.out)?;
+        }
+        if let Some(field) = address_field {
+            named.address = self.names.address(field)?;
+        }
+        Some(named)
+    }
+
+    fn ready(&mut self, row: &DumpRow) -> Option<RawDetail> {
+        let readied = self.thread(row, Role::OtherProcess, Role::OtherTid)?.tid;
+        let from_dpc = row.text(Role::InDpc).is_some_and(words::is_true);
+        Some(RawDetail::Ready { readied, from_dpc })
+    }
+
+    fn counters(&mut self, row: &DumpRow, tid: u32) -> Option<RawDetail> {
+        // The first column is the thread, and each other a counter.
+        let totals =
+            row.fields.get(1..)?.iter().map(|total| number(total)).collect::<Option<_>>()?;
+        self.waiting_counters.retain(|counters| counters.time == self.time);
+        self.waiting_counters.push(WaitingCounters { time: self.time, tid, totals });
+        if self.out.definitions().is_some_and(|definitions| definitions.counter_names.is_empty()) {
+            let columns = row.layout.columns.iter().skip(1);
+            let names = columns.map(|name| self.names.blob(name.as_bytes(), self.out)).collect();
+            self.define(|definitions| definitions.counter_names.push((i64::MIN, names)));
+        }
+        Some(RawDetail::Other)
+    }
+
+    fn switch(&mut self, row: &DumpRow, event: &RawEvent) -> Option<RawDetail> {
+        let outgoing = self.thread(row, Role::OtherProcess, Role::OtherTid)?.tid;
+        let code = |names, role| words::state_code(names, row.text(role).unwrap_or_default());
+        let state = code(thread_state::STATES, Role::State);
+        let reason = code(thread_state::REASONS, Role::Reason);
+        for (index, total) in (0..=u16::MAX).zip(self.take_counters(event.tid)) {
+            self.imply(Class::Counter, event, RawDetail::Counter { index, total });
         }
         Some(RawDetail::Switch { outgoing, state, reason })
     }
 
-    fn heap(&mut self, row: &Row, event: &RawEvent) -> Option<RawDetail> {
+    /// The totals of the `Pmc` row at this time that names `tid`, or else of the last one.
+    fn take_counters(&mut self, tid: u32) -> Vec<u64> {
+        let waiting = &mut self.waiting_counters;
+        waiting.retain(|counters| counters.time == self.time);
+        match waiting.iter().position(|counters| counters.tid == tid) {
+            Some(own) => waiting.remove(own).totals,
+            None => waiting.pop().map(|last| last.totals).unwrap_or_default(),
+        }
+    }
+
+    fn heap(&mut self, row: &DumpRow, event: &RawEvent) -> Option<RawDetail> {
         let heap = row.number(Role::Heap)?;
-        let (action, address, size) = match row.name {
-            b"HeapDestroy" => (HeapAction::Destroy, 0, 0),
-            b"HeapFree" => (HeapAction::Free, row.number(Role::Address)?, 0),
-            _ => (HeapAction::Alloc, row.number(Role::Address)?, row.number(Role::Size)?),
+        let operation = |action, address, size| RawDetail::Heap { action, heap, address, size };
+        let detail = match row.name {
+            b"HeapDestroy" => operation(HeapAction::Destroy, 0, 0),
+            b"HeapFree" => operation(HeapAction::Free, row.number(Role::Address)?, 0),
+            _ => operation(HeapAction::Alloc, row.number(Role::Address)?, row.number(Role::Size)?),
         };
-        if let Some(address) = row.number(Role::OldAddress) {
-            self.implied(
-                Class::Heap,
-                event,
-                RawDetail::Heap { action: HeapAction::Free, heap, address, size: 0 },
-            );
+        if let Some(reallocated) = row.number(Role::OldAddress) {
+            self.imply(Class::Heap, event, operation(HeapAction::Free, reallocated, 0));
         }
-        Some(RawDetail::Heap { action, heap, address, size })
+        Some(detail)
     }
 
-    fn implied(&mut self, class: Class, beside: &RawEvent, detail: RawDetail) {
-        self.out
-            .implied(class, RawEvent::new(beside.time, beside.cpu, beside.tid, beside.pid, detail));
+    fn hard_fault(&mut self, row: &DumpRow) -> Option<RawDetail> {
+        self.define(|definitions| definitions.has_hard_faults = true);
+        let file = self.file_key(row);
+        Some(RawDetail::HardFault { file, bytes: io_bytes(row)?, duration_ns: duration_ns(row)? })
     }
 
-    /// The address of a sample or routine, and its name as a stack of one frame.
-    fn leaf(&mut self, row: &Row) -> Option<(u64, BlobId)> {
-        let address = row.raw(Role::Address);
-        let symbol =
-            row.layout.position(Role::Symbol).map_or(Some(&[][..]), |_| row.raw(Role::Symbol))?;
-        let wanted = self.out.wants(Class::Sample | Class::IdleSample | Class::Interrupt);
-        let leaf = if wanted { self.one_frame(address, symbol)? } else { BlobId::NONE };
-        Some((address.map_or(Some(0), |address| self.address(address))?, leaf))
+    fn disk(&mut self, row: &DumpRow) -> Option<RawDetail> {
+        Some(RawDetail::Disk {
+            kind: match row.name {
+                b"DiskRead" => DiskKind::Read,
+                b"DiskWrite" => DiskKind::Write,
+                _ => DiskKind::Flush,
+            },
+            irp: row.number_or(Role::Irp, 0)?,
+            file: self.file_key(row),
+            bytes: io_bytes(row)?,
+            duration_ns: duration_ns(row)?,
+        })
     }
 
-    pub(crate) fn one_frame(&mut self, address: Option<&[u8]>, symbol: &[u8]) -> Option<BlobId> {
-        let mut frame = std::mem::take(&mut self.scratch[1]);
-        frame.clear();
-        self.add_frame(address, symbol, &mut frame)?;
-        let id = self.out.blob(Form::NamedFrames, &frame);
-        self.scratch[1] = frame;
-        Some(id)
-    }
-
-    pub(crate) fn blob(&self, name: &[u8]) -> BlobId {
-        self.out.blob(Form::Utf8, self.text(name).as_bytes())
-    }
-
-    /// A name as text. One that is no UTF-8 is reported.
-    #[inline]
-    pub(crate) fn text<'t>(&self, name: &'t [u8]) -> Cow<'t, str> {
-        let text = stackpipe_formats::text::spelled(name);
-        if matches!(text, Cow::Owned(_)) {
-            self.dump.note_undecodable(self.offset);
+    /// Rows name their file, so the name's id serves as the file's key.
+    fn file_key(&mut self, row: &DumpRow) -> u64 {
+        let name = self.names.blob(row.text(Role::File).unwrap_or_default(), self.out);
+        let key = name.into();
+        if self.defined_files.insert(name) {
+            let presence = Presence::Remains;
+            let file = SpanRecord { start: key, time: 0, presence, size: 1, name, tag: 0 };
+            self.define(|definitions| definitions.files.push(file));
         }
-        text
+        key
+    }
+
+    fn image(&mut self, row: &DumpRow, pid: u32) -> Option<RawDetail> {
+        let image = ImageRow::read(row, &mut self.names, self.out)?;
+        if self.out.wants_code() {
+            let record = image.record(self.time)?;
+            let owner = Definitions::code_owner(image.base, pid);
+            self.define(|definitions| definitions.code(owner).images.push(record));
+        }
+        Some(match image.presence {
+            Presence::Begins => RawDetail::ImageLoad { path: image.path, size: image.size },
+            _ => RawDetail::Other,
+        })
+    }
+
+    /// Hands on a second event of the row of `beside`.
+    fn imply(&mut self, class: Class, beside: &RawEvent, detail: RawDetail) {
+        let event = RawEvent::new(beside.time, beside.cpu, beside.tid, beside.pid, detail);
+        self.out.implied(class, event);
+    }
+
+    /// Calls `add` if definitions are still to be collected.
+    fn define(&mut self, add: impl FnOnce(&mut Definitions)) {
+        if let Some(definitions) = self.out.definitions() {
+            add(definitions);
+        }
     }
 }
 
-/// The words for memory flags.
-pub(crate) const MEMORY_FLAGS: [(&str, MemoryFlags); 5] = [
-    ("RESERVE", MemoryFlags::RESERVE),
-    ("COMMIT", MemoryFlags::COMMIT),
-    ("DECOMMIT", MemoryFlags::DECOMMIT),
-    ("RELEASE", MemoryFlags::RELEASE),
-    ("RESET", MemoryFlags::RESET),
-];
-
-fn memory_flags(words: &[u8]) -> MemoryFlags {
-    let flag =
-        |word: &[u8]| MEMORY_FLAGS.iter().find(|flag| flag.0.as_bytes().eq_ignore_ascii_case(word));
-    let flags = words.split(|byte| !byte.is_ascii_alphabetic()).filter_map(flag);
-    MemoryFlags(flags.fold(0, |all, flag| all | flag.1.0))
+fn class_of(event: &RawEvent) -> Class {
+    match event.detail {
+        RawDetail::Sample { .. } if event.tid == 0 => Class::IdleSample,
+        RawDetail::Sample { .. } => Class::Sample,
+        RawDetail::Switch { .. } => Class::Switch,
+        RawDetail::Ready { .. } => Class::Ready,
+        RawDetail::Interrupt { .. } => Class::Interrupt,
+        RawDetail::Virtual { .. } => Class::Virtual,
+        RawDetail::Heap { .. } => Class::Heap,
+        RawDetail::Fault { .. } | RawDetail::HardFault { .. } => Class::Fault,
+        RawDetail::DiskStart { .. } | RawDetail::Disk { .. } => Class::Disk,
+        RawDetail::ImageLoad { .. } => Class::ImageLoad,
+        _ => Class::Other,
+    }
 }
 
-fn fault_kind(name: &[u8]) -> Option<FaultKind> {
-    let letters: Vec<_> =
-        name.iter().filter(|byte| byte.is_ascii_alphabetic()).map(u8::to_ascii_lowercase).collect();
-    FaultKind::ALL
-        .into_iter()
-        .find(|kind| letters.starts_with(kind.variant().to_lowercase().as_bytes()))
+fn cpu(row: &DumpRow) -> Option<u16> {
+    let cpu = u16::try_from(row.number_or(Role::Cpu, RawEvent::NO_CPU.into())?).ok()?;
+    (cpu < limits::CPUS || cpu == RawEvent::NO_CPU).then_some(cpu)
+}
+
+fn duration_ns(row: &DumpRow) -> Option<u64> {
+    Some(row.number(Role::Elapsed)?.saturating_mul(1000).min(limits::TIME_NS as u64))
+}
+
+fn io_bytes(row: &DumpRow) -> Option<u32> {
+    row.number_or(Role::Size, 0)?.try_into().ok()
+}
+
+fn virtual_memory(row: &DumpRow, owner: u32) -> Option<RawDetail> {
+    let base = row.number(Role::Address)?;
+    let size = row.number(Role::EndAddress)?.checked_sub(base)?;
+    let flags = words::memory_flags(row.text(Role::Flags)?);
+    Some(RawDetail::Virtual { owner, flags, base, size })
 }

@@ -4,10 +4,10 @@ use hashbrown::HashMap;
 
 /// The rows that have a meaning of their own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Kind {
+pub(crate) enum RowKind {
     Other,
     /// Says something about the file, and is no event.
-    Note,
+    Remark,
     Stack,
     Sample,
     Interval,
@@ -30,46 +30,46 @@ pub(crate) enum Kind {
 /// Each known row's names, and its columns after `TimeStamp` in current versions. They serve a file
 /// that has no header, and are what we write. `P` stands for the process column.
 #[rustfmt::skip]
-const KNOWN: &[(Kind, &str, &str)] = &[
-    (Kind::Note, "FirstReliableEventTimeStamp FirstReliableCSwitchEventTimeStamp", ""),
-    (Kind::Process, "P-Start P-DCStart P-DCEnd",
+const KNOWN: &[(RowKind, &str, &str)] = &[
+    (RowKind::Remark, "FirstReliableEventTimeStamp FirstReliableCSwitchEventTimeStamp", ""),
+    (RowKind::Process, "P-Start P-DCStart P-DCEnd",
         "P,ParentPID,SessionID,UniqueKey,DirectoryTableBase,Flags,UserSid,Command Line,Package Full Name,\
          Package Relative Application Id"),
-    (Kind::Process, "P-End",
+    (RowKind::Process, "P-End",
         "P,ParentPID,SessionID,UniqueKey,Status,DirectoryTableBase,Flags,UserSid,Command Line,Package Full Name,\
          Package Relative Application Id"),
-    (Kind::Thread, "T-Start T-End T-DCStart T-DCEnd",
+    (RowKind::Thread, "T-Start T-End T-DCStart T-DCEnd",
         "P,ThreadID,StackBase,StackLimit,UsrStkBase,UsrStkLmt,TebBase,SubProcessTag,BasePri,PagePri,IoPri,Flags,\
          Image!Function,ThreadName"),
-    (Kind::ThreadName, "ThreadName", "P,ThreadID,ThreadName"),
-    (Kind::Image, "I-Start I-End I-DCStart I-DCEnd", "P,BaseAddr,EndAddr,Checksum,TimeDateStamp,DefaultBase,FileName"),
-    (Kind::Sample, "SampledProfile",
+    (RowKind::ThreadName, "ThreadName", "P,ThreadID,ThreadName"),
+    (RowKind::Image, "I-Start I-End I-DCStart I-DCEnd", "P,BaseAddr,EndAddr,Checksum,TimeDateStamp,DefaultBase,FileName"),
+    (RowKind::Sample, "SampledProfile",
         "P,ThreadID,PrgrmCtr,CPU,ThreadStartImage!Function,Image!Function,Count,SampledProfile type"),
-    (Kind::Sample, "SampledProfileNmi",
+    (RowKind::Sample, "SampledProfileNmi",
         "P,ThreadID,PrgrmCtr,CPU,ThreadStartImage!Function,Image!Function,Interrupts Masked"),
-    (Kind::Interval, "ProfileFreq-SetInterval ProfileFreq-DCStart ProfileFreq-DCEnd",
+    (RowKind::Interval, "ProfileFreq-SetInterval ProfileFreq-DCStart ProfileFreq-DCEnd",
         "P,ThreadID,Source,New Interval,Old Interval"),
-    (Kind::Stack, "Stack", "ThreadID,No.,Address,Image!Function"),
-    (Kind::Switch, "CSwitch",
+    (RowKind::Stack, "Stack", "ThreadID,No.,Address,Image!Function"),
+    (RowKind::Switch, "CSwitch",
         "New Process Name ( PID),New TID,NPri,NQnt,TmSinceLast,WaitTime,Old Process Name ( PID),Old TID,OPri,OQnt,\
          OldState,Wait Reason,Swapable,InSwitchTime,CPU,IdealProc,OldRemQnt,NewPriDecr,PrevCState"),
-    (Kind::Counters, "Pmc", "ThreadID"),
-    (Kind::Ready, "ReadyThread", "P,ThreadID,Rdy Process Name ( PID),Rdy TID,AdjustReason,AdjustIncrement,CPU,InDPC"),
-    (Kind::Virtual, "VirtualAlloc VirtualFree", "P,BaseAddr,EndAddr,Flags"),
-    (Kind::Heap, "HeapAlloc", "P,ThreadID,HeapHandle,Address,Size,Source"),
-    (Kind::Heap, "HeapFree", "P,ThreadID,HeapHandle,Address,Source"),
-    (Kind::Heap, "HeapRealloc", "P,ThreadID,HeapHandle,NewAddress,OldAddress,NewSize,OldSize,Source"),
-    (Kind::Heap, "HeapDestroy", "P,ThreadID,HeapHandle"),
-    (Kind::Fault, "PageFault", "P,ThreadID,VirtualAddr,PrgrmCtr,Type"),
-    (Kind::HardFault, "HardFault",
+    (RowKind::Counters, "Pmc", "ThreadID"),
+    (RowKind::Ready, "ReadyThread", "P,ThreadID,Rdy Process Name ( PID),Rdy TID,AdjustReason,AdjustIncrement,CPU,InDPC"),
+    (RowKind::Virtual, "VirtualAlloc VirtualFree", "P,BaseAddr,EndAddr,Flags"),
+    (RowKind::Heap, "HeapAlloc", "P,ThreadID,HeapHandle,Address,Size,Source"),
+    (RowKind::Heap, "HeapFree", "P,ThreadID,HeapHandle,Address,Source"),
+    (RowKind::Heap, "HeapRealloc", "P,ThreadID,HeapHandle,NewAddress,OldAddress,NewSize,OldSize,Source"),
+    (RowKind::Heap, "HeapDestroy", "P,ThreadID,HeapHandle"),
+    (RowKind::Fault, "PageFault", "P,ThreadID,VirtualAddr,PrgrmCtr,Type"),
+    (RowKind::HardFault, "HardFault",
         "P,ThreadID,VirtualAddr,ByteOffset,IOSize,ElapsedTime,FileObject,FileName,Hardfaulted Address Information"),
-    (Kind::DiskStart, "DiskReadInit DiskWriteInit DiskFlushInit", "P,ThreadID,IrpPtr"),
-    (Kind::Disk, "DiskRead DiskWrite",
+    (RowKind::DiskStart, "DiskReadInit DiskWriteInit DiskFlushInit", "P,ThreadID,IrpPtr"),
+    (RowKind::Disk, "DiskRead DiskWrite",
         "P,ThreadID,CPU,IrpPtr,ByteOffset,IOSize,ElapsedTime,DiskNum,IrpFlags,DiskSvcTime,I/O Pri,VolSnap,FileObject,\
          FileName"),
-    (Kind::Disk, "DiskFlush", "P,ThreadID,CPU,IrpPtr,ElapsedTime,DiskNum,IrpFlags"),
-    (Kind::Interrupt, "DPC DPCTmr", "ElapsedTime,CPU,ServiceAddr,Image!Function"),
-    (Kind::Interrupt, "Interrupt", "ElapsedTime,CPU,Vector,MessageIndex,Status,ServiceAddr,Image!Function"),
+    (RowKind::Disk, "DiskFlush", "P,ThreadID,CPU,IrpPtr,ElapsedTime,DiskNum,IrpFlags"),
+    (RowKind::Interrupt, "DPC DPCTmr", "ElapsedTime,CPU,ServiceAddr,Image!Function"),
+    (RowKind::Interrupt, "Interrupt", "ElapsedTime,CPU,Vector,MessageIndex,Status,ServiceAddr,Image!Function"),
 ];
 
 pub(crate) const PROCESS: &str = "Process Name ( PID)";
@@ -149,23 +149,31 @@ impl Role {
 
 /// The columns of one type of row, after its name and time.
 #[derive(Clone, Debug)]
-pub(crate) struct Layout {
-    pub(crate) kind: Kind,
+pub(crate) struct RowLayout {
+    pub(crate) kind: RowKind,
     pub(crate) columns: Vec<String>,
     pub(crate) roles: Vec<Option<Role>>,
     positions: [Option<usize>; Role::COUNT],
 }
 
-impl Layout {
-    pub(crate) fn new(kind: Kind, columns: Vec<String>) -> Self {
+impl RowLayout {
+    pub(crate) fn new(kind: RowKind, columns: Vec<String>) -> Self {
         let roles: Vec<_> = columns.iter().map(|column| Role::of(column)).collect();
-        let mut positions = [None; _];
-        for (at, role) in roles.iter().enumerate().rev() {
-            role.inspect(|&role| positions[role as usize] = Some(at));
+        let mut positions = [None; Role::COUNT];
+        for (at, role) in roles.iter().enumerate() {
+            if let Some(role) = *role {
+                positions[role as usize].get_or_insert(at);
+            }
         }
         Self { kind, columns, roles, positions }
     }
 
+    #[inline]
+    pub(crate) fn has(&self, role: Role) -> bool {
+        self.position(role).is_some()
+    }
+
+    /// The first column that has `role`.
     #[inline]
     pub(crate) fn position(&self, role: Role) -> Option<usize> {
         self.positions[role as usize]
@@ -173,12 +181,12 @@ impl Layout {
 }
 
 /// The name and layout of each known row.
-pub(crate) fn known() -> impl Iterator<Item = (&'static str, Layout)> {
+pub(crate) fn known() -> impl Iterator<Item = (&'static str, RowLayout)> {
     KNOWN.iter().flat_map(|&(kind, names, columns)| {
         let columns = columns
             .split_terminator(',')
             .map(|column| if column == "P" { PROCESS } else { column }.into());
-        let layout = Layout::new(kind, columns.collect());
+        let layout = RowLayout::new(kind, columns.collect());
         names.split(' ').map(move |name| (name, layout.clone()))
     })
 }
@@ -187,32 +195,45 @@ pub(crate) fn known() -> impl Iterator<Item = (&'static str, Layout)> {
 #[derive(Debug)]
 pub(crate) struct Header {
     /// A name can repeat with other columns.
-    declared: HashMap<Vec<u8>, Vec<Layout>>,
-    assumed: HashMap<&'static [u8], Layout>,
-    unknown: Layout,
+    declared: HashMap<Vec<u8>, Vec<RowLayout>>,
+    assumed: HashMap<&'static [u8], RowLayout>,
+    unknown: RowLayout,
+}
+
+/// The header of a file that declares nothing.
+impl Default for Header {
+    fn default() -> Self {
+        let assumed = known().map(|(name, layout)| (name.as_bytes(), layout)).collect();
+        Self {
+            declared: HashMap::new(),
+            assumed,
+            unknown: RowLayout::new(RowKind::Other, Vec::new()),
+        }
+    }
 }
 
 impl Header {
-    pub(crate) fn new() -> Self {
-        let assumed = known().map(|(name, layout)| (name.as_bytes(), layout)).collect();
-        Self { declared: HashMap::new(), assumed, unknown: Layout::new(Kind::Other, Vec::new()) }
-    }
-
     pub(crate) fn declare(&mut self, name: &[u8], mut columns: Vec<String>) {
         let assumed = self.assumed.get(name);
         // Tools that cut a header short leave the rows whole.
-        if let Some(assumed) =
-            assumed.filter(|it| it.kind == Kind::Process && it.columns.starts_with(&columns))
+        if let Some(assumed) = assumed
+            && assumed.kind == RowKind::Process
+            && assumed.columns.starts_with(&columns)
         {
             columns.clone_from(&assumed.columns);
         }
-        let layout = Layout::new(assumed.map_or(Kind::Other, |assumed| assumed.kind), columns);
+        let layout =
+            RowLayout::new(assumed.map_or(RowKind::Other, |assumed| assumed.kind), columns);
         self.declared.entry_ref(name).or_default().push(layout);
     }
 
     /// The layout for a row; `columns` counts its fields, should its name have several layouts.
     #[inline]
-    pub(crate) fn layout(&self, name: &[u8], columns: impl FnOnce() -> usize) -> Option<&Layout> {
+    pub(crate) fn layout(
+        &self,
+        name: &[u8],
+        columns: impl FnOnce() -> usize,
+    ) -> Option<&RowLayout> {
         match self.declared.get(name).map(Vec::as_slice) {
             Some([only]) => Some(only),
             Some(layouts) => {
@@ -230,7 +251,7 @@ impl Header {
     }
 
     /// The layout of a row that nothing describes.
-    pub(crate) fn unknown(&self) -> &Layout {
+    pub(crate) fn unknown(&self) -> &RowLayout {
         &self.unknown
     }
 }

@@ -54,14 +54,14 @@ impl Restorer {
             let is_number = is_number(cell);
             let is_inside = || field.len() < LONGEST_FIELD && is_unfinished(field);
             let is_bare_text = has_spaces && !is_number && !field.is_empty();
-            if at == 0 {
-            } else if cell.starts_with(b" ") {
+            let kept_its_space = cell.starts_with(b" ");
+            // The name and the time stamp of a row hold no comma.
+            let continues_field =
+                !kept_its_space && at > 2 && !cell.is_empty() && (is_bare_text || is_inside());
+            if continues_field {
                 self.row.push(b',');
-                field_start = self.row.len();
-            } else if at > 2 && !cell.is_empty() && (is_bare_text || is_inside()) {
-                self.row.push(b',');
-            } else {
-                self.row.extend_from_slice(b", ");
+            } else if at > 0 {
+                self.row.extend_from_slice(if kept_its_space { b"," } else { b", " });
                 field_start = self.row.len();
             }
             self.row.extend(cell.iter().filter(|&&byte| !is_number || byte != b','));

@@ -3,7 +3,7 @@
 //! This is not RFC 4180: quotes have no escape, and names and command lines hold bare commas. A
 //! real separator has a space after it, and what a column holds tells where its field ends.
 
-use crate::header::{Layout, Role};
+use crate::header::{Role, RowLayout};
 
 /// Brackets are counted again at each separator, so the search for their end must stop somewhere.
 const LONGEST_NAME: usize = 64 << 10;
@@ -12,8 +12,11 @@ const LONGEST_NAME: usize = 64 << 10;
 pub(crate) fn lines(text: &[u8]) -> impl Iterator<Item = (usize, &[u8])> {
     let mut start = 0;
     let ends = memchr::memchr2_iter(b'\n', b'\r', text).chain([text.len()]);
-    ends.map(move |end| (start, &text[std::mem::replace(&mut start, end + 1)..end]))
-        .filter(|line| !line.1.is_empty())
+    ends.filter_map(move |end| {
+        let line_start = start;
+        start = end + 1;
+        (line_start < end).then(|| (line_start, &text[line_start..end]))
+    })
 }
 
 /// Cuts a line at its separators.
@@ -37,13 +40,26 @@ impl<'a> Pieces<'a> {
         self.rest.unwrap_or_default()
     }
 
+    /// The next piece, which stays in place.
+    #[inline]
+    pub(crate) fn peek(mut self) -> Option<&'a [u8]> {
+        self.next()
+    }
+
     /// The next field, which is a symbol and the last of its row's columns.
     #[inline]
     pub(crate) fn last_symbol(mut self) -> &'a [u8] {
         self.field(Some(Role::Symbol), &[], true).unwrap_or_default()
     }
 
-    /// The next field, which has `role` and is followed by columns with the `later` roles.
+    /// The next field, which has `role` and is followed by columns with the `later` roles. In a row
+    /// that `is_spaced`, a comma with no space after it is bare, and lies inside a field.
+    ///
+    /// ```text
+    /// a.exe!at<int,0>, 1      the comma is bare
+    /// a.exe!at<int, 0>, 1     a count must follow the symbol, and `0>` is none
+    /// "one, two", 1           the quote is open
+    /// ```
     #[inline]
     fn field(
         &mut self,
@@ -53,8 +69,9 @@ impl<'a> Pieces<'a> {
     ) -> Option<&'a [u8]> {
         let all = self.rest?;
         let mut end = self.next()?.len();
-        while let Some(next) = self.clone().next() {
-            let (so_far, word) = (all[..end].trim_ascii(), next.trim_ascii());
+        while let Some(next) = self.peek() {
+            let so_far = all[..end].trim_ascii();
+            let word = next.trim_ascii();
             let is_bare = is_spaced && !next.starts_with(b" ") && !next.is_empty();
             let goes_on = match role {
                 Some(Role::CommandLine) => {
@@ -109,17 +126,17 @@ pub(crate) fn begins_symbol(word: &[u8]) -> bool {
 }
 
 /// The fields of one row.
-pub(crate) struct Row<'a, 'b> {
+pub(crate) struct DumpRow<'a, 'b> {
     pub(crate) name: &'a [u8],
-    pub(crate) layout: &'b Layout,
+    pub(crate) layout: &'b RowLayout,
     /// Those after the name and time. There can be more or fewer than columns.
     pub(crate) fields: &'b [&'a [u8]],
 }
 
-impl<'a, 'b> Row<'a, 'b> {
+impl<'a, 'b> DumpRow<'a, 'b> {
     pub(crate) fn split(
         name: &'a [u8],
-        layout: &'b Layout,
+        layout: &'b RowLayout,
         mut pieces: Pieces<'a>,
         fields: &'b mut Vec<&'a [u8]>,
     ) -> Self {
@@ -127,11 +144,8 @@ impl<'a, 'b> Row<'a, 'b> {
         fields.clear();
         loop {
             let role = layout.roles.get(fields.len()).copied().flatten();
-            match pieces.field(
-                role,
-                layout.roles.get(fields.len() + 1..).unwrap_or_default(),
-                is_spaced,
-            ) {
+            let later = layout.roles.get(fields.len() + 1..).unwrap_or_default();
+            match pieces.field(role, later, is_spaced) {
                 Some(field) => fields.push(field),
                 None => return Self { name, layout, fields },
             }
@@ -157,7 +171,7 @@ impl<'a, 'b> Row<'a, 'b> {
     /// A number whose column may be missing, but must be readable if it is there.
     #[inline]
     pub(crate) fn number_or(&self, role: Role, default: u64) -> Option<u64> {
-        self.layout.position(role).map_or(Some(default), |_| self.number(role))
+        if self.layout.has(role) { self.number(role) } else { Some(default) }
     }
 }
 
@@ -184,12 +198,6 @@ fn trim_quotes(text: &[u8]) -> &[u8] {
 /// A decimal or `0x` hexadecimal number. A negative one wraps, as `-1` does in the trace.
 #[inline]
 pub(crate) fn number(field: &[u8]) -> Option<u64> {
-    let digits = |text: &[u8], radix: u32| {
-        let digit = |number: u64, &byte| {
-            number.checked_mul(radix.into())?.checked_add(char::from(byte).to_digit(radix)?.into())
-        };
-        text.iter().try_fold(0, digit).filter(|_| !text.is_empty())
-    };
     match unquoted(field) {
         [b'0', b'x' | b'X', hex @ ..] => digits(hex, 16),
         [b'-', decimal @ ..] => digits(decimal, 10).map(u64::wrapping_neg),
@@ -197,11 +205,31 @@ pub(crate) fn number(field: &[u8]) -> Option<u64> {
     }
 }
 
-/// The name and id in `name.exe ( 288)`.
 #[inline]
-pub(crate) fn process(field: &[u8]) -> Option<(&[u8], u32)> {
+fn digits(text: &[u8], radix: u32) -> Option<u64> {
+    if text.is_empty() {
+        return None;
+    }
+    let mut number = 0u64;
+    for &byte in text {
+        let digit = char::from(byte).to_digit(radix)?;
+        number = number.checked_mul(radix.into())?.checked_add(digit.into())?;
+    }
+    Some(number)
+}
+
+/// A field such as `name.exe ( 288)`.
+pub(crate) struct ProcessField<'a> {
+    /// Empty if unknown.
+    pub(crate) name: &'a [u8],
+    pub(crate) pid: u32,
+}
+
+#[inline]
+pub(crate) fn process(field: &[u8]) -> Option<ProcessField<'_>> {
     let field = unquoted(field).strip_suffix(b")")?;
     let open = field.iter().rposition(|&byte| byte == b'(')?;
     let name = unquoted(&field[..open]);
-    Some((if name == b"Unknown" { &[] } else { name }, number(&field[open + 1..])? as u32))
+    let pid = number(&field[open + 1..])? as u32;
+    Some(ProcessField { name: if name == b"Unknown" { &[] } else { name }, pid })
 }

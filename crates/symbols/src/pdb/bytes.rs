@@ -1,12 +1,18 @@
 //! Checked reading of the little-endian fields and CodeView records of a PDB.
 
 use std::ops::Range;
+use std::sync::OnceLock;
 
 /// What is wrong with a PDB.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Damage(pub &'static str);
 
 pub(crate) type Result<T> = std::result::Result<T, Damage>;
+
+/// What `read` gave when it was first called, damage included.
+pub(super) fn once<T>(cell: &OnceLock<Result<T>>, read: impl FnOnce() -> Result<T>) -> Result<&T> {
+    cell.get_or_init(read).as_ref().map_err(|&damage| damage)
+}
 
 /// A section's number in the high half and an offset in the low half, so that they sort as one.
 pub(super) type Address = u64;

@@ -44,10 +44,17 @@ pub(super) enum Body<'a> {
     Separated(Address),
 }
 
+/// The lines of one run of code, in a block for each source file.
+#[derive(Clone)]
+struct LineTable<'a> {
+    extent: Range<Address>,
+    blocks: Bytes<'a>,
+}
+
 #[derive(Default)]
 pub(super) struct Compiland<'a> {
     functions: Vec<Function<'a>>,
-    line_tables: Vec<(Range<Address>, Bytes<'a>)>,
+    line_tables: Vec<LineTable<'a>>,
     files: Bytes<'a>,
     /// Where each inlined function begins, by its id.
     pub inlinees: HashMap<u32, Line>,
@@ -63,8 +70,8 @@ impl<'a> Compiland<'a> {
         }
         compiland.functions.sort_by_key(|function| function.extent.start);
         compiland.functions.dedup_by_key(|function| function.extent.start);
-        compiland.line_tables.sort_by_key(|(extent, _)| extent.start);
-        compiland.line_tables.dedup_by_key(|(extent, _)| extent.start);
+        compiland.line_tables.sort_by_key(|table| table.extent.start);
+        compiland.line_tables.dedup_by_key(|table| table.extent.start);
         Ok(compiland)
     }
 
@@ -101,13 +108,16 @@ impl<'a> Compiland<'a> {
     fn read_lines(&mut self, mut tables: Bytes<'a>) -> Result<()> {
         while !tables.is_empty() {
             let before = tables.0.len();
-            let (kind, size) = (tables.u32()?, tables.u32()?);
+            let kind = tables.u32()?;
+            let size = tables.u32()?;
             let mut table = tables.take(size)?;
             tables.align(before);
             match kind {
                 LINES => {
-                    let (start, _flags, size) = (table.address()?, table.u16()?, table.u32()?);
-                    self.line_tables.push((extent(start, size), table));
+                    let start = table.address()?;
+                    let _flags = table.u16()?;
+                    let size = table.u32()?;
+                    self.line_tables.push(LineTable { extent: extent(start, size), blocks: table });
                 }
                 0 => return Err(ZEROED),
                 FILES => self.files = table,
@@ -121,7 +131,9 @@ impl<'a> Compiland<'a> {
     fn read_inlinees(&mut self, mut table: Bytes) -> Result<()> {
         let lists_more_files = table.u32()? == 1;
         while !table.is_empty() {
-            let (id, file, number) = (table.u32()?, table.u32()?, table.u32()?);
+            let id = table.u32()?;
+            let file = table.u32()?;
+            let number = table.u32()?;
             if id == 0 && number == 0 {
                 return Err(ZEROED);
             }
@@ -141,15 +153,18 @@ impl<'a> Compiland<'a> {
 
     /// The line of the outermost function at `at`.
     pub fn line(&self, at: Address) -> Result<Option<Line>> {
-        let table = last_from(&self.line_tables, at, |(extent, _)| extent.start);
-        let Some((extent, mut blocks)) = table.filter(|(extent, _)| extent.contains(&at)).cloned()
+        let table = last_from(&self.line_tables, at, |table| table.extent.start);
+        let Some(LineTable { extent, mut blocks }) =
+            table.filter(|table| table.extent.contains(&at)).cloned()
         else {
             return Ok(None);
         };
         let offset = (at - extent.start) as u32;
         let mut best: Option<(u32, Line)> = None;
         while !blocks.is_empty() {
-            let (file, count, size) = (blocks.u32()?, blocks.u32()?, blocks.u32()?);
+            let file = blocks.u32()?;
+            let count = blocks.u32()?;
+            let size = blocks.u32()?;
             if size == 0 {
                 return Err(ZEROED);
             }
@@ -186,9 +201,12 @@ impl<'a> Compiland<'a> {
 
 fn separated(record: Bytes) -> Result<Function> {
     let mut fields = record.at(8)?;
-    let (length, _flags) = (fields.u32()?, fields.u32()?);
-    let (offset, parent_offset) = (fields.u32()?, fields.u32()?);
-    let (section, parent_section) = (fields.u16()?, fields.u16()?);
+    let length = fields.u32()?;
+    let _flags = fields.u32()?;
+    let offset = fields.u32()?;
+    let parent_offset = fields.u32()?;
+    let section = fields.u16()?;
+    let parent_section = fields.u16()?;
     Ok(Function {
         extent: extent(address(section, offset), length),
         body: Body::Separated(address(parent_section, parent_offset)),

@@ -17,7 +17,8 @@ pub(super) fn build_id(msf: &Msf) -> Result<String> {
         return Err(ZEROED);
     }
     let mut fields = Bytes(&header).at(8)?;
-    let (file_age, guid) = (fields.u32()?, fields.array()?);
+    let file_age = fields.u32()?;
+    let guid = fields.array()?;
     // Source indexing raises the age of the file, but not this one, which the image has too.
     let link_age = Bytes(&msf.part(layout::STREAM, 8..12)?).u32()?;
     Ok(Guid(guid).build_id(if link_age == 0 { file_age } else { link_age }))
@@ -36,7 +37,8 @@ impl Info {
         let mut rest = Bytes(&stream).at(28)?;
         let size = rest.u32()?;
         let names = rest.take(size)?;
-        let (count, _capacity) = (rest.u32()?, rest.u32()?);
+        let count = rest.u32()?;
+        let _capacity = rest.u32()?;
         for _bit_set in ["present", "deleted"] {
             let words = rest.u32()?;
             rest.take(words.saturating_mul(4))?;

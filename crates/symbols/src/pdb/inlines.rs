@@ -9,6 +9,16 @@ const S_INLINESITE: u16 = 0x114d;
 const S_INLINESITE_END: u16 = 0x114e;
 const S_INLINESITE2: u16 = 0x115d;
 
+/// The operations of an inlined call's program.
+const SET_OFFSET: u8 = 1;
+const CHANGE_BASE: u8 = 2;
+const CHANGE_OFFSET: u8 = 3;
+const CHANGE_LENGTH: u8 = 4;
+const CHANGE_FILE: u8 = 5;
+const CHANGE_LINE: u8 = 6;
+const CHANGE_OFFSET_AND_LINE: u8 = 11;
+const CHANGE_LENGTH_AND_OFFSET: u8 = 12;
+
 /// One inlined function at an address.
 #[derive(Clone, Copy)]
 pub(super) struct Inlined {
@@ -30,7 +40,9 @@ pub(super) fn chains(
             (S_INLINESITE, record) => (record.at(8)?.u32()?, record.at(12)?),
             (S_INLINESITE2, record) => (record.at(8)?.u32()?, record.at(16)?),
             (kind, _) => {
-                depth = depth.saturating_sub((kind == S_INLINESITE_END).into());
+                if kind == S_INLINESITE_END {
+                    depth = depth.saturating_sub(1);
+                }
                 continue;
             }
         };
@@ -61,20 +73,24 @@ fn for_each_range(
     let mut open: Option<(u32, Line)> = None;
     while let Ok(operation @ 1..) = program.u8() {
         let operand = number(&mut program)?;
-        let (mut advance, mut length) = (None, None);
+        let mut advance = None;
+        let mut length = None;
         match operation {
-            1 => offset = operand,
+            SET_OFFSET => offset = operand,
             // What follows is in a separated part of the function.
-            2 if operand != 0 => break,
-            3 => advance = Some(operand),
-            4 => length = Some(operand),
-            5 => line.file = operand,
-            6 => line.number = add_signed(line.number, operand),
-            11 => {
+            CHANGE_BASE if operand != 0 => break,
+            CHANGE_OFFSET => advance = Some(operand),
+            CHANGE_LENGTH => length = Some(operand),
+            CHANGE_FILE => line.file = operand,
+            CHANGE_LINE => line.number = add_signed(line.number, operand),
+            CHANGE_OFFSET_AND_LINE => {
                 line.number = add_signed(line.number, operand >> 4);
                 advance = Some(operand & 0xf);
             }
-            12 => (length, advance) = (Some(operand), Some(number(&mut program)?)),
+            CHANGE_LENGTH_AND_OFFSET => {
+                length = Some(operand);
+                advance = Some(number(&mut program)?);
+            }
             // Columns and kinds of range.
             _ => {}
         }
@@ -88,7 +104,9 @@ fn for_each_range(
             let end = offset.saturating_add(length);
             visit(offset..end, open.take().map_or(line, |(_, line)| line));
             // A length that comes with an advance does not itself move the offset.
-            offset = if advance.is_some() { offset } else { end };
+            if advance.is_none() {
+                offset = end;
+            }
         }
     }
     Ok(())

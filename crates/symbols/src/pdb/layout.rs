@@ -1,4 +1,4 @@
-//! The debug information stream: where the sections lie, and which object file made each piece.
+//! The debug information stream: where the sections lie, and which object file contributed each part.
 
 use std::ops::Range;
 
@@ -14,19 +14,25 @@ const OMAP_TO_SOURCE: u32 = 3;
 const SECTION_HEADERS: u32 = 5;
 const ORIGINAL_SECTION_HEADERS: u32 = 10;
 
-pub(super) struct Layout {
+pub(super) struct DebugInfo {
     pub is_x86: bool,
     /// There are no section headers, as in a PDB that NGEN wrote.
     pub is_ngen: bool,
     pub publics_stream: u16,
     pub records_stream: u16,
     pub compilands: Vec<CompilandStream>,
-    /// The pieces that hold code, in order.
-    pieces: Vec<Piece>,
+    /// The contributions that hold code, in order.
+    contributions: Vec<Contribution>,
     /// The offsets in the image of each section, the first of which has number 1.
     sections: Vec<Range<u64>>,
-    /// If a tool moved code after linking: where each block is now, and where it was.
-    moves: Vec<(u32, u32)>,
+    /// Empty unless a tool moved code after linking.
+    moves: Vec<MovedBlock>,
+}
+
+/// Where a block of code is now, and where the linker put it; 0 if the block is new.
+struct MovedBlock {
+    now: u32,
+    before: u32,
 }
 
 /// Where the symbols and lines of one object file are.
@@ -39,12 +45,12 @@ pub(super) struct CompilandStream {
 
 /// What one object file contributed to a section: often a single function.
 #[derive(Clone)]
-pub(super) struct Piece {
+pub(super) struct Contribution {
     pub extent: Range<Address>,
     pub compiland: Option<u16>,
 }
 
-impl Layout {
+impl DebugInfo {
     pub fn read(msf: &Msf) -> Result<Self> {
         let stream = msf.stream(STREAM)?;
         let mut rest = Bytes(&stream);
@@ -53,20 +59,24 @@ impl Layout {
             return Err(ZEROED);
         }
         let mut part = |size_at| rest.take(header.at(size_at)?.u32()?);
-        let (compilands, pieces, section_map) = (part(24)?, part(28)?, part(32)?);
-        let (_files, _type_servers, _edits, optional) =
-            (part(36)?, part(40)?, part(52)?, part(48)?);
-        let optional = |index: u32| match optional
-            .at(index * 2)
-            .and_then(|mut at| at.u16())
-            .unwrap_or(NO_STREAM)
-        {
-            0 => Err(ZEROED),
-            stream => msf.stream(stream),
+        let compilands = part(24)?;
+        let contributions = part(28)?;
+        let section_map = part(32)?;
+        let _files = part(36)?;
+        let _type_servers = part(40)?;
+        let _edits = part(52)?;
+        let optional = part(48)?;
+        let optional = |index: u32| {
+            let stream = optional.at(index * 2).and_then(|mut entry| entry.u16());
+            match stream.unwrap_or(NO_STREAM) {
+                0 => Err(ZEROED),
+                stream => msf.stream(stream),
+            }
         };
-        let moves: Vec<_> = Bytes(&optional(OMAP_TO_SOURCE)?).pairs().collect();
+        let moved = |(now, before)| MovedBlock { now, before };
+        let moves: Vec<_> = Bytes(&optional(OMAP_TO_SOURCE)?).pairs().map(moved).collect();
         // They are sorted, so only the first can be at 0.
-        if moves.iter().skip(1).any(|&(now, _)| now == 0) {
+        if moves.iter().skip(1).any(|block| block.now == 0) {
             return Err(ZEROED);
         }
         // A tool that moves code either saves the linker's headers or leaves them in place.
@@ -81,7 +91,7 @@ impl Layout {
             publics_stream: header.at(16)?.u16()?,
             records_stream: header.at(20)?.u16()?,
             compilands: read_compilands(compilands)?,
-            pieces: read_pieces(pieces)?,
+            contributions: read_contributions(contributions)?,
             sections: if is_ngen { lay_out(section_map)? } else { read_sections(&headers)? },
             moves,
         })
@@ -91,7 +101,7 @@ impl Layout {
     pub fn locate(&self, offset: u32) -> Option<Address> {
         let mut offset = u64::from(offset);
         if !self.moves.is_empty() {
-            let &(now, before) = last_from(&self.moves, offset, |&(now, _)| now.into())?;
+            let &MovedBlock { now, before } = last_from(&self.moves, offset, |it| it.now.into())?;
             if before == 0 {
                 return None;
             }
@@ -102,12 +112,15 @@ impl Layout {
         Some(address(number, (offset - section.start) as u32))
     }
 
-    /// The piece of code that holds `at`. Where the PDB lists none, it is the whole section.
-    pub fn piece(&self, at: Address) -> Option<Piece> {
-        let listed = last_from(&self.pieces, at, |piece| piece.extent.start);
-        let whole = || Piece { extent: extent(at >> 32 << 32, u32::MAX), compiland: None };
-        let listed = listed.filter(|piece| piece.extent.contains(&at)).cloned();
-        listed.or_else(|| (self.is_ngen || self.pieces.is_empty()).then(whole))
+    /// The contribution that holds `at`. Where the PDB lists none, it is the whole section.
+    pub fn contribution(&self, at: Address) -> Option<Contribution> {
+        let listed = last_from(&self.contributions, at, |it| it.extent.start);
+        if let Some(listed) = listed.filter(|it| it.extent.contains(&at)) {
+            return Some(listed.clone());
+        }
+        let whole_section =
+            Contribution { extent: extent(at >> 32 << 32, u32::MAX), compiland: None };
+        (self.is_ngen || self.contributions.is_empty()).then_some(whole_section)
     }
 }
 
@@ -126,19 +139,20 @@ fn read_compilands(mut list: Bytes) -> Result<Vec<CompilandStream>> {
             old_line_bytes: fields.u32()?,
             line_bytes: fields.u32()?,
         });
-        let (_object, _library) = (list.string()?, list.string()?);
+        let _object = list.string()?;
+        let _library = list.string()?;
         list.align(before);
     }
     Ok(compilands)
 }
 
-fn read_pieces(mut list: Bytes) -> Result<Vec<Piece>> {
+fn read_contributions(mut list: Bytes) -> Result<Vec<Contribution>> {
     const CODE_OR_EXECUTABLE: u32 = 0x2000_0020;
     const VERSION_1: u32 = 0xeffe_0000 + 19_970_605;
     const VERSION_2: u32 = 0xeffe_0000 + 20_140_516;
-    let mut pieces = Vec::new();
+    let mut contributions = Vec::new();
     let entry_size = match list.u32() {
-        Err(_) => return Ok(pieces),
+        Err(_) => return Ok(contributions),
         Ok(VERSION_1) => 28,
         Ok(VERSION_2) => 32,
         Ok(0) => return Err(ZEROED),
@@ -149,14 +163,19 @@ fn read_pieces(mut list: Bytes) -> Result<Vec<Piece>> {
         if entry.is_zeroed() {
             return Err(ZEROED);
         }
-        let (section, _padding, offset) = (entry.u16()?, entry.u16()?, entry.u32()?);
-        let (size, flags, compiland) = (entry.u32()?, entry.u32()?, Some(entry.u16()?));
+        let section = entry.u16()?;
+        let _padding = entry.u16()?;
+        let offset = entry.u32()?;
+        let size = entry.u32()?;
+        let flags = entry.u32()?;
+        let compiland = Some(entry.u16()?);
         if size != 0 && flags & CODE_OR_EXECUTABLE != 0 {
-            pieces.push(Piece { extent: extent(address(section, offset), size), compiland });
+            contributions
+                .push(Contribution { extent: extent(address(section, offset), size), compiland });
         }
     }
-    pieces.sort_by_key(|piece| piece.extent.start);
-    Ok(pieces)
+    contributions.sort_by_key(|it| it.extent.start);
+    Ok(contributions)
 }
 
 fn read_sections(headers: &[u8]) -> Result<Vec<Range<u64>>> {
@@ -165,7 +184,8 @@ fn read_sections(headers: &[u8]) -> Result<Vec<Range<u64>>> {
             return Err(ZEROED);
         }
         let mut fields = Bytes(header).at(8)?;
-        let (size, start) = (fields.u32()?, fields.u32()?);
+        let size = fields.u32()?;
+        let start = fields.u32()?;
         Ok(extent(start.into(), size))
     };
     headers.chunks(40).map(section).collect()
@@ -186,18 +206,16 @@ fn lay_out(section_map: Bytes) -> Result<Vec<Range<u64>>> {
 mod tests {
     use super::*;
 
-    fn layout(sections: Vec<Range<u64>>, moves: Vec<(u32, u32)>) -> Layout {
-        let (is_x86, is_ngen, publics_stream, records_stream, compilands, pieces) =
-            Default::default();
-        Layout {
-            is_x86,
-            is_ngen,
-            publics_stream,
-            records_stream,
-            compilands,
-            pieces,
+    fn layout(sections: Vec<Range<u64>>, moves: Vec<(u32, u32)>) -> DebugInfo {
+        DebugInfo {
+            is_x86: false,
+            is_ngen: false,
+            publics_stream: 0,
+            records_stream: 0,
+            compilands: Vec::new(),
+            contributions: Vec::new(),
             sections,
-            moves,
+            moves: moves.into_iter().map(|(now, before)| MovedBlock { now, before }).collect(),
         }
     }
 

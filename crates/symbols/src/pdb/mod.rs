@@ -18,16 +18,17 @@ use std::sync::OnceLock;
 use rayon::prelude::*;
 use stackpipe_data::Data;
 
-use self::bytes::{Address, Bytes, ZEROED};
+use self::bytes::{Address, Bytes, ZEROED, once};
 pub(crate) use self::bytes::{Damage, Result};
 use self::compiland::{Body, Compiland, Function, Line};
 use self::info::Info;
 use self::inlines::Inlined;
-use self::layout::Layout;
+use self::layout::{Contribution, DebugInfo};
 use self::msf::Msf;
 use self::publics::Publics;
 use self::types::Types;
-use crate::{Chain, Name, demangle};
+use crate::chain::{Chain, SourceFunction};
+use crate::demangle;
 
 pub(crate) struct Pdb {
     msf: Msf,
@@ -48,28 +49,34 @@ impl Pdb {
 
     /// The functions at each of `offsets` in the image.
     pub fn name(&self, offsets: &[u32]) -> Result<Vec<Result<Chain>>> {
-        let layout = Layout::read(&self.msf)?;
-        let query = |(index, &offset)| {
+        let layout = DebugInfo::read(&self.msf)?;
+        let lookup = |(index, &offset)| {
             let at = layout.locate(offset)?;
-            let piece = layout.piece(at)?;
-            Some(Query { compiland: piece.compiland, at, floor: piece.extent.start, index })
+            let Contribution { extent, compiland } = layout.contribution(at)?;
+            Some(Lookup { compiland, at, floor: extent.start, index })
         };
-        let mut queries: Vec<_> = offsets.iter().enumerate().filter_map(query).collect();
-        queries.sort_unstable_by_key(|query| (query.compiland, query.at));
-        let (publics, types, strings) = Default::default();
-        let reader = Reader { msf: &self.msf, layout, publics, types, strings };
-        let groups = queries.par_chunk_by(|a, b| a.compiland == b.compiland);
-        let found: Vec<_> = groups.map(|group| each(group, reader.in_compiland(group))).collect();
+        let mut lookups: Vec<_> = offsets.iter().enumerate().filter_map(lookup).collect();
+        lookups.sort_unstable_by_key(|lookup| (lookup.compiland, lookup.at));
+        let reader = PdbReader {
+            msf: &self.msf,
+            layout,
+            publics: OnceLock::new(),
+            types: OnceLock::new(),
+            strings: OnceLock::new(),
+        };
+        let groups = lookups.par_chunk_by(|a, b| a.compiland == b.compiland);
+        let found: Vec<_> =
+            groups.map(|group| spread_damage(group, reader.in_compiland(group))).collect();
         let mut chains = vec![Ok(Chain::new()); offsets.len()];
-        for (query, chain) in queries.iter().zip(found.into_iter().flatten()) {
-            chains[query.index] = chain;
+        for (lookup, chain) in lookups.iter().zip(found.into_iter().flatten()) {
+            chains[lookup.index] = chain;
         }
         Ok(chains)
     }
 }
 
 /// One address to name.
-struct Query {
+struct Lookup {
     compiland: Option<u16>,
     at: Address,
     /// Its function cannot start before this.
@@ -78,27 +85,23 @@ struct Query {
     index: usize,
 }
 
-/// Gives the damage that stopped a whole group of `queries` to each of them.
-fn each(queries: &[Query], chains: Result<Vec<Result<Chain>>>) -> Vec<Result<Chain>> {
-    chains.unwrap_or_else(|damage| vec![Err(damage); queries.len()])
-}
-
-fn once<T>(cell: &OnceLock<Result<T>>, read: impl FnOnce() -> Result<T>) -> Result<&T> {
-    cell.get_or_init(read).as_ref().map_err(|&damage| damage)
+/// Gives the damage that stopped a whole group of `lookups` to each of them.
+fn spread_damage(lookups: &[Lookup], chains: Result<Vec<Result<Chain>>>) -> Vec<Result<Chain>> {
+    chains.unwrap_or_else(|damage| vec![Err(damage); lookups.len()])
 }
 
 /// The tables that all object files share, each read when it is first needed.
-struct Reader<'a> {
+struct PdbReader<'a> {
     msf: &'a Msf,
-    layout: Layout,
+    layout: DebugInfo,
     publics: OnceLock<Result<Publics>>,
     types: OnceLock<Result<Types>>,
     strings: OnceLock<Result<Vec<u8>>>,
 }
 
-impl Reader<'_> {
-    fn in_compiland(&self, queries: &[Query]) -> Result<Vec<Result<Chain>>> {
-        let listed = queries[0].compiland.and_then(|n| self.layout.compilands.get(usize::from(n)));
+impl PdbReader<'_> {
+    fn in_compiland(&self, lookups: &[Lookup]) -> Result<Vec<Result<Chain>>> {
+        let listed = lookups[0].compiland.and_then(|n| self.layout.compilands.get(usize::from(n)));
         let stream;
         let compiland = match listed {
             Some(sizes) => {
@@ -107,21 +110,24 @@ impl Reader<'_> {
             }
             None => Compiland::default(),
         };
-        let mut chains = Vec::with_capacity(queries.len());
-        let mut rest = queries;
+        let mut chains = Vec::with_capacity(lookups.len());
+        let mut rest = lookups;
         while let Some(first) = rest.first() {
             let group;
             match compiland.function_before(first.at) {
                 Some(function) if function.extent.contains(&first.at) => {
-                    let start = |query: &Query| {
-                        compiland.function_before(query.at).map(|function| function.extent.start)
+                    let start = |lookup: &Lookup| {
+                        compiland.function_before(lookup.at).map(|function| function.extent.start)
                     };
-                    let inside = rest.iter().take_while(|query| {
-                        query.at < function.extent.end
-                            && start(query) == Some(function.extent.start)
+                    let inside = rest.iter().take_while(|lookup| {
+                        lookup.at < function.extent.end
+                            && start(lookup) == Some(function.extent.start)
                     });
                     (group, rest) = rest.split_at(inside.count());
-                    chains.extend(each(group, self.in_function(&compiland, function, group)));
+                    chains.extend(spread_damage(
+                        group,
+                        self.in_function(&compiland, function, group),
+                    ));
                 }
                 earlier => {
                     let floor = earlier.map_or(0, |function| function.extent.end).max(first.floor);
@@ -138,18 +144,18 @@ impl Reader<'_> {
         &self,
         compiland: &Compiland,
         function: &Function,
-        queries: &[Query],
+        lookups: &[Lookup],
     ) -> Result<Vec<Result<Chain>>> {
         let (name, records) = match function.body {
             Body::Main { mut name, records } => (Some(name.text()?), records),
             Body::Separated(parent) => (self.starting_at(compiland, parent)?, Bytes::default()),
         };
-        let offsets = queries.iter().map(|query| (query.at - function.extent.start) as u32);
+        let offsets = lookups.iter().map(|lookup| (lookup.at - function.extent.start) as u32);
         let inlined = inlines::chains(compiland, records, &offsets.collect::<Vec<_>>())?;
-        let chain = |(query, inlined): (&Query, Vec<_>)| {
-            self.chain(compiland, query.at, name.clone(), &inlined)
+        let chain = |(lookup, inlined): (&Lookup, Vec<_>)| {
+            self.chain(compiland, lookup.at, name.clone(), &inlined)
         };
-        Ok(queries.iter().zip(inlined).map(chain).collect())
+        Ok(lookups.iter().zip(inlined).map(chain).collect())
     }
 
     fn starting_at(&self, compiland: &Compiland, start: Address) -> Result<Option<String>> {
@@ -165,9 +171,11 @@ impl Reader<'_> {
 
     fn public(&self, at: Address, floor: Address) -> Result<Option<String>> {
         let publics = once(&self.publics, || Publics::read(self.msf, &self.layout))?;
-        Ok(publics.find(at, floor)?.map(|name| match self.layout.is_ngen {
-            true => demangle::managed(&name).into(),
-            false => demangle::native(&name, self.layout.is_x86),
+        let Some(name) = publics.find(at, floor)? else { return Ok(None) };
+        Ok(Some(if self.layout.is_ngen {
+            demangle::managed(&name).into()
+        } else {
+            demangle::native(&name, self.layout.is_x86)
         }))
     }
 
@@ -182,16 +190,21 @@ impl Reader<'_> {
             return Ok(Chain::new());
         };
         let mut chain = Chain::with_capacity(1 + inlined.len());
-        chain.push(self.placed(compiland, function, compiland.line(at)?)?);
+        chain.push(self.with_source(compiland, function, compiland.line(at)?)?);
         for call in inlined {
             let types = once(&self.types, || Types::read(self.msf))?;
             let Some(function) = types.function(self.msf, call.id)? else { break };
-            chain.push(self.placed(compiland, function, call.line)?);
+            chain.push(self.with_source(compiland, function, call.line)?);
         }
         Ok(chain)
     }
 
-    fn placed(&self, compiland: &Compiland, function: String, line: Option<Line>) -> Result<Name> {
+    fn with_source(
+        &self,
+        compiland: &Compiland,
+        function: String,
+        line: Option<Line>,
+    ) -> Result<SourceFunction> {
         let Some(line) = line else { return Ok(function.into()) };
         let strings = once(&self.strings, || self.read_strings())?;
         let mut name = Bytes(strings).at(12)?.at(compiland.file_name(line)?)?;
@@ -201,7 +214,7 @@ impl Reader<'_> {
         }
         let file = name.text()?;
         let line = if line.is_hidden() { 0 } else { line.number };
-        Ok(Name { function, file, line })
+        Ok(SourceFunction { function, file, line })
     }
 
     fn read_strings(&self) -> Result<Vec<u8>> {

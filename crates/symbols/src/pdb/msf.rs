@@ -14,16 +14,24 @@ const DELETED: u32 = u32::MAX;
 pub(super) struct Msf {
     content: Data,
     block_size: u32,
-    /// The size of each stream, and the numbers of its blocks.
-    streams: Vec<(u32, Vec<u32>)>,
+    streams: Vec<MsfStream>,
+}
+
+struct MsfStream {
+    size: u32,
+    /// The numbers of its blocks.
+    blocks: Vec<u32>,
 }
 
 impl Msf {
     pub fn open(content: Data) -> Result<Self> {
         let header = content.head(4096);
         let mut header = Bytes(header.strip_prefix(MAGIC).ok_or_else(|| other_format(&header))?);
-        let (block_size, _, blocks) = (header.u32()?, header.u32()?, header.u32()?);
-        let (directory_size, _) = (header.u32()?, header.u32()?);
+        let block_size = header.u32()?;
+        let _free_map = header.u32()?;
+        let blocks = header.u32()?;
+        let directory_size = header.u32()?;
+        let _reserved = header.u32()?;
         if !block_size.is_power_of_two() || block_size < 512 {
             return Err(Damage("its block size is impossible"));
         }
@@ -42,7 +50,8 @@ impl Msf {
         }
         for size in directory.take(count.saturating_mul(4))?.words() {
             let size = if size == DELETED { 0 } else { size };
-            msf.streams.push((size, msf.block_list(&mut directory, size)?));
+            let blocks = msf.block_list(&mut directory, size)?;
+            msf.streams.push(MsfStream { size, blocks });
         }
         Ok(msf)
     }
@@ -61,7 +70,7 @@ impl Msf {
 
     /// The bytes in `stream`. One that does not exist is empty.
     pub fn size(&self, stream: u16) -> u32 {
-        self.streams.get(usize::from(stream)).map_or(0, |&(size, _)| size)
+        self.streams.get(usize::from(stream)).map_or(0, |stream| stream.size)
     }
 
     pub fn stream(&self, stream: u16) -> Result<Vec<u8>> {
@@ -69,9 +78,11 @@ impl Msf {
     }
 
     pub fn part(&self, stream: u16, range: Range<u32>) -> Result<Vec<u8>> {
+        if range.is_empty() {
+            return Ok(Vec::new());
+        }
         match self.streams.get(usize::from(stream)) {
-            _ if range.is_empty() => Ok(Vec::new()),
-            Some((size, blocks)) if range.end <= *size => self.gather(blocks, range),
+            Some(stream) if range.end <= stream.size => self.gather(&stream.blocks, range),
             _ => Err(Damage("a table lies outside its stream")),
         }
     }
@@ -81,7 +92,8 @@ impl Msf {
         let size = self.block_size;
         let blocks = &blocks[(range.start / size) as usize..range.end.div_ceil(size) as usize];
         let mut bytes = vec![0; range.len()];
-        let (mut rest, mut skip) = (&mut bytes[..], u64::from(range.start % size));
+        let mut rest = &mut bytes[..];
+        let mut skip = u64::from(range.start % size);
         for run in blocks.chunk_by(|&a, &b| a.checked_add(1) == Some(b)) {
             let length = (run.len() as u64 * u64::from(size) - skip).min(rest.len() as u64);
             let part;

@@ -1,7 +1,7 @@
 //! Public symbols: the linker's names. They have a start but no length.
 
 use super::bytes::{Address, Bytes, Result, ZEROED, last_from};
-use super::layout::Layout;
+use super::layout::DebugInfo;
 use super::msf::Msf;
 
 const S_PUB32: u16 = 0x110e;
@@ -13,20 +13,27 @@ const LONGEST_NGEN_METHOD: u64 = 128 << 10;
 
 pub(super) struct Publics {
     records: Vec<u8>,
-    /// The start of each symbol, and where its record is.
-    starts: Vec<(Address, u32)>,
+    /// In order of their starts.
+    symbols: Vec<PublicSymbol>,
     is_ngen: bool,
 }
 
+struct PublicSymbol {
+    start: Address,
+    /// Where its record is.
+    position: u32,
+}
+
 impl Publics {
-    pub fn read(msf: &Msf, layout: &Layout) -> Result<Self> {
-        let (index, records) =
-            (msf.stream(layout.publics_stream)?, msf.stream(layout.records_stream)?);
-        let mut starts = Vec::new();
+    pub fn read(msf: &Msf, layout: &DebugInfo) -> Result<Self> {
+        let index = msf.stream(layout.publics_stream)?;
+        let records = msf.stream(layout.records_stream)?;
+        let mut symbols = Vec::new();
         if !index.is_empty() {
             // The index tells live records from those that an incremental link left behind.
             let mut index = Bytes(&index);
-            let (hash_size, map_size) = (index.u32()?, index.u32()?);
+            let hash_size = index.u32()?;
+            let map_size = index.u32()?;
             let positions = index.at(20)?.at(hash_size)?.take(map_size)?;
             // The hash table has a header even when it is empty, and no record is listed twice.
             if hash_size == 0 || positions.words().filter(|&position| position == 0).count() > 1 {
@@ -34,18 +41,20 @@ impl Publics {
             }
             for position in positions.words() {
                 if let (S_PUB32, record) = Bytes(&records).at(position)?.record()? {
-                    starts.push((record.at(4)?.address()?, position));
+                    symbols.push(PublicSymbol { start: record.at(4)?.address()?, position });
                 }
             }
         }
-        starts.sort_by_key(|&(start, _)| start);
-        starts.dedup_by_key(|&mut (start, _)| start);
-        Ok(Self { records, starts, is_ngen: layout.is_ngen })
+        symbols.sort_by_key(|symbol| symbol.start);
+        symbols.dedup_by_key(|symbol| symbol.start);
+        Ok(Self { records, symbols, is_ngen: layout.is_ngen })
     }
 
     /// The decorated name of the symbol that holds `at`, if it starts at `floor` or later.
     pub fn find(&self, at: Address, floor: Address) -> Result<Option<String>> {
-        let Some(&(start, position)) = last_from(&self.starts, at, |&(start, _)| start) else {
+        let Some(&PublicSymbol { start, position }) =
+            last_from(&self.symbols, at, |symbol| symbol.start)
+        else {
             return Ok(None);
         };
         if start < floor || (self.is_ngen && start < at && !self.has_close_successor(start)) {
@@ -58,7 +67,7 @@ impl Publics {
     }
 
     fn has_close_successor(&self, start: Address) -> bool {
-        last_from(&self.starts, start + LONGEST_NGEN_METHOD, |&(start, _)| start)
-            .is_some_and(|&(later, _)| later > start)
+        last_from(&self.symbols, start + LONGEST_NGEN_METHOD, |symbol| symbol.start)
+            .is_some_and(|later| later.start > start)
     }
 }

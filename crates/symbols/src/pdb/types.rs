@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::OnceLock;
 
-use super::bytes::{Bytes, Result, ZEROED, last_from};
+use super::bytes::{Bytes, Result, ZEROED, last_from, once};
 use super::msf::Msf;
 
 const TYPE_STREAM: u16 = 2;
@@ -15,13 +15,16 @@ const LF_SUBSTR_LIST: u16 = 0x1604;
 const LF_STRING_ID: u16 = 0x1605;
 
 pub(super) struct Types {
-    ids: Table,
-    types: Table,
+    ids: RecordTable,
+    types: RecordTable,
 }
 
 impl Types {
     pub fn read(msf: &Msf) -> Result<Self> {
-        Ok(Self { ids: Table::read(msf, ID_STREAM)?, types: Table::read(msf, TYPE_STREAM)? })
+        Ok(Self {
+            ids: RecordTable::read(msf, ID_STREAM)?,
+            types: RecordTable::read(msf, TYPE_STREAM)?,
+        })
     }
 
     /// The name of the function with `id`, after its class or namespace.
@@ -29,7 +32,9 @@ impl Types {
         let Some((kind @ (LF_FUNC_ID | LF_MFUNC_ID), mut record)) = self.ids.get(msf, id)? else {
             return Ok(None);
         };
-        let (scope, _signature, name) = (record.u32()?, record.u32()?, record.text()?);
+        let scope = record.u32()?;
+        let _signature = record.u32()?;
+        let name = record.text()?;
         let scope =
             if kind == LF_FUNC_ID { self.namespace(msf, scope) } else { self.class(msf, scope) }?;
         Ok(Some(if scope.is_empty() { name } else { scope + "::" + &name }))
@@ -76,7 +81,7 @@ impl Types {
 }
 
 /// Numbered records. They can fill a gigabyte, so only the chunks that are asked for are read.
-struct Table {
+struct RecordTable {
     stream: u16,
     chunks: Vec<Chunk>,
 }
@@ -84,34 +89,47 @@ struct Table {
 struct Chunk {
     first_index: u32,
     range: Range<u32>,
-    /// Its bytes, and where each record starts in them.
-    loaded: OnceLock<Result<(Vec<u8>, Vec<u32>)>>,
+    loaded: OnceLock<Result<LoadedChunk>>,
 }
 
-impl Table {
+struct LoadedChunk {
+    bytes: Vec<u8>,
+    /// Where each record starts.
+    starts: Vec<u32>,
+}
+
+/// Where the record with some index starts.
+struct Hint {
+    index: u32,
+    offset: u32,
+}
+
+impl RecordTable {
     fn read(msf: &Msf, stream: u16) -> Result<Self> {
         if msf.size(stream) == 0 {
             return Ok(Self { stream, chunks: Vec::new() });
         }
         let header = msf.part(stream, 0..56)?;
         let field = |at| Bytes(&header).at(at)?.u32();
-        let (header_size, first_index, size) = (field(4)?, field(8)?, field(16)?);
+        let header_size = field(4)?;
+        let first_index = field(8)?;
+        let size = field(16)?;
         if header_size == 0 {
             return Err(ZEROED);
         }
         let hints = field(40)?..field(40)?.saturating_add(field(44)?);
         // Without its hints, the table is one chunk.
         let hints = msf.part(field(20)? as u16, hints).unwrap_or_default();
-        let mut starts = vec![(first_index, 0)];
+        let mut starts = vec![Hint { index: first_index, offset: 0 }];
         for (index, offset) in Bytes(&hints).pairs() {
-            if starts.last().is_some_and(|last| last.0 < index && last.1 < offset) {
-                starts.push((index, offset));
+            if starts.last().is_some_and(|last| last.index < index && last.offset < offset) {
+                starts.push(Hint { index, offset });
             }
         }
-        let ends = starts.iter().skip(1).map(|&(_, offset)| offset).chain([size]);
-        let chunks = starts.iter().zip(ends).map(|(&(first_index, start), end)| Chunk {
-            first_index,
-            range: start.saturating_add(header_size)..end.saturating_add(header_size),
+        let ends = starts.iter().skip(1).map(|hint| hint.offset).chain([size]);
+        let chunks = starts.iter().zip(ends).map(|(start, end)| Chunk {
+            first_index: start.index,
+            range: start.offset.saturating_add(header_size)..end.saturating_add(header_size),
             loaded: OnceLock::new(),
         });
         Ok(Self { stream, chunks: chunks.collect() })
@@ -122,14 +140,15 @@ impl Table {
         else {
             return Ok(None);
         };
-        let (bytes, starts) = super::once(&chunk.loaded, || {
+        let LoadedChunk { bytes, starts } = once(&chunk.loaded, || {
             let bytes = msf.part(self.stream, chunk.range.clone())?;
-            let (mut rest, mut starts) = (Bytes(&bytes), Vec::new());
+            let mut rest = Bytes(&bytes);
+            let mut starts = Vec::new();
             while !rest.is_empty() {
                 starts.push((bytes.len() - rest.0.len()) as u32);
                 rest.record()?;
             }
-            Ok((bytes, starts))
+            Ok(LoadedChunk { bytes, starts })
         })?;
         let start = starts.get((index - chunk.first_index) as usize);
         start.map(|&start| Bytes(bytes).at(start)?.record()).transpose()

@@ -8,15 +8,20 @@ use stackpipe_data::Data;
 use stackpipe_model::{file_name, limits};
 use zip::ZipArchive;
 
-use super::{Candidate, Candidates, Place};
-use crate::Observer;
-use crate::key::Key;
+use super::place::{Candidate, Candidates, SymbolPlace};
+use crate::key::SymbolKey;
+use crate::observer::Observer;
 
 pub(crate) struct Archive {
     title: String,
     zip: ZipArchive<SizeCursor<Data>>,
-    /// The index and path of each member, by its file name in lower case.
-    members: HashMap<String, Vec<(usize, String)>>,
+    /// By file name in lower case.
+    members: HashMap<String, Vec<Member>>,
+}
+
+struct Member {
+    index: usize,
+    path: String,
 }
 
 impl Archive {
@@ -26,12 +31,12 @@ impl Archive {
         for (index, path) in zip.file_names().enumerate() {
             let path = path?;
             let name = file_name(&path).to_lowercase();
-            members.entry(name).or_default().push((index, path.into()));
+            members.entry(name).or_default().push(Member { index, path: path.into() });
         }
         Ok(Self { title, zip, members })
     }
 
-    fn named(&self, key: &Key) -> impl Iterator<Item = &(usize, String)> {
+    fn named(&self, key: &SymbolKey) -> impl Iterator<Item = &Member> {
         let names = key.local_names().into_iter();
         names.filter_map(|name| self.members.get(&name.to_lowercase())).flatten()
     }
@@ -44,16 +49,16 @@ impl Archive {
     }
 }
 
-impl Place for Archive {
+impl SymbolPlace for Archive {
     fn title(&self) -> String {
         self.title.clone()
     }
 
-    fn may_hold(&self, key: &Key) -> bool {
+    fn may_hold(&self, key: &SymbolKey) -> bool {
         self.named(key).next().is_some()
     }
 
-    fn candidates<'a>(&'a self, key: &'a Key, _: &'a dyn Observer) -> Candidates<'a> {
+    fn candidates<'a>(&'a self, key: &'a SymbolKey, _: &'a dyn Observer) -> Candidates<'a> {
         // In the layout of a store, the folder tells another build without unpacking it.
         let is_other_build = |path: &str| {
             let folder = path.rsplit(['\\', '/']).nth(1).unwrap_or_default();
@@ -61,9 +66,10 @@ impl Place for Archive {
                 && folder.bytes().all(|byte| byte.is_ascii_hexdigit())
                 && !folder.eq_ignore_ascii_case(key.id())
         };
-        let members = self.named(key).filter(move |(_, path)| !is_other_build(path));
-        Box::new(members.map(|(index, path)| {
-            Candidate::File(format!("{path} in {}", self.title), self.extract(*index))
+        let members = self.named(key).filter(move |member| !is_other_build(&member.path));
+        Box::new(members.map(|member| Candidate::File {
+            title: format!("{} in {}", member.path, self.title),
+            content: self.extract(member.index),
         }))
     }
 }

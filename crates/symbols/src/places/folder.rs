@@ -10,9 +10,9 @@ use std::sync::{Arc, OnceLock};
 use hashbrown::HashMap;
 use stackpipe_data::Data;
 
-use super::{Candidate, Candidates, Place};
-use crate::Observer;
-use crate::key::Key;
+use super::place::{Candidate, Candidates, SymbolPlace};
+use crate::key::SymbolKey;
+use crate::observer::Observer;
 
 #[derive(Clone)]
 pub(crate) struct Folder {
@@ -34,33 +34,33 @@ impl Folder {
     }
 
     /// The folders that a two-tier store would put `key` under.
-    fn tiers(&self, key: &Key) -> Vec<PathBuf> {
+    fn tiers(&self, key: &SymbolKey) -> Vec<PathBuf> {
         self.entries(&key.name().chars().take(2).collect::<String>())
     }
 }
 
-impl Place for Folder {
+impl SymbolPlace for Folder {
     fn title(&self) -> String {
         self.root.display().to_string()
     }
 
-    fn may_hold(&self, key: &Key) -> bool {
+    fn may_hold(&self, key: &SymbolKey) -> bool {
         key.local_names().iter().any(|name| !self.entries(name).is_empty())
             || !self.tiers(key).is_empty()
     }
 
-    fn candidates<'a>(&'a self, key: &'a Key, _: &'a dyn Observer) -> Candidates<'a> {
+    fn candidates<'a>(&'a self, key: &'a SymbolKey, _: &'a dyn Observer) -> Candidates<'a> {
         let named = [self.entries(key.name()), children(&self.tiers(key), key.name())].concat();
         let builds = children(&named, key.id());
         let files = key
             .local_names()
             .into_iter()
             .flat_map(move |name| [children(&builds, &name), self.entries(&name)].concat());
-        Box::new(
-            files
-                .filter(|path| path.is_file())
-                .map(|path| Candidate::File(path.display().to_string(), Data::open(&path))),
-        )
+        let open = |path: PathBuf| Candidate::File {
+            title: path.display().to_string(),
+            content: Data::open(&path),
+        };
+        Box::new(files.filter(|path| path.is_file()).map(open))
     }
 }
 

@@ -7,16 +7,18 @@ use std::time::Duration;
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use stackpipe_data::Data;
-use stackpipe_model::limits;
+use stackpipe_model::{Note, NoteKind, Setting};
 use ureq::tls::{RootCerts, TlsConfig};
 use ureq::{Agent, Proxy};
 
-use super::{Candidate, Candidates, Place};
-use crate::Observer;
+use super::place::{Candidate, Candidates, SymbolPlace};
 use crate::cache::Cache;
-use crate::key::Key;
+use crate::key::SymbolKey;
+use crate::observer::Observer;
 use crate::url::{ServerUrl, check_host_and_port};
 
+/// Bytes in a file from a server.
+const FILE_BYTES: u64 = 32 << 30;
 /// The pauses before the second and the third attempt at a file.
 const PAUSES: [Duration; 2] = [Duration::from_millis(200), Duration::from_millis(800)];
 /// A server is given up when so many files have failed all their attempts.
@@ -35,7 +37,7 @@ pub(crate) struct Server {
     agent: OnceLock<Result<Agent, String>>,
     failed_files: AtomicU32,
     /// The warning that says why the server is asked no more.
-    given_up: OnceLock<String>,
+    given_up: OnceLock<Note>,
     /// How it first refused a file.
     refused_with: OnceLock<&'static str>,
     has_sent_a_file: AtomicBool,
@@ -45,9 +47,11 @@ enum Failure {
     /// The server denied this file, with this status.
     Denied(u16),
     /// Another attempt may work.
-    Passing(String),
+    Transient(String),
     /// No other file would fare better.
-    Lasting(String),
+    Permanent(String),
+    /// It stayed silent for too long, which is permanent too.
+    TimedOut,
 }
 
 impl Server {
@@ -64,13 +68,14 @@ impl Server {
         }
     }
 
-    fn fetch(&self, key: &Key, observer: &dyn Observer) -> Candidate {
+    fn fetch(&self, key: &SymbolKey, observer: &dyn Observer) -> Candidate {
         if self.cache.as_ref().is_some_and(|cache| cache.has_miss(&self.url, key)) {
             return Candidate::Absent("not there when asked less than an hour ago".into());
         }
         let mut statuses = Vec::new();
         for file in key.file_names() {
-            let [name, file] = [key.name(), &file].map(|part| utf8_percent_encode(part, ESCAPED));
+            let name = utf8_percent_encode(key.name(), ESCAPED);
+            let file = utf8_percent_encode(&file, ESCAPED);
             let path = format!("{name}/{}/{file}", key.id());
             let title = format!("{}/{path}", self.url);
             match self.download(&path, key, observer) {
@@ -79,16 +84,22 @@ impl Server {
                 }
                 Ok(content) => {
                     self.has_sent_a_file.store(true, Relaxed);
-                    return Candidate::File(title, Ok(content));
+                    return Candidate::File { title, content: Ok(content) };
                 }
                 Err(Failure::Denied(status)) => statuses.push(status),
-                Err(Failure::Passing(cause)) => {
+                Err(Failure::Transient(cause)) => {
                     if self.failed_files.fetch_add(1, Relaxed) + 1 >= FAILED_FILES {
-                        return self.give_up(&cause);
+                        return self.give_up(self.final_warning(&cause));
                     }
-                    return Candidate::Failed(format!("cannot download {title}: {cause}"));
+                    let warning = format!("cannot download {title}: {cause}");
+                    return Candidate::Failed(NoteKind::Symbols.note(warning));
                 }
-                Err(Failure::Lasting(cause)) => return self.give_up(&cause),
+                Err(Failure::TimedOut) => {
+                    let advice = Setting::SymbolTimeout.advice().so("a longer time");
+                    return self
+                        .give_up(self.final_warning("it did not answer in time").advise(advice));
+                }
+                Err(Failure::Permanent(cause)) => return self.give_up(self.final_warning(&cause)),
             }
         }
         if statuses.contains(&FORBIDDEN) {
@@ -106,30 +117,44 @@ impl Server {
         Candidate::Refused(answer)
     }
 
-    fn give_up(&self, cause: &str) -> Candidate {
-        let warning = || format!("gave up on the symbol server {}: {cause}", self.title());
-        Candidate::Failed(self.given_up.get_or_init(warning).clone())
+    /// Asks the server no more. Only the first `warning` is kept, and stands for all later files.
+    fn give_up(&self, warning: Note) -> Candidate {
+        Candidate::Failed(self.given_up.get_or_init(|| warning).clone())
     }
 
-    fn download(&self, path: &str, key: &Key, observer: &dyn Observer) -> Result<Data, Failure> {
+    fn final_warning(&self, cause: &str) -> Note {
+        NoteKind::Symbols.note(format!("gave up on the symbol server {}: {cause}", self.url))
+    }
+
+    fn download(
+        &self,
+        path: &str,
+        key: &SymbolKey,
+        observer: &dyn Observer,
+    ) -> Result<Data, Failure> {
         let mut pauses = PAUSES.into_iter();
         loop {
             if self.given_up.get().is_some() {
-                return Err(Failure::Lasting(String::new()));
+                return Err(Failure::Permanent(String::new()));
             }
             match (self.attempt(path, key, observer), pauses.next()) {
-                (Err(Failure::Passing(_)), Some(pause)) => std::thread::sleep(pause),
+                (Err(Failure::Transient(_)), Some(pause)) => std::thread::sleep(pause),
                 (outcome, _) => return outcome,
             }
         }
     }
 
-    fn attempt(&self, path: &str, key: &Key, observer: &dyn Observer) -> Result<Data, Failure> {
+    fn attempt(
+        &self,
+        path: &str,
+        key: &SymbolKey,
+        observer: &dyn Observer,
+    ) -> Result<Data, Failure> {
         let agent = self.agent.get_or_init(|| agent(self.timeout));
-        let agent = agent.as_ref().map_err(|cause| Failure::Lasting(cause.clone()))?;
+        let agent = agent.as_ref().map_err(|cause| Failure::Permanent(cause.clone()))?;
         let response = agent.get(self.url.request(path)).call()?;
-        let body = Reported { body: response.into_body().into_reader(), key, observer };
-        Ok(crate::unpack::spool(body, limits::SYMBOL_FILE_BYTES).map_err(ureq::Error::from)?)
+        let body = ObservedBody { body: response.into_body().into_reader(), key, observer };
+        Ok(crate::unpack::spool(body, FILE_BYTES).map_err(ureq::Error::from)?)
     }
 }
 
@@ -138,16 +163,16 @@ fn is_text(content: &Data) -> bool {
     content.size() > 0 && !content.head(64).contains(&0)
 }
 
-impl Place for Server {
+impl SymbolPlace for Server {
     fn title(&self) -> String {
         self.url.to_string()
     }
 
-    fn may_hold(&self, _: &Key) -> bool {
+    fn may_hold(&self, _: &SymbolKey) -> bool {
         true
     }
 
-    fn candidates<'a>(&'a self, key: &'a Key, observer: &'a dyn Observer) -> Candidates<'a> {
+    fn candidates<'a>(&'a self, key: &'a SymbolKey, observer: &'a dyn Observer) -> Candidates<'a> {
         Box::new(std::iter::once(self.fetch(key, observer)))
     }
 
@@ -156,17 +181,17 @@ impl Place for Server {
     }
 
     /// Object stores answer 403 for what they lack, so one file sent shows that access is granted.
-    fn refusal(&self) -> Option<String> {
+    fn refusal(&self) -> Option<Note> {
         if self.has_sent_a_file.load(Relaxed) {
             return None;
         }
-        Some(format!(
+        Some(NoteKind::Symbols.note(format!(
             "the symbol server {} refused access: it sent no file, and answered with {}; \
              check the password or token in its address, and any proxy (some stores also answer \
              so for files that they lack)",
             self.url,
             self.refused_with.get()?
-        ))
+        )))
     }
 }
 
@@ -178,25 +203,27 @@ impl From<ureq::Error> for Failure {
         };
         match error {
             StatusCode(status @ (FORBIDDEN | 404 | 410)) => Self::Denied(status),
-            StatusCode(401) => Self::Lasting("it needs a user name and password (HTTP 401)".into()),
-            StatusCode(407) => {
-                Self::Lasting("the proxy needs a user name and password (HTTP 407)".into())
+            StatusCode(401) => {
+                Self::Permanent("it needs a user name and password (HTTP 401)".into())
             }
-            StatusCode(status) => Self::Passing(format!("HTTP {status}")),
-            Timeout(_) => Self::Lasting("it did not answer in time; see --symbol-timeout".into()),
+            StatusCode(407) => {
+                Self::Permanent("the proxy needs a user name and password (HTTP 407)".into())
+            }
+            StatusCode(status) => Self::Transient(format!("HTTP {status}")),
+            Timeout(_) => Self::TimedOut,
             Io(cause)
                 if matches!(
                     cause.kind(),
                     BrokenPipe | ConnectionAborted | ConnectionReset | UnexpectedEof
                 ) =>
             {
-                Self::Passing("the connection broke".into())
+                Self::Transient("the connection broke".into())
             }
-            Decompress(..) | TooManyRedirects => Self::Passing(error.to_string()),
+            Decompress(..) | TooManyRedirects => Self::Transient(error.to_string()),
             // The texts of these two can quote an address, with its password or token.
-            Protocol(_) => Self::Passing("its answer is not valid HTTP".into()),
-            BadUri(_) => Self::Lasting("it redirects to an address that is not valid".into()),
-            _ => Self::Lasting(error.to_string()),
+            Protocol(_) => Self::Transient("its answer is not valid HTTP".into()),
+            BadUri(_) => Self::Permanent("it redirects to an address that is not valid".into()),
+            _ => Self::Permanent(error.to_string()),
         }
     }
 }
@@ -237,13 +264,13 @@ fn agent(timeout: Duration) -> Result<Agent, String> {
 }
 
 /// A body that tells the observer how much of it has come.
-struct Reported<'a, R> {
+struct ObservedBody<'a, R> {
     body: R,
-    key: &'a Key,
+    key: &'a SymbolKey,
     observer: &'a dyn Observer,
 }
 
-impl<R: Read> Read for Reported<'_, R> {
+impl<R: Read> Read for ObservedBody<'_, R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let count = self.body.read(buffer)?;
         self.observer.downloaded(self.key.name(), count as u64);

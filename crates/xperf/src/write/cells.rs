@@ -1,4 +1,4 @@
-//! How values are spelled in a row. The format has no escapes.
+//! How values are written in a row. The format has no escapes.
 
 use std::fmt::{Display, Write};
 use std::ops::Range;
@@ -7,12 +7,30 @@ use stackpipe_fields::Value;
 use stackpipe_model::{ProcessId, Tables, ThreadId};
 use stackpipe_text::escape;
 
+use crate::header::PROCESS;
+
+/// The two columns that name a thread.
+#[derive(Clone, Copy)]
+pub(super) struct ThreadColumns {
+    pub(super) process: &'static str,
+    pub(super) tid: &'static str,
+}
+
+/// Those of the thread that a row is about.
+pub(super) const OWN_THREAD: ThreadColumns = ThreadColumns { process: PROCESS, tid: "ThreadID" };
+
+struct Cell {
+    column: &'static str,
+    /// Where it lies in the text of all cells.
+    range: Range<usize>,
+}
+
 /// What some columns hold in one row. It is kept to reuse its memory.
 #[derive(Default)]
 pub(super) struct Cells {
     text: String,
-    columns: Vec<(&'static str, Range<usize>)>,
-    /// Each process as it is spelled, by id.
+    cells: Vec<Cell>,
+    /// The cell of each process, by id.
     processes: Vec<String>,
 }
 
@@ -20,7 +38,7 @@ impl Cells {
     fn add_with(&mut self, column: &'static str, write: impl FnOnce(&mut String)) {
         let start = self.text.len();
         write(&mut self.text);
-        self.columns.push((column, start..self.text.len()));
+        self.cells.push(Cell { column, range: start..self.text.len() });
     }
 
     pub(super) fn text(&mut self, column: &'static str, text: &str) {
@@ -51,40 +69,64 @@ impl Cells {
     }
 
     pub(super) fn process(&mut self, column: &'static str, tables: &Tables, process: ProcessId) {
-        let mut known = std::mem::take(&mut self.processes);
-        known.extend(
-            (known.len()..=process.index()).map(|id| process_cell(tables, ProcessId(id as u32))),
-        );
-        self.text(column, &known[process.index()]);
-        self.processes = known;
+        for id in self.processes.len()..=process.index() {
+            self.processes.push(process_cell(tables, ProcessId(id as u32)));
+        }
+        let start = self.text.len();
+        self.text += &self.processes[process.index()];
+        self.cells.push(Cell { column, range: start..self.text.len() });
     }
 
     /// A thread's process and its id.
-    pub(super) fn task(
-        &mut self,
-        [process, tid]: [&'static str; 2],
-        tables: &Tables,
-        thread: ThreadId,
-    ) {
-        self.process(process, tables, tables.threads[thread].process);
-        self.number(tid, tid_cell(tables, thread));
+    pub(super) fn thread(&mut self, columns: ThreadColumns, tables: &Tables, thread: ThreadId) {
+        self.process(columns.process, tables, tables.threads[thread].process);
+        self.number(columns.tid, tid_cell(tables, thread));
     }
 
     /// What was first added for `column`.
     pub(super) fn get(&self, column: &str) -> &str {
-        let found = self.columns.iter().find(|cell| cell.0 == column);
-        found.map_or("0", |cell| &self.text[cell.1.clone()])
+        let found = self.cells.iter().find(|cell| cell.column == column);
+        found.map_or("0", |cell| &self.text[cell.range.clone()])
     }
 
     /// Every cell, in the order of adding.
     pub(super) fn all(&self) -> impl Iterator<Item = &str> {
-        self.columns.iter().map(|cell| &self.text[cell.1.clone()])
+        self.cells.iter().map(|cell| &self.text[cell.range.clone()])
     }
 
     pub(super) fn clear(&mut self) {
         self.text.clear();
-        self.columns.clear();
+        self.cells.clear();
     }
+}
+
+/// Appends the row for something that happened at `time`.
+pub(super) fn push_row<'a>(
+    text: &mut String,
+    name: &str,
+    time: i64,
+    cells: impl Iterator<Item = &'a str>,
+) {
+    push_line(text, name, itoa::Buffer::new().format(time.div_euclid(1000)), cells);
+}
+
+pub(super) fn push_line(
+    text: &mut String,
+    name: &str,
+    time: &str,
+    cells: impl IntoIterator<Item = impl AsRef<str>>,
+) {
+    push_start(text, name, time);
+    for cell in cells {
+        text.extend([", ", cell.as_ref()]);
+    }
+    text.push('\n');
+}
+
+pub(super) fn push_start(text: &mut String, name: &str, time: &str) {
+    push_aligned(text, name, 23);
+    text.push_str(", ");
+    push_aligned(text, time, 10);
 }
 
 /// Appends `text`, aligned to the right of `width` characters.
@@ -104,12 +146,11 @@ pub(super) fn quoted(text: &str) -> String {
 
 fn process_cell(tables: &Tables, process: ProcessId) -> String {
     let process = &tables.processes[process];
-    let name = Some(bare(&tables.texts[process.name])).filter(|name| !name.is_empty());
-    format!(
-        "{:>16} ({:4})",
-        name.unwrap_or_else(|| quoted("Unknown")),
-        process.pid.map_or(-1, i64::from)
-    )
+    let name = match &tables.texts[process.name] {
+        "" => quoted("Unknown"),
+        name => bare(name),
+    };
+    format!("{name:>16} ({:4})", process.pid.map_or(-1, i64::from))
 }
 
 pub(super) fn tid_cell(tables: &Tables, thread: ThreadId) -> i64 {
@@ -119,7 +160,7 @@ pub(super) fn tid_cell(tables: &Tables, thread: ThreadId) -> i64 {
 fn value_cell(value: &Value) -> String {
     let json = || {
         let mut json = Vec::new();
-        stackpipe_formats::events::write_value(value, &mut json);
+        stackpipe_text::json::append_field(value, &mut json);
         String::from_utf8_lossy(&json).into_owned()
     };
     match value {
