@@ -16,6 +16,7 @@ impl Format {
     pub const FOLDED: Self = Self("folded");
     pub const JSON: Self = Self("json");
     pub const JSONL: Self = Self("jsonl");
+    pub const MARKDOWN: Self = Self("markdown");
     pub const PPROF: Self = Self("pprof");
     pub const SPEEDSCOPE: Self = Self("speedscope");
     pub const STREAM: Self = Self("stream");
@@ -56,6 +57,7 @@ const OTHERS: &[Output] = &[
         ..text(Format::STREAM, &["stk"], "our own format; valid as input again")
     },
     text(Format::TEXT, &["txt"], "a report for people"),
+    text(Format::MARKDOWN, &["md"], "a report to post or to hand on"),
     text(Format::JSON, &["json"], "a report for programs"),
     text(
         Format::XPERF_CSV,

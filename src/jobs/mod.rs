@@ -7,6 +7,7 @@ mod fold;
 mod info;
 mod intern;
 mod memory;
+mod report;
 mod schedule;
 mod top;
 
@@ -22,6 +23,7 @@ pub use fold::Fold;
 pub use info::Info;
 pub use intern::Intern;
 pub use memory::Memory;
+pub use report::Findings;
 pub use schedule::Schedule;
 pub use top::{Ranked, Top};
 

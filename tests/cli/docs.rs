@@ -9,7 +9,8 @@ use stackpipe_testkit::{Action, Script};
 
 use crate::support::{Scratch, fixture, peer, scratch, tool};
 
-const TOOLS: [&str; 8] = [
+const TOOLS: [&str; 9] = [
+    "trace-report",
     "etl-decode",
     "stack-intern",
     "stack-fold",

@@ -1,0 +1,132 @@
+//! The job of `trace-report`.
+
+use std::path::Path;
+
+use stackpipe_findings::{CommandContext, Examiner, FindingsReport, ReportedTrace};
+use stackpipe_model::{EventBatch, Ledger, Result};
+use stackpipe_report::{Document, Layout};
+
+use crate::{Format, Input, Job, Outcome, Query, Target};
+
+/// Says what happened in traces: who used the CPU, and what went wrong.
+#[derive(Clone, Debug, Default)]
+pub struct Findings {
+    /// The most rows of each list; 0 for all, and none for what suits the format.
+    pub rows: Option<usize>,
+    /// Text is read by the user who asked for it, and not handed on.
+    pub is_on_screen: bool,
+    /// The flags that say where symbols are, which commands on screen repeat.
+    pub symbol_flags: Vec<String>,
+}
+
+/// How a command names a file.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum FileNaming {
+    /// The command runs where the report was made.
+    AsTyped,
+    /// Likewise, but a file in the working folder has no path.
+    Shortest,
+    /// The command runs in the folder of the trace, and tells a reader nothing of that folder.
+    NameAlone,
+}
+
+impl Findings {
+    /// What was found in each recording of `query`, as JSON gives it, and what was lost in reading.
+    pub fn examine(&self, query: &Query) -> Result<(Vec<ReportedTrace>, Ledger)> {
+        self.examine_for(query, Format::JSON)
+    }
+
+    fn examine_for(&self, query: &Query, format: Format) -> Result<(Vec<ReportedTrace>, Ledger)> {
+        let mut traces = Vec::new();
+        let needs = stackpipe_findings::needs();
+        let ledger = query.read.events(&query.inputs, needs, |events, namer| {
+            let mut examiner = Examiner::new(events)?;
+            let mut batch = EventBatch::default();
+            while events.read(&mut batch)? {
+                examiner.read(&batch, events);
+            }
+            let summary =
+                examiner.finish(events, self.row_limit(format), &|tables, frames, ledger| {
+                    namer.name(tables, frames, ledger)
+                })?;
+            let input = &query.inputs[0];
+            let name = input.file().map(|path| FileNaming::NameAlone.of(path));
+            traces.push(ReportedTrace {
+                name,
+                summary,
+                context: self.context(query, input, format),
+            });
+            Ok(())
+        })?;
+        Ok((traces, ledger))
+    }
+
+    fn row_limit(&self, format: Format) -> Option<usize> {
+        match self.rows {
+            Some(0) => Some(usize::MAX),
+            None if format == Format::JSON => Some(usize::MAX),
+            rows => rows,
+        }
+    }
+
+    fn context(&self, query: &Query, input: &Input, format: Format) -> CommandContext {
+        let naming = match format {
+            Format::TEXT if self.is_on_screen => FileNaming::AsTyped,
+            Format::JSON => FileNaming::Shortest,
+            _ => FileNaming::NameAlone,
+        };
+        let mut words = Vec::from_iter(input.file().map(|path| naming.as_argument(path)));
+        for path in &input.with {
+            words.extend(["--with".into(), naming.as_argument(path)]);
+        }
+        if let Some(format) = query.read.from {
+            words.extend(["--from".into(), format.name().into()]);
+        }
+        if let Some(encoding) = query.read.encoding {
+            words.extend(["--encoding".into(), encoding.name().into()]);
+        }
+        if naming == FileNaming::AsTyped {
+            words.extend(self.symbol_flags.iter().cloned());
+        }
+        CommandContext { input: words, selection: query.read.selection.clone() }
+    }
+}
+
+impl FileNaming {
+    fn of(self, path: &Path) -> String {
+        let name = path.file_name().map_or(path, Path::new);
+        let is_name_enough = match self {
+            Self::AsTyped => false,
+            Self::Shortest => same_file::is_same_file(name, path).unwrap_or(false),
+            Self::NameAlone => true,
+        };
+        if is_name_enough { name } else { path }.display().to_string()
+    }
+
+    /// Like [`Self::of`], in a form that no tool takes for a flag.
+    fn as_argument(self, path: &Path) -> String {
+        let name = self.of(path);
+        if name.starts_with('-') { format!("./{name}") } else { name }
+    }
+}
+
+impl Job for Findings {
+    fn formats(&self) -> Vec<Format> {
+        vec![Format::TEXT, Format::JSON, Format::MARKDOWN]
+    }
+
+    fn run(&self, query: &Query, target: Target) -> Result<Outcome> {
+        let (traces, ledger) = self.examine_for(query, target.format)?;
+        let report = FindingsReport { traces: &traces, rows: self.row_limit(target.format) };
+        match target.format {
+            Format::TEXT => {
+                report.write(&mut Document::new(target.out, Layout::Text(target.width)))
+            }
+            Format::MARKDOWN => report.write(&mut Document::new(target.out, Layout::Markdown)),
+            Format::JSON => report.write_json(target.out, &ledger),
+            _ => Err(target.unwritable(self)),
+        }?;
+        let is_empty = traces.iter().all(|trace| trace.summary.window.duration() == 0);
+        Ok(Outcome::new(ledger, is_empty))
+    }
+}

@@ -1,0 +1,45 @@
+//! `trace-report`: a trace in; one screen that says what happened out.
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::Parser;
+use stackpipe::Query;
+use stackpipe::cli::{self, InputArgs, OutputArgs, ReadArgs, Request, Tool, formats_help};
+use stackpipe::jobs::Findings;
+
+const EXAMPLES: &str = "\
+Examples:
+  trace-report app.etl
+  trace-report app.etl --process app --start 2s --end 5s
+  trace-report app.etl --top 0 -o report.md";
+
+/// Says what happened in a trace: who used the CPU, what went wrong, and how to look closer.
+#[derive(Parser)]
+#[command(name = "trace-report", version)]
+#[command(after_help = format!("{}\n{EXAMPLES}", formats_help(&Findings::default())))]
+struct Args {
+    #[command(flatten)]
+    input: InputArgs,
+    #[command(flatten)]
+    output: OutputArgs,
+
+    /// The most rows of each list; 0 for all [default: what fits a screen; all in json]
+    #[arg(long, value_name = "N", help_heading = "Report")]
+    top: Option<usize>,
+
+    #[command(flatten)]
+    read: ReadArgs,
+}
+
+impl Tool for Args {
+    fn request(&self) -> Result<Request<'_>> {
+        let job = Findings { rows: self.top, is_on_screen: true, symbol_flags: Vec::new() };
+        let query = Query::new(self.input.inputs(self.read.encoding)?);
+        Ok(Request { query, job: Box::new(job), read: &self.read, output: &self.output })
+    }
+}
+
+fn main() -> ExitCode {
+    cli::run::<Args>()
+}
