@@ -5,9 +5,12 @@ use std::io;
 use stackpipe_data::Data;
 use stackpipe_fields::Cursor;
 use stackpipe_model::{Place, limits};
+use stackpipe_trace::Block;
 
 use crate::xpress;
 
+/// Bytes in one buffer, after decompression. Windows itself allows 16 MiB.
+pub const BUFFER_BYTES_LIMIT: usize = 64 << 20;
 pub(crate) const HEADER_BYTES: usize = 72;
 /// Windows lost events, or whole buffers, before this one.
 const FOLLOWS_LOSS: u16 = 0x02 | 0x04;
@@ -36,24 +39,32 @@ pub(crate) struct BufferHeader {
 impl BufferHeader {
     pub(crate) fn parse(buffer: &[u8]) -> Option<Self> {
         let header = buffer.first_chunk::<HEADER_BYTES>()?;
-        let (size, used) = (Cursor(header).u32()? as usize, Cursor(&header[48..]).u32()? as usize);
-        let (cpu, flags) = (Cursor(&header[40..]).u16()?, Cursor(&header[52..]).u16()?);
+        let size = Cursor(header).u32()? as usize;
+        let cpu = Cursor(&header[40..]).u16()?;
+        let used = Cursor(&header[48..]).u32()? as usize;
+        let flags = Cursor(&header[52..]).u16()?;
         let compressed = flags & COMPRESSED != 0;
-        let possible = HEADER_BYTES..=limits::ETL_BUFFER_BYTES;
+        let possible = HEADER_BYTES..=BUFFER_BYTES_LIMIT;
         let is_sound =
             possible.contains(&size) && possible.contains(&used) && (compressed || used <= size);
         let cpu = if flags & WIDE_CPU == 0 { cpu & 0xFF } else { cpu };
         // The used size is there twice. If one is too small, records would go missing unnoticed.
         let used_again = Cursor(&header[4..]).u32()? as usize;
-        let most = if compressed { limits::ETL_BUFFER_BYTES } else { size };
+        let most = if compressed { BUFFER_BYTES_LIMIT } else { size };
         let used = if used_again <= most { used.max(used_again) } else { used };
-        let is_ordinary = header[54..56] == [0, 0];
-        let flush_ticks = Cursor(&header[16..]).u64()?;
-        let sequence = Cursor(&header[24..]).u64()?;
-        let follows_loss = flags & FOLLOWS_LOSS != 0;
-        let header =
-            Self { size, used, cpu, compressed, is_ordinary, flush_ticks, sequence, follows_loss };
-        (is_sound && cpu < limits::CPUS).then_some(header)
+        if !is_sound || cpu >= limits::CPUS {
+            return None;
+        }
+        Some(Self {
+            size,
+            used,
+            cpu,
+            compressed,
+            is_ordinary: header[54..56] == [0, 0],
+            flush_ticks: Cursor(&header[16..]).u64()?,
+            sequence: Cursor(&header[24..]).u64()?,
+            follows_loss: flags & FOLLOWS_LOSS != 0,
+        })
     }
 
     /// The bytes in the file of the buffer at `offset`. A size that is too large would step over
@@ -100,7 +111,9 @@ pub(crate) fn records_of<'a>(buffer: &'a [u8], space: &'a mut Vec<u8>) -> &'a [u
 
 /// Gives the offset and the bytes worth reading of each buffer. A damaged stretch is given as one
 /// buffer, whose header does not parse.
-pub(crate) struct Walk<'a> {
+pub(crate) struct BufferWalk<'a> {
+    /// The index of the file in its recording.
+    file: usize,
     data: &'a Data,
     nominal_size: usize,
     next: u64,
@@ -111,12 +124,12 @@ pub(crate) struct Walk<'a> {
     space: Vec<u8>,
 }
 
-impl<'a> Walk<'a> {
-    pub(crate) fn new(data: &'a Data, nominal_size: usize) -> Self {
-        Self { data, nominal_size, next: 0, last_body: 0, expanded: 0, space: Vec::new() }
+impl<'a> BufferWalk<'a> {
+    pub(crate) fn new(file: usize, data: &'a Data, nominal_size: usize) -> Self {
+        Self { file, data, nominal_size, next: 0, last_body: 0, expanded: 0, space: Vec::new() }
     }
 
-    pub(crate) fn next(&mut self) -> io::Result<Option<(u64, u64)>> {
+    pub(crate) fn next(&mut self) -> io::Result<Option<Block>> {
         let offset = self.next;
         if offset == self.data.size() {
             return Ok(None);
@@ -127,10 +140,8 @@ impl<'a> Walk<'a> {
             self.count(offset, header)?;
             self.last_body = offset + HEADER_BYTES as u64;
             self.next = offset + header.true_size(self.data, offset, self.nominal_size)? as u64;
-            return Ok(Some((
-                offset,
-                if header.compressed { header.size } else { header.used } as u64,
-            )));
+            let size = if header.compressed { header.size } else { header.used };
+            return Ok(Some(Block { file: self.file, offset, size: size as u64 }));
         }
         // A log that was never closed ends in zeros.
         if offset < self.data.size() && self.is_zero_from(offset)? {
@@ -142,7 +153,7 @@ impl<'a> Walk<'a> {
         if found.is_none() && offset > self.data.size() {
             return Ok(None);
         }
-        Ok(Some((offset, HEADER_BYTES as u64)))
+        Ok(Some(Block { file: self.file, offset, size: HEADER_BYTES as u64 }))
     }
 
     /// A compressed buffer of a hundred bytes can stand for 64 MiB of records.

@@ -1,213 +1,148 @@
-//! Sends each record of a buffer to the module that knows its provider.
+//! Notes the time of each record of a buffer, and sends it to the table of its provider.
 
-use std::ops::RangeInclusive;
-
+use stackpipe_clr::{self as clr, Outcome, RecordHeader};
 use stackpipe_fields::Cursor;
 use stackpipe_model::Class;
-use stackpipe_trace::{
-    Collector, Form, Piece, RawDetail, RawEvent, StackOwner, StackRecord, Width,
-};
+use stackpipe_trace::{Form, Piece, RawDetail, StackRecord, Width};
 
-use crate::compact::StateEvidence;
-use crate::damage::{Limits, Role, Summary};
-use crate::file::File;
-use crate::kernel::ThreadLevel;
-use crate::logfile::Clock;
-use crate::record::{Origin, Record, item};
-use crate::{providers, types};
+use crate::damage::{self, BufferLimits, Fate, TimeRole, TimedRecord};
+use crate::providers::{EVENT_TRACE, Provider, THREAD};
+use crate::reader::{BufferReader, Listing};
+use crate::record::{Item, Origin, Record, Records};
+use crate::type_key::COMPACT_SWITCHES;
+use crate::{jscript, kernel, merged};
 
-/// The state of reading one buffer.
-pub(crate) struct Dispatch<'a> {
-    pub(crate) out: &'a mut Collector,
-    pub(crate) clock: Clock,
-    pub(crate) cpu: u16,
-    /// The time of the current record.
-    pub(crate) time: i64,
-    /// What four-byte addresses are on this machine.
-    narrow: Width,
-    type_key: Vec<u8>,
-    pub(crate) file: &'a File,
-    /// From the header's start to its end.
-    pub(crate) logged: RangeInclusive<i64>,
-    /// How far a time may be out of order.
-    pub(crate) jitter: i64,
-    /// The times that are possible, once the buffer is suspect.
-    pub(crate) limits: Option<Limits>,
-    pub(crate) thread_level: ThreadLevel,
-    pub(crate) summary: Summary,
-    pub(crate) evidence: StateEvidence,
-    pub(crate) records_left_out: u64,
+/// Reads up to the first record that is cut or bad, and returns what is left. A record never spans
+/// buffers, so after a bad one the next buffer is the place to go on.
+pub(crate) fn read_records<'a>(records: &'a [u8], reader: &mut BufferReader) -> &'a [u8] {
+    let mut records = Records(records);
+    for record in &mut records {
+        note_time(reader, &record);
+        decode(reader, &record);
+    }
+    records.0
 }
 
-impl<'a> Dispatch<'a> {
-    pub(crate) fn new(
-        out: &'a mut Collector,
-        file: &'a File,
-        clock: Clock,
-        summary: Summary,
-    ) -> Self {
-        out.cpu(summary.cpu);
-        let start = clock.time(file.header.start_ticks);
-        Self {
-            out,
-            clock,
-            cpu: summary.cpu,
-            time: start,
-            narrow: if file.header.is_64_bit_windows { Width::Wow64 } else { Width::Narrow },
-            type_key: Vec::new(),
-            file,
-            logged: start..=file.header.end(clock).unwrap_or(start),
-            jitter: file.header.jitter_ns(),
-            limits: None,
-            thread_level: ThreadLevel::default(),
-            summary,
-            evidence: StateEvidence::default(),
-            records_left_out: 0,
-        }
-    }
-
-    #[inline(always)]
-    pub(crate) fn record(&mut self, record: &Record) {
-        self.time = record.ticks.map_or(self.time, |ticks| self.clock.time(ticks));
-        let role = Role::of(record);
-        if role == Role::Untimed {
-            // Some records about the log carry a time from days before it.
-            self.time = self.time.max(*self.logged.start());
-            self.out.count_record();
-            if self.logged.contains(&self.time) {
-                self.out.extend_span(self.time);
+/// Like [`read_records`], but leaves out the records whose times are wrong.
+#[cold]
+pub(crate) fn read_sifted<'a>(
+    records: &'a [u8],
+    limits: &BufferLimits,
+    reader: &mut BufferReader,
+) -> &'a [u8] {
+    let clock = reader.clock;
+    let timed = |record| TimedRecord {
+        role: time_role(&record),
+        time: clock.time(record.ticks.unwrap_or(0)),
+    };
+    let fates = damage::sift(&Vec::from_iter(Records(records).map(timed)), limits);
+    reader.limits = Some(limits.clone());
+    let mut records = Records(records);
+    for (fate, record) in fates.into_iter().zip(&mut records) {
+        match fate {
+            Fate::Kept => note_time(reader, &record),
+            Fate::Unconfirmed => {
+                reader.time = record.ticks.map_or(reader.time, |ticks| clock.time(ticks));
+                reader.out.count_record();
             }
-        } else {
-            self.summary.add(role, self.time, self.jitter);
-            self.out.record(self.time);
-        }
-        self.decode(record);
-    }
-
-    /// Takes a record whose time must not lengthen the trace.
-    pub(crate) fn unconfirmed_record(&mut self, record: &Record) {
-        self.time = record.ticks.map_or(self.time, |ticks| self.clock.time(ticks));
-        self.out.count_record();
-        self.decode(record);
-    }
-
-    /// Whether what ends with the current record can have begun at `start`, which may be up to
-    /// `lead` before the start of the log.
-    #[inline]
-    pub(crate) fn is_possible_start(&self, start: i64, lead: i64) -> bool {
-        let log_start = self.time.min(*self.logged.start());
-        start <= self.time + self.jitter && start >= log_start - lead
-    }
-
-    /// What a decoder returns for a record whose payload cannot be true.
-    #[cold]
-    pub(crate) fn leave_out(&mut self) -> Option<()> {
-        self.records_left_out += 1;
-        Some(())
-    }
-
-    /// A decoder returns none for a record that has no meaning of its own to analyses, or that is
-    /// too short for its layout. That one is still an event, with its name and payload.
-    #[inline(always)]
-    fn decode(&mut self, record: &Record) {
-        let decoded = match record.origin {
-            Origin::Kernel(group) => self.kernel(group, record),
-            Origin::Classic => self.merged(record),
-            Origin::Modern => {
-                self.header_stack(record);
-                self.managed(record)
+            Fate::LeftOut => {
+                reader.records_left_out += 1;
+                continue;
             }
-            Origin::Message => None,
-        };
-        if decoded.is_none() {
-            self.event(record, Class::Other, record.tid, |_| RawDetail::Other);
         }
+        decode(reader, &record);
     }
+    records.0
+}
 
-    /// Gives `record` as an event of thread `tid`, if its class is wanted.
-    #[inline(always)]
-    pub(crate) fn event(
-        &mut self,
-        record: &Record,
-        class: Class,
-        tid: u32,
-        detail: impl FnOnce(&Collector) -> RawDetail,
-    ) -> Option<()> {
-        // A header's pid is that of the header's thread, which a payload's need not be.
-        let pid = if tid == record.tid { record.pid } else { stackpipe_trace::NO_ID };
-        self.event_of_process(record, class, tid, pid, detail)
-    }
-
-    /// Like [`Self::event`], where the payload names the process.
-    #[inline(always)]
-    pub(crate) fn event_of_process(
-        &mut self,
-        record: &Record,
-        class: Class,
-        tid: u32,
-        pid: u32,
-        detail: impl FnOnce(&Collector) -> RawDetail,
-    ) -> Option<()> {
-        if self.out.announce(class, self.time) {
-            let mut event = RawEvent::new(self.time, self.cpu, tid, pid, detail(self.out));
-            event.owner =
-                if class == Class::Interrupt { StackOwner::Never } else { stack_owner(record) };
-            if self.out.wants_names() {
-                types::key(record, &mut self.type_key);
-            }
-            self.out.push(event, &self.type_key, record.extras_and_payload());
-        }
-        Some(())
-    }
-
-    /// How the record's pointers are stored.
-    #[inline]
-    pub(crate) fn width(&self, record: &Record) -> Width {
-        if record.is_wide { Width::Wide } else { self.narrow }
-    }
-
-    /// Logs a stack record of the current record's own thread and time.
-    #[inline]
-    pub(crate) fn own_stack(
-        &mut self,
-        record: &Record,
-        piece: Piece,
-        key: u64,
-        width: Width,
-        frames: &[u8],
-    ) {
-        let stack = StackRecord { order: self.time, owner_time: self.time, piece, key };
-        self.out.stack(record.tid, self.cpu, stack, Form::Addresses(width), frames);
-    }
-
-    #[inline]
-    fn header_stack(&mut self, record: &Record) -> Option<()> {
-        let (item_type, data) =
-            record.items().find(|item| matches!(item.0, item::STACK_32 | item::STACK_64))?;
-        self.out.wants_stacks(crate::managed::CLASSES).then_some(())?;
-        let width = if item_type == item::STACK_64 { Width::Wide } else { self.narrow };
-        let mut frames = Cursor(data);
-        let match_id = frames.u64()?;
-        let (piece, key) = match Piece::of(Form::Addresses(width), frames.0)? {
-            Piece::User if match_id != 0 => (Piece::HeaderRest, match_id),
-            Piece::Kernel => (Piece::Header, match_id),
-            _ => (Piece::Header, 0),
-        };
-        self.own_stack(record, piece, key, width, frames.0);
-        Some(())
+/// What the time of `record` can be checked against.
+#[inline(always)]
+pub(crate) fn time_role(record: &Record) -> TimeRole {
+    match record.origin {
+        Origin::Kernel(EVENT_TRACE) => TimeRole::Untimed,
+        Origin::Kernel(THREAD) if record.id == COMPACT_SWITCHES => TimeRole::Untimed,
+        Origin::Kernel(group) if kernel::is_activity(group, record.id) => TimeRole::Activity,
+        Origin::Classic => match record.provider() {
+            Some(Provider::Machine | Provider::Schemas) => TimeRole::Untimed,
+            _ => TimeRole::Other,
+        },
+        Origin::Message if record.ticks.is_none() => TimeRole::Untimed,
+        _ => TimeRole::Other,
     }
 }
 
 #[inline(always)]
-fn stack_owner(record: &Record) -> StackOwner {
-    match record.origin {
-        Origin::Kernel(_) => StackOwner::Walked,
-        // What merging adds carries the time and thread of the image record beside it.
-        Origin::Classic if record.guid() == providers::IMAGE_ID => StackOwner::Never,
-        Origin::Modern if record.guid() == providers::DOTNET => StackOwner::Own,
-        _ if record.items().any(|item| matches!(item.0, item::STACK_32 | item::STACK_64)) => {
-            StackOwner::Own
+fn note_time(reader: &mut BufferReader, record: &Record) {
+    reader.time = record.ticks.map_or(reader.time, |ticks| reader.clock.time(ticks));
+    let role = time_role(record);
+    if role == TimeRole::Untimed {
+        // Some records about the log carry a time from days before it.
+        reader.time = reader.time.max(*reader.logged.start());
+        reader.out.count_record();
+        if reader.logged.contains(&reader.time) {
+            reader.out.extend_span(reader.time);
         }
-        _ => StackOwner::Walked,
+    } else {
+        reader.summary.add(role, reader.time, reader.jitter);
+        reader.out.record(reader.time);
     }
+}
+
+#[inline(always)]
+fn decode(reader: &mut BufferReader, record: &Record) {
+    let listing = match record.origin {
+        Origin::Kernel(group) => kernel::decode(reader, record, group),
+        Origin::Classic => decode_classic(reader, record),
+        Origin::Modern => decode_modern(reader, record),
+        Origin::Message => None,
+    };
+    if listing != Some(Listing::Done) {
+        reader.event(record, Class::Other, record.tid, record.pid, RawDetail::Other);
+    }
+}
+
+#[inline(always)]
+fn decode_classic(reader: &mut BufferReader, record: &Record) -> Option<Listing> {
+    merged::decode(reader, record, record.provider()?, record.id, record.payload())
+}
+
+#[inline(always)]
+fn decode_modern(reader: &mut BufferReader, record: &Record) -> Option<Listing> {
+    if let Some(item) = record.stack_item() {
+        log_header_stack(reader, record, item);
+    }
+    let Some(provider) = record.clr_provider() else {
+        return jscript::decode(reader, record, record.provider()?, record.id, record.payload());
+    };
+    let header = RecordHeader {
+        provider,
+        id: record.id,
+        time: reader.time,
+        cpu: reader.cpu,
+        tid: record.tid,
+        pid: record.pid,
+        width: reader.width(record),
+    };
+    let Outcome { class, name, decoded } = clr::decode(reader.out, &header, record.payload())?;
+    Some(reader.take(record, class, name, decoded))
+}
+
+/// Logs the stack that `record` carries as an extended item.
+#[inline]
+fn log_header_stack(reader: &mut BufferReader, record: &Record, item: Item) {
+    if !reader.out.wants_stacks(Class::Other) && !clr::wants_stacks(reader.out) {
+        return;
+    }
+    let width = if item.item_type == Item::STACK_64 { Width::Wide } else { reader.narrow };
+    let form = Form::Addresses(width);
+    let mut frames = Cursor(item.data);
+    let Some(match_id) = frames.u64() else { return };
+    let (piece, key) = match Piece::of(form, frames.0) {
+        None => return,
+        Some(Piece::User) if match_id != 0 => (Piece::HeaderRest, match_id),
+        Some(Piece::Kernel) => (Piece::Header, match_id),
+        Some(_) => (Piece::Header, 0),
+    };
+    let stack = StackRecord { order: reader.time, owner_time: reader.time, piece, key };
+    reader.out.stack(record.tid, reader.cpu, stack, form, frames.0);
 }

@@ -5,15 +5,16 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Mutex, PoisonError};
 
 use stackpipe_data::Data;
-use stackpipe_model::{Ledger, Place, Result, units};
+use stackpipe_model::{Ledger, Note, NoteKind, Place, Result, units};
 use stackpipe_trace::{Block, Collector, Problem};
 
 use crate::buffer::{BufferHeader, HEADER_BYTES, records_of};
-use crate::compact::{StateCodes, StateEvidence};
-use crate::damage::{self, Fate, Findings, Limits, Role, Summary, Verdict};
-use crate::dispatch::Dispatch;
+use crate::damage::{self, BufferSummary, Findings, Verdict};
+use crate::dispatch::{read_records, read_sifted};
 use crate::logfile::{Clock, LogfileHeader};
-use crate::record::{Record, Records};
+use crate::reader::BufferReader;
+use crate::record::Record;
+use crate::state_codes::{StateCodes, StateEvidence};
 
 /// A larger buffer is read in parts of this size, which stay in the core's cache. It is a multiple
 /// of 8 and holds the largest record.
@@ -24,45 +25,46 @@ pub fn is_etl(head: &[u8]) -> bool {
     matches!(head.get(74..80), Some([1 | 2, 0xC0, _, _, 0, 0]))
 }
 
-pub(crate) struct File {
-    /// What messages about it begin with.
-    pub(crate) prefix: String,
+pub(crate) struct EtlFile {
+    /// What messages call it; empty if it is the only one.
+    pub(crate) name: String,
     pub(crate) data: Data,
     pub(crate) header: LogfileHeader,
     pub(crate) buffers_found: AtomicU64,
     pub(crate) state_codes: StateCodes,
-    notes: Mutex<Notes>,
+    observations: Mutex<Observations>,
     /// Its buffers in file order, once they were all read.
-    pub(crate) summaries: Vec<Summary>,
+    pub(crate) summaries: Vec<BufferSummary>,
     pub(crate) findings: Findings,
 }
 
 /// What the threads of the first pass have noted so far.
 #[derive(Default)]
-struct Notes {
-    summaries: Vec<Summary>,
+struct Observations {
+    summaries: Vec<BufferSummary>,
     evidence: StateEvidence,
     records_left_out: u64,
 }
 
-impl File {
-    pub(crate) fn new(prefix: String, data: Data) -> Result<Self> {
+impl EtlFile {
+    pub(crate) fn new(name: String, data: Data) -> Result<Self> {
         let mut space = Vec::new();
         let head = data.read(0, HEADER_BYTES + usize::from(u16::MAX), &mut space)?;
         let record = head.get(HEADER_BYTES..).filter(|_| is_etl(head)).and_then(Record::parse);
         let header = record.as_ref().and_then(LogfileHeader::parse).ok_or_else(|| {
+            let prefix = if name.is_empty() { String::new() } else { format!("{name}: ") };
             Place::Offset(HEADER_BYTES as u64).invalid(format!(
                 "{prefix}there is no whole logfile header, so this is no ETL file or is cut at \
                  its start"
             ))
         })?;
         Ok(Self {
-            prefix,
+            name,
             data,
             state_codes: StateCodes::new(header.build, &StateEvidence::default()),
             header,
             buffers_found: AtomicU64::new(0),
-            notes: Mutex::default(),
+            observations: Mutex::default(),
             summaries: Vec::new(),
             findings: Findings::default(),
         })
@@ -103,11 +105,12 @@ impl File {
         if block.offset == 0 && self.has_wrapped()? {
             out.records_lost(None);
         }
-        let mut dispatch = Dispatch::new(out, self, clock, Summary::new(block, header));
+        let summary = BufferSummary::new(block, header);
+        let mut reader = BufferReader::new(out, &self.header, &self.state_codes, clock, summary);
         let mut expands = true;
         let is_large = block.size > WINDOW_BYTES;
         let rest = if is_large && !header.compressed && limits.is_none() {
-            self.read_in_windows(block, stored, &mut dispatch)?
+            self.read_in_windows(block, stored, &mut reader)?
         } else {
             if is_large {
                 bytes = self.data.read(block.offset, block.size as usize, stored)?;
@@ -115,11 +118,11 @@ impl File {
             let records = records_of(bytes, expanded);
             expands = records.len() == header.used - HEADER_BYTES;
             match limits {
-                Some(limits) => read_sifted(records, limits, &mut dispatch),
-                None => read_records(records, &mut dispatch),
+                Some(limits) => read_sifted(records, limits, &mut reader),
+                None => read_records(records, &mut reader),
             }
         };
-        let Dispatch { summary, evidence, records_left_out, .. } = dispatch;
+        let BufferReader { summary, evidence, records_left_out, .. } = reader;
         let loss = if block.offset + block.size > self.data.size() {
             Some("the file is cut inside this buffer; its whole records were read")
         } else if !expands {
@@ -140,10 +143,10 @@ impl File {
             out.records_lost(None);
         }
         if out.is_first_pass() {
-            let mut notes = self.notes.lock().unwrap_or_else(PoisonError::into_inner);
-            notes.summaries.push(summary);
-            notes.evidence.merge(evidence);
-            notes.records_left_out += records_left_out;
+            let mut observations = self.observations.lock().unwrap_or_else(PoisonError::into_inner);
+            observations.summaries.push(summary);
+            observations.evidence.merge(evidence);
+            observations.records_left_out += records_left_out;
         }
         Ok(())
     }
@@ -171,13 +174,14 @@ impl File {
         &self,
         block: Block,
         space: &'a mut Vec<u8>,
-        dispatch: &mut Dispatch,
+        reader: &mut BufferReader,
     ) -> io::Result<&'a [u8]> {
         let end = self.data.size().min(block.offset + block.size);
-        let (mut start, mut skipped) = (block.offset, HEADER_BYTES);
+        let mut start = block.offset;
+        let mut skipped = HEADER_BYTES;
         loop {
             let size = (end - start).min(WINDOW_BYTES) as usize;
-            let left = read_records(&space[skipped..size], dispatch).len();
+            let left = read_records(&space[skipped..size], reader).len();
             if start + size as u64 == end || left == size {
                 return Ok(&space[size - left..size]);
             }
@@ -189,83 +193,63 @@ impl File {
 
     /// Draws the conclusions from the first pass.
     pub(crate) fn examine(&mut self, clock: Clock) {
-        let notes = self.notes.get_mut().unwrap_or_else(PoisonError::into_inner);
-        self.summaries = std::mem::take(&mut notes.summaries);
+        let observations = self.observations.get_mut().unwrap_or_else(PoisonError::into_inner);
+        self.summaries = std::mem::take(&mut observations.summaries);
         self.summaries.sort_unstable_by_key(|buffer| buffer.block.offset);
         if self.summaries.iter().any(|buffer| !buffer.compact_switches.is_empty()) {
-            self.state_codes = StateCodes::new(self.header.build, &notes.evidence);
+            self.state_codes = StateCodes::new(self.header.build, &observations.evidence);
         }
         self.findings = damage::examine(&self.header, clock, &self.summaries);
     }
 
     /// Forgets what a pass has noted, before it is repeated.
-    pub(crate) fn forget_notes(&mut self) {
-        self.notes = Mutex::default();
+    pub(crate) fn forget_observations(&mut self) {
+        self.observations = Mutex::default();
+    }
+
+    /// A note about this file.
+    pub(crate) fn note(&self, kind: NoteKind, text: impl Into<String>) -> Note {
+        kind.note(text).of_input(&self.name)
     }
 
     /// Reports what is wrong with the file as a whole.
     pub(crate) fn report(&self, ledger: &mut Ledger) {
-        let Self { prefix, header, findings, .. } = self;
-        let found = self.buffers_found.load(Relaxed);
-        if let Some(written) = header.buffers.filter(|&written| written > found) {
-            let (missing, written) = (units::count(written - found), units::count(written));
-            ledger.unread(format!(
-                "{prefix}{missing} of the {written} buffers written are missing: the file is cut \
-                 or damaged"
+        let Self { header, findings, .. } = self;
+        if !header.is_closed {
+            ledger.warn(self.note(
+                NoteKind::LostRecords,
+                "the log was never closed, so its last events and the names in its closing \
+                 rundown are missing",
             ));
         }
-        if !header.is_closed {
-            ledger.warn(format!(
-                "{prefix}the log was never closed, so its last events and the names in its \
-                 closing rundown are missing"
+        let mut damage = Vec::new();
+        let found = self.buffers_found.load(Relaxed);
+        if let Some(written) = header.buffers.filter(|&written| written > found) {
+            damage.push(format!(
+                "{} of the {} buffers written are missing: the file is cut or damaged",
+                units::count(written - found),
+                units::count(written)
             ));
         }
         if let Some(cpus) = findings.true_cpus {
-            ledger.unread(format!(
-                "{prefix}the header is damaged: it says {} CPUs, and the rest of the file {cpus}",
+            damage.push(format!(
+                "the header is damaged: it says {} CPUs, and the rest of the file {cpus}",
                 header.cpus
             ));
         }
         if findings.header_times_are_wrong {
-            ledger.unread(format!(
-                "{prefix}the times in the header contradict the records, so all times may be \
-                 wrong: the header is damaged, or the clock was set while recording"
+            damage.push(String::from(
+                "the times in the header contradict the records, so all times may be wrong: the \
+                 header is damaged, or the clock was set while recording",
             ));
         }
-        let left_out = self.notes.lock().unwrap_or_else(PoisonError::into_inner).records_left_out;
+        let left_out =
+            self.observations.lock().unwrap_or_else(PoisonError::into_inner).records_left_out;
         if left_out > 0 {
-            let left_out = units::count(left_out);
-            ledger.unread(format!("{prefix}damaged records left out: {left_out}"));
+            damage.push(format!("damaged records left out: {}", units::count(left_out)));
         }
+        ledger.unread.extend(damage.into_iter().map(|text| self.note(NoteKind::Damage, text)));
     }
-}
-
-/// Reads up to the first record that is cut or bad, and returns what is left. A record never spans
-/// buffers, so after a bad one the next buffer is the place to go on.
-fn read_records<'a>(records: &'a [u8], dispatch: &mut Dispatch) -> &'a [u8] {
-    let mut records = Records(records);
-    for record in &mut records {
-        dispatch.record(&record);
-    }
-    records.0
-}
-
-/// Like [`read_records`], but leaves out the records whose times are wrong.
-#[cold]
-fn read_sifted<'a>(records: &'a [u8], limits: &Limits, dispatch: &mut Dispatch) -> &'a [u8] {
-    let clock = dispatch.clock;
-    let role_and_time = |record| (Role::of(&record), clock.time(record.ticks.unwrap_or(0)));
-    let fates = damage::sift(&Vec::from_iter(Records(records).map(role_and_time)), limits);
-    dispatch.limits = Some(limits.clone());
-    let mut records = Records(records);
-    for (fate, record) in fates.into_iter().zip(&mut records) {
-        match fate {
-            Fate::Kept => dispatch.record(&record),
-            Fate::Unconfirmed => dispatch.unconfirmed_record(&record),
-            Fate::LeftOut => dispatch.records_left_out += 1,
-        }
-    }
-    records.0
 }
 
 /// Whether what follows the last record of a buffer holds no more. Padding can be anything.

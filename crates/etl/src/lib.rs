@@ -2,23 +2,29 @@
 //!
 //! A file is a run of buffers, perhaps compressed, each holding the records of one CPU. This crate
 //! decodes them for `stackpipe-trace`, which puts them in order and joins their stacks.
+//!
+//! Each event is one row of a table beside its decoder: in `kernel/`, `merged.rs` or `jscript.rs`,
+//! or for .NET in `stackpipe-clr`.
 
 mod buffer;
-mod compact;
+mod copies;
 mod damage;
 mod dispatch;
 mod file;
+mod jscript;
 mod kernel;
-mod layouts;
 mod logfile;
-mod managed;
 mod merged;
 mod providers;
+mod reader;
 mod record;
 mod recording;
 mod schemas;
+mod state_codes;
+mod type_key;
 mod types;
 mod xpress;
 
+pub use buffer::BUFFER_BYTES_LIMIT;
 pub use file::is_etl;
 pub use recording::EtlFiles;

@@ -1,9 +1,25 @@
 //! The logfile header, which is the first record of a file, and the clock that it describes.
 
-use stackpipe_fields::Cursor;
-use stackpipe_model::{limits, units};
+use stackpipe_fields::{Cursor, Malformed};
+use stackpipe_model::{Class, limits, units};
 
+use crate::providers::{EVENT_TRACE, Group};
 use crate::record::Record;
+
+stackpipe_fields::events! {
+    fn decode((), Record, Group) -> Option<LogfileHeader> => if_whole;
+
+    Header: Class::Other => header
+        EVENT_TRACE [0 "Header"]
+        since 0 {
+            BufferSize: u32, Version: u32, ProviderVersion: u32, NumberOfProcessors: u32,
+            EndTime: filetime, TimerResolution: u32, MaxFileSize: u32, LogFileMode: u32,
+            BuffersWritten: u32, StartBuffers: u32, PointerSize: u32, EventsLost: u32,
+            CPUSpeed: u32, LoggerNamePointer: pointer, LogFileNamePointer: pointer,
+            TimeZone: x8[176], BootTime: filetime, PerfFreq: u64, StartTime: filetime,
+            ReservedFlags: u32, BuffersLost: u32, SessionName: utf16, LogFileName: utf16,
+        };
+}
 
 const NANOSECONDS_PER_SECOND: u128 = 1_000_000_000;
 /// Circular, appended and multi-file logs count buffers that this file need not hold.
@@ -11,6 +27,9 @@ const MODES_WITHOUT_BUFFER_COUNT: u32 = 0x2 | 0x4 | 0x8;
 const MODE_CIRCULAR: u32 = 0x2;
 const MODE_IN_MEMORY: u32 = 0x400;
 const MODE_MERGED: u32 = 0x1_0000;
+/// The kinds of clock, besides the performance counter.
+const CLOCK_SYSTEM_TIME: u32 = 2;
+const CLOCK_CYCLES: u32 = 3;
 
 #[derive(Clone, Debug)]
 pub(crate) struct LogfileHeader {
@@ -42,52 +61,58 @@ pub(crate) struct LogfileHeader {
     pub(crate) ticks_per_second: u64,
 }
 
+fn header(_: &mut (), record: &Record, fields: Header) -> Result<LogfileHeader, Malformed> {
+    let [major, minor, ..] = fields.Version()?.to_le_bytes();
+    let build = fields.ProviderVersion()?;
+    let cpus = fields.NumberOfProcessors()?;
+    let mode = fields.LogFileMode()?;
+    let start_time = fields.StartTime()?;
+    let end_time = fields.EndTime()?;
+    let zone = fields.TimeZone()?;
+    let start_unix_ns = units::filetime_to_unix_ns(start_time);
+    let length = end_time.saturating_sub(start_time).min(limits::TIME_NS as u64 / 100);
+    let counts_buffers = mode & MODES_WITHOUT_BUFFER_COUNT == 0;
+    Ok(LogfileHeader {
+        buffer_size: fields.BufferSize()? as usize,
+        os_version: format!("{major}.{minor}.{build}"),
+        // The buffers name their CPUs too.
+        cpus: if cpus <= limits::CPUS.into() { cpus } else { 0 },
+        build,
+        is_closed: end_time != 0,
+        is_circular: mode & MODE_CIRCULAR != 0,
+        is_merged: mode & MODE_MERGED != 0,
+        is_in_memory: mode & MODE_IN_MEMORY != 0,
+        length_ns: if length > 0 { Some(length as i64 * 100) } else { None },
+        uptime_ns: start_time.saturating_sub(fields.BootTime()?).saturating_mul(100),
+        buffers: if counts_buffers { Some(fields.BuffersWritten()?.into()) } else { None },
+        is_64_bit_windows: record.is_wide || fields.PointerSize()? == 8,
+        lost_events: fields.EventsLost()?,
+        lost_buffers: fields.BuffersLost()?,
+        utc_offset_minutes: start_unix_ns.and_then(|start| utc_offset_minutes(zone, start)),
+        start_unix_ns,
+        start_ticks: record.ticks.ok_or(Malformed::Short)?,
+        // Microsoft's name for the kind of clock.
+        ticks_per_second: match fields.ReservedFlags()? {
+            CLOCK_SYSTEM_TIME => 10_000_000,
+            CLOCK_CYCLES => u64::from(fields.CPUSpeed()?) * 1_000_000,
+            _ => fields.PerfFreq()?,
+        },
+    })
+}
+
+fn if_whole(
+    _: &mut (),
+    _: &Record,
+    _: Class,
+    _: &str,
+    header: Result<LogfileHeader, Malformed>,
+) -> Option<LogfileHeader> {
+    header.ok()
+}
+
 impl LogfileHeader {
     pub(crate) fn parse(record: &Record) -> Option<Self> {
-        let mut fields = record.payload();
-        let (buffer_size, [major, minor, ..]) = (fields.u32()?, fields.array::<4>()?);
-        let (build, cpus, end_time) = (fields.u32()?, fields.u32()?, fields.u64()?);
-        let [
-            _timer,
-            _size_limit,
-            mode,
-            buffers,
-            _start_buffers,
-            pointer_size,
-            lost_events,
-            cpu_mhz,
-        ] = [(); 8].map(|()| fields.u32());
-        fields.bytes(if record.is_wide { 16 } else { 8 })?;
-        let zone = fields.bytes(176)?;
-        let (boot_time, frequency, start_time) = (fields.u64()?, fields.u64()?, fields.u64()?);
-        let (clock_type, lost_buffers) = (fields.u32()?, fields.u32()?);
-        let start_unix_ns = units::filetime_to_unix_ns(start_time);
-        Some(Self {
-            buffer_size: buffer_size as usize,
-            os_version: format!("{major}.{minor}.{build}"),
-            // The buffers name their CPUs too.
-            cpus: if cpus <= limits::CPUS.into() { cpus } else { 0 },
-            build,
-            is_closed: end_time != 0,
-            is_circular: mode? & MODE_CIRCULAR != 0,
-            is_merged: mode? & MODE_MERGED != 0,
-            is_in_memory: mode? & MODE_IN_MEMORY != 0,
-            length_ns: (end_time > start_time)
-                .then(|| (end_time - start_time).min(limits::TIME_NS as u64 / 100) as i64 * 100),
-            uptime_ns: start_time.saturating_sub(boot_time).saturating_mul(100),
-            buffers: (mode? & MODES_WITHOUT_BUFFER_COUNT == 0).then_some(buffers?.into()),
-            is_64_bit_windows: record.is_wide || pointer_size? == 8,
-            lost_events: lost_events?,
-            lost_buffers,
-            utc_offset_minutes: start_unix_ns.and_then(|start| utc_offset_minutes(zone, start)),
-            start_unix_ns,
-            start_ticks: record.ticks?,
-            ticks_per_second: match clock_type {
-                2 => 10_000_000,
-                3 => u64::from(cpu_mhz?) * 1_000_000,
-                _ => frequency,
-            },
-        })
+        decode(&mut (), record, EVENT_TRACE, record.id, record.payload())?
     }
 
     /// The time at which the log was closed.
@@ -114,24 +139,27 @@ impl LogfileHeader {
 
 /// The offset at `unix_ns` in a `TIME_ZONE_INFORMATION`, whose rules become a POSIX time zone.
 fn utc_offset_minutes(zone: &[u8], unix_ns: i64) -> Option<i32> {
+    const BIAS: usize = 0;
+    const STANDARD_DATE: usize = 68;
+    const STANDARD_BIAS: usize = 84;
+    const DAYLIGHT_DATE: usize = 152;
+    const DAYLIGHT_BIAS: usize = 168;
     let bias_at = |at: usize| Cursor(&zone[at..]).u32().map(|minutes| i64::from(minutes as i32));
     let offset = |extra: i64| {
-        let minutes = bias_at(0)? + extra;
-        Some(format!(
-            "{}{}:{:02}",
-            if minutes < 0 { "-" } else { "" },
-            minutes.abs() / 60,
-            minutes.abs() % 60
-        ))
+        let minutes = bias_at(BIAS)? + extra;
+        let sign = if minutes < 0 { "-" } else { "" };
+        Some(format!("{sign}{}:{:02}", minutes.abs() / 60, minutes.abs() % 60))
     };
     let change_at = |at: usize| {
         let mut date = Cursor(&zone[at..]);
         let [_year, month, weekday, week, hour, minute] = [(); 6].map(|()| date.u16().unwrap_or(0));
         (month != 0).then(|| format!(",M{month}.{week}.{weekday}/{hour}:{minute:02}"))
     };
-    let mut rules = format!("STD{}", offset(bias_at(84)?)?);
-    if let (Some(to_daylight), Some(to_standard)) = (change_at(152), change_at(68)) {
-        rules += &format!("DST{}{to_daylight}{to_standard}", offset(bias_at(168)?)?);
+    let mut rules = format!("STD{}", offset(bias_at(STANDARD_BIAS)?)?);
+    if let Some(to_daylight) = change_at(DAYLIGHT_DATE)
+        && let Some(to_standard) = change_at(STANDARD_DATE)
+    {
+        rules += &format!("DST{}{to_daylight}{to_standard}", offset(bias_at(DAYLIGHT_BIAS)?)?);
     }
     let time = jiff::Timestamp::from_nanosecond(unix_ns.into()).ok()?;
     Some(jiff::tz::TimeZone::posix(&rules).ok()?.to_offset(time).seconds() / 60)
@@ -148,8 +176,10 @@ pub(crate) struct Clock {
 
 impl Clock {
     pub(crate) fn new(origin: u64, ticks_per_second: u64) -> Option<Self> {
-        let per_tick = (ticks_per_second > 0)
-            .then(|| (NANOSECONDS_PER_SECOND << 64).div_ceil(ticks_per_second.into()))?;
+        if ticks_per_second == 0 {
+            return None;
+        }
+        let per_tick = (NANOSECONDS_PER_SECOND << 64).div_ceil(ticks_per_second.into());
         Some(Self { origin, whole: (per_tick >> 64) as u64, fraction: per_tick as u64 })
     }
 

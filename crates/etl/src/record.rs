@@ -1,15 +1,15 @@
 //! Records: the seven kinds of header, in one shape.
 
-use stackpipe_fields::{Cursor, Guid};
-use stackpipe_trace::NO_ID;
+use stackpipe_fields::{Cursor, Guid, Payload};
+use stackpipe_trace::{Decoded, NO_ID, RawDetail};
 
-use crate::providers;
+use crate::providers::{Group, Provider};
 
 /// Who logged a record.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Origin {
     /// A group of kernel events.
-    Kernel(u8),
+    Kernel(Group),
     /// A classic provider, whose events are told apart by opcode.
     Classic,
     /// A manifest or TraceLogging provider.
@@ -75,12 +75,49 @@ fn hides_records(record: &[u8], ticks: Option<u64>) -> bool {
     })
 }
 
-/// Types of extended items.
-pub(crate) mod item {
+/// An extended item of a modern event.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Item<'a> {
+    pub(crate) item_type: u16,
+    pub(crate) data: &'a [u8],
+}
+
+impl Item<'_> {
     pub(crate) const STACK_32: u16 = 5;
     pub(crate) const STACK_64: u16 = 6;
     pub(crate) const SCHEMA: u16 = 11;
     pub(crate) const PROVIDER_TRAITS: u16 = 12;
+}
+
+/// An item with what leads to the next.
+struct StoredItem<'a> {
+    item: Item<'a>,
+    /// Its bytes, with its header and padding.
+    size: usize,
+    is_last: bool,
+}
+
+impl<'a> StoredItem<'a> {
+    #[inline]
+    fn parse(bytes: &'a [u8]) -> Option<Self> {
+        let size = usize::from(Cursor(bytes).u16()?);
+        let mut fields = Cursor(bytes.get(2..size)?);
+        let item_type = fields.u16()?;
+        let linkage = fields.u16()?;
+        let data_size = fields.u16()?;
+        let item = Item { item_type, data: fields.bytes(data_size.into())? };
+        Some(Self { item, size, is_last: linkage & 1 == 0 })
+    }
+}
+
+/// The options of a message, which say what its header holds.
+mod option {
+    pub(super) const SEQUENCE: u16 = 0x01;
+    pub(super) const GUID: u16 = 0x02;
+    pub(super) const COMPONENT: u16 = 0x04;
+    pub(super) const TICKS: u16 = 0x08 | 0x10;
+    pub(super) const THREAD: u16 = 0x20;
+    pub(super) const NARROW: u16 = 0x40;
 }
 
 const MARKER: u8 = 0xC0;
@@ -93,7 +130,8 @@ impl<'a> Record<'a> {
     pub(crate) fn parse(buffer: &'a [u8]) -> Option<Self> {
         let &[.., kind, marker] = buffer.first_chunk::<4>()?;
         if marker & MARKER != MARKER {
-            return (marker & 0xD0 == 0x90).then(|| Self::message(buffer))?;
+            let is_message = marker & 0xD0 == 0x90;
+            return if is_message { Self::message(buffer) } else { None };
         }
         match kind {
             0x10 | 0x11 => Self::kernel::<16>(buffer, kind == 0x11),
@@ -110,19 +148,21 @@ impl<'a> Record<'a> {
     fn kernel<const N: usize>(buffer: &'a [u8], is_wide: bool) -> Option<Self> {
         let header = buffer.first_chunk::<N>()?;
         let mut fields = Cursor(&header[4..]);
-        let (size, [opcode, group]) = (usize::from(fields.u16()?), fields.array()?);
-        let (tid, pid) = if N == 16 { (NO_ID, NO_ID) } else { (fields.u32()?, fields.u32()?) };
+        let size = usize::from(fields.u16()?);
+        let [opcode, group] = fields.array()?;
+        let has_ids = N > 16;
+        let tid = if has_ids { fields.u32()? } else { NO_ID };
+        let pid = if has_ids { fields.u32()? } else { NO_ID };
         // The version's high byte counts hardware counter values, and its top bit adds a PEBS
         // index.
         let payload_at = N + 8 * usize::from((header[1] & 7) + (header[1] >> 7));
         let bytes = buffer.get(..size).filter(|_| size >= payload_at)?;
-        let (origin, ticks) = (Origin::Kernel(group), fields.u64());
         Some(Self {
-            origin,
+            origin: Origin::Kernel(Group(group)),
             id: opcode.into(),
             version: header[0],
             is_wide,
-            ticks,
+            ticks: fields.u64(),
             tid,
             pid,
             bytes,
@@ -136,16 +176,14 @@ impl<'a> Record<'a> {
         let header = buffer.first_chunk::<N>()?;
         let bytes = buffer.get(..Cursor(header).u16()?.into()).filter(|bytes| bytes.len() >= N)?;
         let mut fields = Cursor(&header[8..]);
-        let (tid, pid, ticks) = (fields.u32()?, fields.u32()?, fields.u64());
-        let (origin, id, version) = (Origin::Classic, header[4].into(), header[6]);
         Some(Self {
-            origin,
-            id,
-            version,
+            origin: Origin::Classic,
+            id: header[4].into(),
+            version: header[6],
             is_wide,
-            ticks,
-            tid,
-            pid,
+            tid: fields.u32()?,
+            pid: fields.u32()?,
+            ticks: fields.u64(),
             bytes,
             extras_at: N,
             payload_at: N,
@@ -156,7 +194,7 @@ impl<'a> Record<'a> {
     fn classic<const N: usize>(buffer: &'a [u8], is_wide: bool) -> Option<Self> {
         let record = Self::with_guid::<N>(buffer, is_wide)?;
         Some(Self {
-            origin: providers::group_of(record.guid()).map_or(Origin::Classic, Origin::Kernel),
+            origin: Group::with_guid(record.guid()).map_or(Origin::Classic, Origin::Kernel),
             ..record
         })
     }
@@ -166,8 +204,9 @@ impl<'a> Record<'a> {
         let mut record = Self::with_guid::<80>(buffer, is_wide)?;
         let mut has_item = record.bytes[4] & HAS_ITEMS != 0;
         while has_item {
-            let (size, more, ..) = item_at(record.bytes.get(record.payload_at..)?)?;
-            (record.payload_at, has_item) = (record.payload_at + size, more);
+            let stored = StoredItem::parse(record.bytes.get(record.payload_at..)?)?;
+            record.payload_at += stored.size;
+            has_item = !stored.is_last;
         }
         let mut descriptor = Cursor(&record.bytes[40..]);
         Some(Self {
@@ -181,26 +220,33 @@ impl<'a> Record<'a> {
     fn message(buffer: &'a [u8]) -> Option<Self> {
         let bytes = buffer.get(..Cursor(buffer).u16()?.into())?;
         let mut fields = Cursor(bytes.get(4..)?);
-        let (id, options) = (fields.u16()?, fields.u16()?);
-        fields.bytes(if options & 0x01 != 0 { 4 } else { 0 })?;
-        let has_guid = options & 0x06 == 0x02;
-        let extras_at = if has_guid { bytes.len() - fields.0.len() } else { 0 };
-        fields.bytes(if has_guid { 16 } else { usize::from(options & 0x04) })?;
-        let ticks = if options & 0x18 != 0 { Some(fields.u64()?) } else { None };
-        let (tid, pid) =
-            if options & 0x20 != 0 { (fields.u32()?, fields.u32()?) } else { (NO_ID, NO_ID) };
-        let (is_wide, payload_at) = (options & 0x40 == 0, bytes.len() - fields.0.len());
+        let id = fields.u16()?;
+        let options = fields.u16()?;
+        let has = |option| options & option != 0;
+        if has(option::SEQUENCE) {
+            fields.u32()?;
+        }
+        let mut guid_at = 0;
+        if has(option::COMPONENT) {
+            fields.u32()?;
+        } else if has(option::GUID) {
+            guid_at = bytes.len() - fields.0.len();
+            fields.bytes(16)?;
+        }
+        let ticks = if has(option::TICKS) { Some(fields.u64()?) } else { None };
+        let tid = if has(option::THREAD) { fields.u32()? } else { NO_ID };
+        let pid = if has(option::THREAD) { fields.u32()? } else { NO_ID };
         Some(Self {
             origin: Origin::Message,
             id,
             version: 0,
-            is_wide,
+            is_wide: !has(option::NARROW),
             ticks,
             tid,
             pid,
             bytes,
-            extras_at,
-            payload_at,
+            extras_at: guid_at,
+            payload_at: bytes.len() - fields.0.len(),
         })
     }
 
@@ -222,18 +268,39 @@ impl<'a> Record<'a> {
     }
 
     #[inline]
-    pub(crate) fn payload(&self) -> Cursor<'a> {
-        Cursor(&self.bytes[self.payload_at..])
+    pub(crate) fn provider(&self) -> Option<Provider> {
+        Provider::with_guid(self.guid())
+    }
+
+    #[inline]
+    pub(crate) fn clr_provider(&self) -> Option<stackpipe_clr::Provider> {
+        stackpipe_clr::Provider::with_guid(self.guid())
+    }
+
+    /// An event of the header's thread.
+    #[inline(always)]
+    pub(crate) fn event(&self, detail: RawDetail) -> Decoded {
+        Decoded::Event { tid: self.tid, pid: self.pid, detail }
+    }
+
+    /// An event of a thread that the payload names. The header's pid is only that of its own.
+    #[inline(always)]
+    pub(crate) fn event_of(&self, tid: u32, detail: RawDetail) -> Decoded {
+        Decoded::Event { tid, pid: if tid == self.tid { self.pid } else { NO_ID }, detail }
+    }
+
+    #[inline(always)]
+    pub(crate) fn payload(&self) -> Payload<'a> {
+        let bytes = &self.bytes[self.payload_at..];
+        Payload { bytes, version: self.version, is_wide: self.is_wide }
     }
 
     /// The payload with the counter values and PEBS index that lie before it in a kernel record.
     #[inline]
     pub(crate) fn extras_and_payload(&self) -> &'a [u8] {
-        &self.bytes[if matches!(self.origin, Origin::Kernel(_)) {
-            self.extras_at
-        } else {
-            self.payload_at
-        }..]
+        let is_kernel = matches!(self.origin, Origin::Kernel(_));
+        let start = if is_kernel { self.extras_at } else { self.payload_at };
+        &self.bytes[start..]
     }
 
     /// The values of the hardware counters that were read with a kernel record.
@@ -248,27 +315,24 @@ impl<'a> Record<'a> {
         self.origin == Origin::Modern && self.bytes[4] & IS_ONE_STRING != 0
     }
 
-    /// The type and data of each extended item of a modern event.
+    /// The extended items of a modern event.
     #[inline]
-    pub(crate) fn items(&self) -> impl Iterator<Item = (u16, &'a [u8])> + use<'a> {
+    pub(crate) fn items(&self) -> impl Iterator<Item = Item<'a>> + use<'a> {
         let mut rest = if self.origin == Origin::Modern {
             &self.bytes[self.extras_at..self.payload_at]
         } else {
             &[]
         };
         std::iter::from_fn(move || {
-            let (size, _, item_type, data) = item_at(rest)?;
-            rest = &rest[size..];
-            Some((item_type, data))
+            let stored = StoredItem::parse(rest)?;
+            rest = &rest[stored.size..];
+            Some(stored.item)
         })
     }
-}
 
-/// An item's size, whether another follows, its type and its data.
-#[inline]
-fn item_at(bytes: &[u8]) -> Option<(usize, bool, u16, &[u8])> {
-    let size = usize::from(Cursor(bytes).u16()?);
-    let mut item = Cursor(bytes.get(2..size)?);
-    let (item_type, linkage, data_size) = (item.u16()?, item.u16()?, item.u16()?);
-    Some((size, linkage & 1 != 0, item_type, item.bytes(data_size.into())?))
+    /// The extended item that holds the event's stack.
+    #[inline]
+    pub(crate) fn stack_item(&self) -> Option<Item<'a>> {
+        self.items().find(|item| matches!(item.item_type, Item::STACK_32 | Item::STACK_64))
+    }
 }

@@ -5,32 +5,32 @@ use std::io;
 use std::sync::atomic::Ordering::Relaxed;
 
 use stackpipe_data::Data;
-use stackpipe_model::{Error, EventType, Ledger, Place, Recording, Result, units};
+use stackpipe_model::{
+    Error, EventType, Ledger, Note, NoteKind, Place, Platform, Recording, Result, units,
+};
 use stackpipe_trace::{Block, Collector, Problem, Review, Source};
 
-use crate::buffer::Walk;
-use crate::file::File;
+use crate::buffer::BufferWalk;
+use crate::file::EtlFile;
 use crate::logfile::Clock;
-use crate::{damage, types};
+use crate::{copies, types};
 
 /// A file is looked for in this many others, so that the work does not grow as the square.
 const FILES_SEARCHED: usize = 16;
 
 /// The ETL files of one recording. Give them to [`stackpipe_trace::open`].
 pub struct EtlFiles {
-    files: Vec<File>,
+    files: Vec<EtlFile>,
     clock: Clock,
     /// What to say of each file that was left out because another has its records.
-    copies: Vec<String>,
+    copies: Vec<Note>,
 }
 
 impl EtlFiles {
     /// Reads the header of each file. The names are for messages, where there are several files.
     pub fn new(files: Vec<(String, Data)>) -> Result<Self> {
         let several = files.len() > 1;
-        let open = |(name, data)| {
-            File::new(if several { format!("{name}: ") } else { String::new() }, data)
-        };
+        let open = |(name, data)| EtlFile::new(if several { name } else { String::new() }, data);
         let files = files.into_iter().map(open).collect::<Result<Vec<_>>>()?;
         let first = files.iter().min_by_key(|file| file.header.start_ticks);
         let first = first.ok_or_else(|| Error::Refused("there is no ETL file".into()))?;
@@ -39,13 +39,13 @@ impl EtlFiles {
                 Place::Whole
                     .invalid("the header gives the clock no frequency, so no time can be known")
             })?;
-        let has_other_clock = |file: &&File| !first.header.shares_clock_with(&file.header, clock);
+        let has_other_clock =
+            |file: &&EtlFile| !first.header.shares_clock_with(&file.header, clock);
         if let Some(other) = files.iter().find(has_other_clock) {
-            let way_out = "give them as separate inputs";
             return Err(Error::Refused(format!(
-                "{}its clock is not that of the other files, so they \
-                 are not one recording; {way_out}",
-                other.prefix
+                "{}: its clock is not that of the other files, so they are not one recording; \
+                 give them as separate inputs",
+                other.name
             )));
         }
         Ok(Self { files, clock, copies: Vec::new() })
@@ -53,22 +53,22 @@ impl EtlFiles {
 
     /// Removes each file whose records are in a larger or an earlier one.
     fn remove_copies(&mut self) -> io::Result<()> {
-        let records = |file: &File| -> u64 {
+        let records = |file: &EtlFile| -> u64 {
             file.summaries.iter().map(|buffer| u64::from(buffer.times.count)).sum()
         };
         let mut largest_first: Vec<_> = (0..self.files.len()).collect();
         largest_first.sort_by_cached_key(|&index| Reverse(records(&self.files[index])));
-        let mut originals: Vec<&File> = Vec::new();
+        let mut originals: Vec<&EtlFile> = Vec::new();
         let mut is_copy = vec![false; self.files.len()];
         for index in largest_first {
             let file = &self.files[index];
             for original in originals.iter().take(FILES_SEARCHED) {
-                if damage::is_part_of(file, original, self.clock)? {
-                    let name = original.prefix.trim_end_matches(": ");
-                    self.copies.push(format!(
-                        "{}left out as a duplicate, because its records are also in {name}",
-                        file.prefix
-                    ));
+                if copies::is_part_of(file, original, self.clock)? {
+                    // A note's text holds no path.
+                    let name = original.name.rsplit(['/', '\\']).next().unwrap_or_default();
+                    let text =
+                        format!("left out as a duplicate, because its records are also in {name}");
+                    self.copies.push(file.note(NoteKind::Inconsistent, text));
                     is_copy[index] = true;
                     break;
                 }
@@ -84,17 +84,20 @@ impl EtlFiles {
 }
 
 impl Source for EtlFiles {
+    fn platform(&self) -> &'static dyn Platform {
+        &stackpipe_windows::Windows
+    }
+
     fn size(&self) -> u64 {
         self.files.iter().map(|file| file.data.size()).sum()
     }
 
     fn blocks(&self) -> Box<dyn Iterator<Item = io::Result<Block>> + Send + '_> {
         Box::new(self.files.iter().enumerate().flat_map(|(index, file)| {
-            let mut walk = Walk::new(&file.data, file.header.buffer_size);
+            let mut walk = BufferWalk::new(index, &file.data, file.header.buffer_size);
             file.buffers_found.store(0, Relaxed);
-            std::iter::from_fn(move || walk.next().transpose()).map(move |buffer| {
+            std::iter::from_fn(move || walk.next().transpose()).inspect(|_| {
                 file.buffers_found.fetch_add(1, Relaxed);
-                buffer.map(|(offset, size)| Block { file: index, offset, size })
             })
         }))
     }
@@ -115,7 +118,7 @@ impl Source for EtlFiles {
         self.remove_copies()?;
         let has_verdicts = self.files.iter().any(|file| !file.findings.verdicts.is_empty());
         if has_verdicts || !self.copies.is_empty() {
-            self.files.iter_mut().for_each(File::forget_notes);
+            self.files.iter_mut().for_each(EtlFile::forget_observations);
             review = Review::Repeat;
         }
         Ok(review)
@@ -147,10 +150,11 @@ impl Source for EtlFiles {
             }
             file.report(ledger);
         }
-        self.copies.iter().for_each(|copy| ledger.warn(copy));
+        ledger.warnings.extend(self.copies.iter().cloned());
         recording.damaged_buffers = count;
         for Problem { file, offset, cause } in first {
-            ledger.unread(format!("{}{}{cause}", self.files[*file].prefix, Place::Offset(*offset)));
+            let text = format!("{}{cause}", Place::Offset(*offset));
+            ledger.unread.insert(self.files[*file].note(NoteKind::Damage, text));
         }
         if count > first.len() as u64 {
             ledger.unread(format!("{} buffers in all are damaged", units::count(count)));

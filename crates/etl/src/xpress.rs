@@ -51,7 +51,11 @@ fn match_length(
     if length == 7 {
         let nibble = match spare_nibble.take() {
             Some(nibble) => nibble,
-            None => input.u8().inspect(|byte| *spare_nibble = Some(byte >> 4))? & 15,
+            None => {
+                let byte = input.u8()?;
+                *spare_nibble = Some(byte >> 4);
+                byte & 15
+            }
         };
         length += usize::from(nibble);
         if nibble == 15 {

@@ -187,6 +187,13 @@ pub struct Cost {
     pub duration_ns: u64,
 }
 
+impl Cost {
+    /// An occurrence of `class` that has nothing else.
+    pub fn of(class: Class) -> Self {
+        Self { class, subject: TextId::NONE, variant: TextId::NONE, bytes: 0, duration_ns: 0 }
+    }
+}
+
 /// Values of [`Cost::variant`].
 pub mod variant {
     /// An allocation on the large object heap.

@@ -2,13 +2,13 @@
 
 use hashbrown::{HashMap, HashSet};
 use stackpipe_model::{
-    Class, Cost, Detail, Event, Ledger, ProcessId, StackId, StackState, Tables, TextId, ThreadId,
-    units, variant,
+    Class, Cost, Detail, Event, Ledger, NoteKind, ProcessId, StackId, StackState, Tables, TextId,
+    ThreadId, units, variant,
 };
 
-use crate::code::Known;
+use crate::code::Lookups;
 use crate::spans::SpanMap;
-use crate::{BlobId, Definitions, DiskKind, FaultKind, Interval, NO_ID, RawDetail, RawEvent};
+use crate::{BlobId, Definitions, FaultKind, Interval, NO_ID, RawDetail, RawEvent};
 
 /// The timer's interval where the trace does not record it, in units of 100 ns.
 const DEFAULT_TIMER_INTERVAL: u32 = 10_000;
@@ -17,8 +17,8 @@ const DISK_SLACK_NS: u64 = 10_000_000;
 #[rustfmt::skip]
 const GC_REASONS: [&str; 14] = [
     "AllocSmall", "Induced", "LowMemory", "Empty", "AllocLarge", "OutOfSpaceSOH", "OutOfSpaceLOH",
-    "InducedNotForced", "Internal", "InducedLowMemory", "InducedCompacting", "LowMemoryHost", "PMFullGC",
-    "LowMemoryHostBlocking",
+    "InducedNotForced", "Internal", "InducedLowMemory", "InducedCompacting", "LowMemoryHost",
+    "PMFullGC", "LowMemoryHostBlocking",
 ];
 
 /// The first of two events that make one [`Cost`].
@@ -28,6 +28,13 @@ struct Begun {
     thread: ThreadId,
     stack: StackId,
     stack_state: StackState,
+}
+
+/// How often a profiling source fires.
+#[derive(Clone, Copy, Default)]
+struct Sampling {
+    interval: u32,
+    name: BlobId,
 }
 
 pub(crate) struct Details {
@@ -72,19 +79,22 @@ impl Details {
     /// Books the values that were assumed and not read.
     pub(crate) fn book_assumptions(&self, ledger: &mut Ledger) {
         if self.has_overlong_disk_operations {
-            ledger.unread("damaged disk operations, far longer than from their start to their end, were left out");
-        }
-        if self.assumed_interval {
-            ledger.warn(
-                "the trace does not record its sampling interval, so each sample counts as 1 ms",
+            ledger.unread(
+                "damaged disk operations, far longer than from their start to their end, were \
+                 left out",
             );
         }
+        if self.assumed_interval {
+            ledger.warn(NoteKind::Assumed.note(
+                "the trace does not record its sampling interval, so each sample counts as 1 ms",
+            ));
+        }
         if self.clamped_ticks > 0 {
-            ledger.warn(format!(
+            ledger.warn(NoteKind::Assumed.note(format!(
                 "a .NET runtime logged a negative allocation amount, so the bytes of {} \
                  allocation ticks are estimates",
                 units::count(self.clamped_ticks)
-            ));
+            )));
         }
     }
 
@@ -92,49 +102,34 @@ impl Details {
     #[inline]
     pub(crate) fn fill(
         &mut self,
-        known: Known,
+        lookups: Lookups,
         tables: &mut Tables,
         raw: &RawEvent,
         event: &mut Event,
     ) {
-        let mut thread = |tid| known.tasks.thread(tables, tid, NO_ID, raw.time);
+        let mut thread = |tid| lookups.tasks.thread(tables, tid, NO_ID, raw.time);
         event.detail = match raw.detail {
             RawDetail::Other => Detail::Other,
             RawDetail::Sample { count, context, .. } => {
-                let recorded = self.interval(0, raw.time);
+                let recorded = self.sampling(Interval::TIMER, raw.time);
                 self.assumed_interval |= recorded.is_none();
-                let interval = recorded.map_or(DEFAULT_TIMER_INTERVAL, |found| found.0);
+                let interval = recorded.map_or(DEFAULT_TIMER_INTERVAL, |it| it.interval);
                 Detail::Sample { count, period_ns: u64::from(interval) * 100, context }
             }
             RawDetail::CounterSample { source, .. } => {
-                let (period, name) = self.interval(source, raw.time).unwrap_or_default();
+                let sampling = self.sampling(source, raw.time).unwrap_or_default();
                 Detail::CounterSample {
-                    counter: self.name(known, tables, name, "Source", source),
-                    period: period.into(),
+                    counter: self.name(lookups, tables, sampling.name, "Source", source),
+                    period: sampling.interval.into(),
                 }
             }
             RawDetail::Switch { outgoing, state, reason } => {
                 Detail::Switch { outgoing: thread(outgoing), state, reason }
             }
             RawDetail::Counter { index, total } => {
-                let set_up = self
-                    .counter_names
-                    .partition_point(|names| names.0 <= raw.time)
-                    .saturating_sub(1);
-                let name = self
-                    .counter_names
-                    .get(set_up)
-                    .and_then(|names| names.1.get(usize::from(index)).copied());
-                Detail::Counter {
-                    counter: self.name(
-                        known,
-                        tables,
-                        name.unwrap_or_default(),
-                        "Counter",
-                        index.into(),
-                    ),
-                    total,
-                }
+                let name = self.counter_name(index, raw.time);
+                let counter = self.name(lookups, tables, name, "Counter", index.into());
+                Detail::Counter { counter, total }
             }
             RawDetail::Ready { readied, from_dpc } => {
                 Detail::Ready { readied: thread(readied), from_dpc }
@@ -143,7 +138,7 @@ impl Details {
                 Detail::Interrupt { context, duration_ns }
             }
             RawDetail::Virtual { owner, flags, base, size } => Detail::Virtual {
-                owner: known.tasks.process(tables, owner, raw.time),
+                owner: lookups.tasks.process(tables, owner, raw.time),
                 flags,
                 base,
                 size,
@@ -151,24 +146,35 @@ impl Details {
             RawDetail::Heap { action, heap, address, size } => {
                 Detail::Heap { action, heap, address, size }
             }
-            _ => self.cost(known, tables, raw, event).map_or(Detail::Other, Detail::Cost),
+            _ => self.cost(lookups, tables, raw, event).map_or(Detail::Other, Detail::Cost),
         };
     }
 
     /// The interval and name of a profiling source at `time`.
     #[inline]
-    fn interval(&self, source: u32, time: i64) -> Option<(u32, BlobId)> {
+    fn sampling(&self, source: u32, time: i64) -> Option<Sampling> {
         let later = self.intervals.partition_point(|it| (it.source, it.time) <= (source, time));
         let of_source = |it: &&Interval| it.source == source;
-        let earlier =
-            self.intervals[..later].last().filter(of_source).map(|it| (it.after, it.name));
-        earlier
-            .or_else(|| self.intervals.get(later).filter(of_source).map(|it| (it.before, it.name)))
+        if let Some(earlier) = self.intervals[..later].last().filter(of_source) {
+            return Some(Sampling { interval: earlier.after, name: earlier.name });
+        }
+        let later = self.intervals.get(later).filter(of_source)?;
+        Some(Sampling { interval: later.before, name: later.name })
     }
 
+    /// The name of a counter in the last set-up before `time`, or else in the first.
+    fn counter_name(&self, index: u16, time: i64) -> BlobId {
+        let later = self.counter_names.partition_point(|(set_up, _)| *set_up <= time);
+        let Some((_, names)) = self.counter_names.get(later.saturating_sub(1)) else {
+            return BlobId::NONE;
+        };
+        names.get(usize::from(index)).copied().unwrap_or_default()
+    }
+
+    /// `name`, or where there is none, a word and a number such as `Counter3`.
     fn name(
         &mut self,
-        known: Known,
+        lookups: Lookups,
         tables: &mut Tables,
         name: BlobId,
         sort: &str,
@@ -176,71 +182,68 @@ impl Details {
     ) -> TextId {
         match name {
             BlobId::NONE => tables.texts.intern(&format!("{sort}{number}")),
-            name => self.text(known, tables, name),
+            name => self.text(lookups, tables, name),
         }
     }
 
-    fn text(&mut self, known: Known, tables: &mut Tables, text: BlobId) -> TextId {
+    fn text(&mut self, lookups: Lookups, tables: &mut Tables, text: BlobId) -> TextId {
         *self
             .texts
             .entry(text)
-            .or_insert_with(|| tables.texts.intern(&known.volumes.path(known.blobs, text)))
+            .or_insert_with(|| tables.texts.intern(&lookups.volumes.path(lookups.blobs, text)))
     }
 
-    fn file(&mut self, known: Known, tables: &mut Tables, key: u64, time: i64) -> TextId {
+    fn file(&mut self, lookups: Lookups, tables: &mut Tables, key: u64, time: i64) -> TextId {
         let name = self.files.at(key, time).map_or(BlobId::NONE, |file| file.record.name);
-        self.text(known, tables, name)
+        self.text(lookups, tables, name)
     }
 
     /// None for the first of a pair, and for a record that repeats another.
     fn cost(
         &mut self,
-        known: Known,
+        lookups: Lookups,
         tables: &mut Tables,
         raw: &RawEvent,
         event: &mut Event,
     ) -> Option<Cost> {
         let process = tables.threads[event.thread].process;
-        let begun = Begun {
-            time: event.time,
-            thread: event.thread,
-            stack: event.stack,
-            stack_state: event.stack_state,
-        };
-        let (class, subject, variant, bytes, duration_ns) = match raw.detail {
-            RawDetail::GcAlloc { bytes, large, type_name } => {
-                let variant = if large { variant::LARGE_OBJECT } else { "" };
-                (
-                    Class::GcAlloc,
-                    self.text(known, tables, type_name),
-                    variant,
-                    self.allocated(process, bytes, large),
-                    0,
-                )
-            }
+        match raw.detail {
+            RawDetail::Cost { class, subject, variant, bytes } => Some(Cost {
+                subject: self.text(lookups, tables, subject),
+                variant: self.text(lookups, tables, variant),
+                bytes,
+                ..Cost::of(class)
+            }),
+            RawDetail::GcAlloc { bytes, large, type_name } => Some(Cost {
+                subject: self.text(lookups, tables, type_name),
+                variant: tables.texts.intern(if large { variant::LARGE_OBJECT } else { "" }),
+                bytes: self.allocated(process, bytes, large),
+                ..Cost::of(Class::GcAlloc)
+            }),
             RawDetail::Gc { number, generation, reason } => {
                 let is_repeat = self.last_collections.insert(process, number) == Some(number);
                 if is_repeat {
                     return None;
                 }
                 let reason = GC_REASONS.get(reason as usize).unwrap_or(&"Unknown");
-                (Class::Gc, tables.texts.intern(&format!("Gen {generation}")), *reason, 0, 0)
-            }
-            RawDetail::Exception { type_name } => {
-                (Class::Exception, self.text(known, tables, type_name), "", 0, 0)
+                Some(Cost {
+                    subject: tables.texts.intern(&format!("Gen {generation}")),
+                    variant: tables.texts.intern(reason),
+                    ..Cost::of(Class::Gc)
+                })
             }
             RawDetail::ContentionStart => {
-                self.contentions.insert(event.thread, begun);
-                return None;
+                self.contentions.insert(event.thread, Begun::at(event));
+                None
             }
             RawDetail::ContentionStop { duration_ns } => {
-                let waited =
-                    self.contentions.remove(&event.thread).map(|start| start.hand_to(event));
-                (Class::Contention, TextId::NONE, "", 0, duration_ns.or(waited)?)
+                let start = self.contentions.remove(&event.thread);
+                let waited = start.map(|start| start.hand_to(event));
+                Some(Cost { duration_ns: duration_ns.or(waited)?, ..Cost::of(Class::Contention) })
             }
             RawDetail::DiskStart { irp } => {
-                self.disk_operations.insert(irp, begun);
-                return None;
+                self.disk_operations.insert(irp, Begun::at(event));
+                None
             }
             RawDetail::Disk { kind, irp, file, bytes, duration_ns } => {
                 let elapsed = self.disk_operations.remove(&irp).map(|start| start.hand_to(event));
@@ -248,31 +251,33 @@ impl Details {
                     self.has_overlong_disk_operations = true;
                     return None;
                 }
-                (
-                    Class::Disk,
-                    self.file(known, tables, file, raw.time),
-                    kind.variant(),
-                    bytes.into(),
+                Some(Cost {
+                    class: Class::Disk,
+                    subject: self.file(lookups, tables, file, raw.time),
+                    variant: tables.texts.intern(kind.variant()),
+                    bytes: bytes.into(),
                     duration_ns,
-                )
+                })
             }
-            RawDetail::Fault { kind } if kind == FaultKind::Hard && self.has_hard_faults => {
-                return None;
-            }
-            RawDetail::Fault { kind } => (Class::Fault, TextId::NONE, kind.variant(), 0, 0),
-            RawDetail::HardFault { file, bytes, duration_ns } => (
-                Class::Fault,
-                self.file(known, tables, file, raw.time),
-                variant::HARD,
-                bytes.into(),
+            RawDetail::Fault { kind: FaultKind::Hard } if self.has_hard_faults => None,
+            RawDetail::Fault { kind } => Some(Cost {
+                variant: tables.texts.intern(kind.variant()),
+                ..Cost::of(Class::Fault)
+            }),
+            RawDetail::HardFault { file, bytes, duration_ns } => Some(Cost {
+                class: Class::Fault,
+                subject: self.file(lookups, tables, file, raw.time),
+                variant: tables.texts.intern(variant::HARD),
+                bytes: bytes.into(),
                 duration_ns,
-            ),
-            RawDetail::ImageLoad { path, size } => {
-                (Class::ImageLoad, self.text(known, tables, path), "", size, 0)
-            }
-            _ => return None,
-        };
-        Some(Cost { class, subject, variant: tables.texts.intern(variant), bytes, duration_ns })
+            }),
+            RawDetail::ImageLoad { path, size } => Some(Cost {
+                subject: self.text(lookups, tables, path),
+                bytes: size,
+                ..Cost::of(Class::ImageLoad)
+            }),
+            _ => None,
+        }
     }
 
     /// Old runtimes log nonsense amounts. Once one was negative, the later ones of that process are
@@ -292,48 +297,20 @@ impl Details {
 }
 
 impl Begun {
+    fn at(start: &Event) -> Self {
+        let Event { time, thread, stack, stack_state, .. } = *start;
+        Self { time, thread, stack, stack_state }
+    }
+
     /// Gives the thread and stack to the event that ends the pair, and returns the time between.
     fn hand_to(self, end: &mut Event) -> u64 {
         if !self.thread.is_none() {
             end.thread = self.thread;
         }
         if self.stack_state != StackState::Absent {
-            (end.stack, end.stack_state) = (self.stack, self.stack_state);
+            end.stack = self.stack;
+            end.stack_state = self.stack_state;
         }
         end.time.abs_diff(self.time)
-    }
-}
-
-impl DiskKind {
-    fn variant(self) -> &'static str {
-        match self {
-            Self::Read => variant::READ,
-            Self::Write => variant::WRITE,
-            Self::Flush => variant::FLUSH,
-        }
-    }
-}
-
-impl FaultKind {
-    /// All of them, in the order of their opcodes.
-    pub const ALL: [Self; 6] = [
-        Self::Transition,
-        Self::DemandZero,
-        Self::CopyOnWrite,
-        Self::GuardPage,
-        Self::Hard,
-        Self::AccessViolation,
-    ];
-
-    /// Its name.
-    pub fn variant(self) -> &'static str {
-        match self {
-            Self::Transition => variant::TRANSITION,
-            Self::DemandZero => variant::DEMAND_ZERO,
-            Self::CopyOnWrite => variant::COPY_ON_WRITE,
-            Self::GuardPage => variant::GUARD_PAGE,
-            Self::Hard => variant::HARD,
-            Self::AccessViolation => variant::ACCESS_VIOLATION,
-        }
     }
 }

@@ -17,6 +17,7 @@ mod blobs;
 mod code;
 mod collector;
 mod counts;
+mod decoded;
 mod definitions;
 mod details;
 mod form;
@@ -48,6 +49,7 @@ mod volumes;
 pub use blobs::BlobId;
 pub use collector::{Collector, ThreadIds};
 pub use counts::Problem;
+pub use decoded::{Decoded, Decoding};
 pub use definitions::{
     CodeRecords, Definitions, Identity, IdentityRecord, Interval, Presence, SpanRecord, TaskRecord,
 };

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use stackpipe_model::{Context, HeapAction, MemoryFlags};
+use stackpipe_model::{Class, Context, HeapAction, MemoryFlags, variant};
 
 use crate::BlobId;
 
@@ -86,8 +86,8 @@ pub enum RawDetail {
     GcAlloc { bytes: i64, large: bool, type_name: BlobId },
     /// A collection, which some runtimes log twice under one `number`.
     Gc { number: u32, generation: u32, reason: u32 },
-    /// A .NET exception.
-    Exception { type_name: BlobId },
+    /// A [`Cost`](stackpipe_model::Cost) that one record gives in full.
+    Cost { class: Class, subject: BlobId, variant: BlobId, bytes: u64 },
     /// A thread begins to wait for a .NET lock.
     ContentionStart,
     /// It has the lock. Newer runtimes give the duration.
@@ -115,7 +115,7 @@ pub enum DiskKind {
     Flush,
 }
 
-/// Why a page faulted; see [`variant`](stackpipe_model::variant).
+/// Why a page faulted; see [`variant`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[expect(missing_docs, reason = "`variant` documents each")]
 pub enum FaultKind {
@@ -125,4 +125,38 @@ pub enum FaultKind {
     GuardPage,
     Hard,
     AccessViolation,
+}
+
+impl DiskKind {
+    pub(crate) fn variant(self) -> &'static str {
+        match self {
+            Self::Read => variant::READ,
+            Self::Write => variant::WRITE,
+            Self::Flush => variant::FLUSH,
+        }
+    }
+}
+
+impl FaultKind {
+    /// All of them, in the order of their opcodes.
+    pub const ALL: [Self; 6] = [
+        Self::Transition,
+        Self::DemandZero,
+        Self::CopyOnWrite,
+        Self::GuardPage,
+        Self::Hard,
+        Self::AccessViolation,
+    ];
+
+    /// Its name.
+    pub fn variant(self) -> &'static str {
+        match self {
+            Self::Transition => variant::TRANSITION,
+            Self::DemandZero => variant::DEMAND_ZERO,
+            Self::CopyOnWrite => variant::COPY_ON_WRITE,
+            Self::GuardPage => variant::GUARD_PAGE,
+            Self::Hard => variant::HARD,
+            Self::AccessViolation => variant::ACCESS_VIOLATION,
+        }
+    }
 }

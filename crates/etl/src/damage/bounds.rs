@@ -1,6 +1,6 @@
 //! When the records of a file can have been logged.
 
-use super::summary::{Edges, Role, Summary};
+use super::summary::{BufferSummary, Edges, TimeRole};
 use crate::logfile::{Clock, LogfileHeader};
 
 /// The header's start and end are read from a clock that steps every 15.6 ms.
@@ -26,7 +26,7 @@ pub(crate) struct Bounds {
 impl Bounds {
     /// The header's start and end, widened to what two buffers agree on. One fault spoils at most
     /// one buffer, so it cannot widen them.
-    pub(super) fn new(header: &LogfileHeader, clock: Clock, buffers: &[&Summary]) -> Self {
+    pub(super) fn new(header: &LogfileHeader, clock: Clock, buffers: &[&BufferSummary]) -> Self {
         let in_order = || buffers.iter().filter(|buffer| buffer.is_in_order);
         let times = || in_order().map(|buffer| buffer.times).filter(|it| !it.is_empty());
         let activity = in_order().map(|buffer| buffer.activity).filter(|it| !it.is_empty());
@@ -63,25 +63,26 @@ impl Bounds {
     }
 
     /// Whether a record with this role can have this time.
-    pub(crate) fn allow(&self, role: Role, time: i64) -> bool {
-        let overtime = if role == Role::Activity { self.slack } else { self.slack + RUNDOWN_NS };
+    pub(crate) fn allow(&self, role: TimeRole, time: i64) -> bool {
+        let overtime =
+            if role == TimeRole::Activity { self.slack } else { self.slack + RUNDOWN_NS };
         time >= self.start.saturating_sub(self.slack) && time <= self.end.saturating_add(overtime)
     }
 
     /// Whether the last record of a buffer lies past the end, with no record shortly before it.
     pub(super) fn is_late_and_alone(&self, times: Edges) -> bool {
         let is_alone = times.count == 1 || times.last - times.second_last > self.slack;
-        is_alone && !self.allow(Role::Activity, times.last)
+        is_alone && !self.allow(TimeRole::Activity, times.last)
     }
 
     /// Whether a buffer whose records are in order needs no closer look.
-    pub(super) fn hold(&self, buffer: &Summary) -> bool {
+    pub(super) fn hold(&self, buffer: &BufferSummary) -> bool {
         let allow = |role, times: Edges| {
             times.is_empty() || (self.allow(role, times.first) && self.allow(role, times.last))
         };
-        allow(Role::Other, buffer.times)
-            && allow(Role::Activity, buffer.activity)
-            && allow(Role::Activity, buffer.compact_switches)
+        allow(TimeRole::Other, buffer.times)
+            && allow(TimeRole::Activity, buffer.activity)
+            && allow(TimeRole::Activity, buffer.compact_switches)
             && !self.is_late_and_alone(buffer.times)
     }
 }
@@ -97,7 +98,7 @@ fn frequency_is_wrong(header: &LogfileHeader, clock: Clock, last_activity: i64) 
 }
 
 /// Where nothing states the end, it is a little past the last record that another follows.
-fn end_by_pace(start: i64, buffers: &[&Summary]) -> Option<i64> {
+fn end_by_pace(start: i64, buffers: &[&BufferSummary]) -> Option<i64> {
     let records: u64 = buffers.iter().map(|buffer| u64::from(buffer.times.count)).sum();
     if records < RECORDS_THAT_SHOW_A_PACE {
         return None;

@@ -1,7 +1,7 @@
 //! Finds the records of a suspect buffer whose times are wrong.
 
-use super::Limits;
-use super::summary::{Edges, Role};
+use super::summary::{Edges, TimeRole};
+use super::verdict::BufferLimits;
 
 /// What becomes of one record.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -12,20 +12,27 @@ pub(crate) enum Fate {
     LeftOut,
 }
 
-/// The fate of each record, given its role and time. As many as can be in order are kept.
-pub(crate) fn sift(records: &[(Role, i64)], limits: &Limits) -> Vec<Fate> {
-    let Limits { bounds, room } = limits;
+/// All that decides the fate of a record.
+#[derive(Clone, Copy)]
+pub(crate) struct TimedRecord {
+    pub(crate) role: TimeRole,
+    pub(crate) time: i64,
+}
+
+/// The fate of each record. As many as can be in order are kept.
+pub(crate) fn sift(records: &[TimedRecord], limits: &BufferLimits) -> Vec<Fate> {
+    let BufferLimits { bounds, room } = limits;
     let mut fates = vec![Fate::Kept; records.len()];
     let mut possible = Vec::new();
-    for (index, &(role, time)) in records.iter().enumerate() {
-        if role != Role::Untimed {
+    for (index, &TimedRecord { role, time }) in records.iter().enumerate() {
+        if role != TimeRole::Untimed {
             fates[index] = Fate::LeftOut;
             if bounds.allow(role, time) && room.contains(&time) {
                 possible.push(index);
             }
         }
     }
-    let times: Vec<_> = possible.iter().map(|&index| records[index].1).collect();
+    let times: Vec<_> = possible.iter().map(|&index| records[index].time).collect();
     let mut in_order = longest_in_order(&times).into_iter().peekable();
     let mut earlier = i64::MIN;
     let mut kept = Edges::default();

@@ -3,40 +3,16 @@
 use stackpipe_trace::Block;
 
 use crate::buffer::BufferHeader;
-use crate::providers::{self, group};
-use crate::record::{Origin, Record};
 
 /// What the time of a record can be checked against.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Role {
+pub(crate) enum TimeRole {
     /// The kernel saw it happen on the buffer's CPU, while the log was open.
     Activity,
     /// It keeps its buffer's order, but may be rundown or come from a session that ended later.
     Other,
     /// Its time means nothing: it describes the log, or holds times of its own.
     Untimed,
-}
-
-impl Role {
-    #[inline(always)]
-    pub(crate) fn of(record: &Record) -> Self {
-        match (record.origin, record.id) {
-            (Origin::Kernel(group::PERF_INFO), 46 | 47 | 50 | 66..=69)
-            | (Origin::Kernel(group::THREAD), 36 | 50)
-            | (Origin::Kernel(group::MEMORY), 10..=15 | 32 | 98 | 99)
-            | (Origin::Kernel(group::DISK), _) => Self::Activity,
-            (Origin::Kernel(group::EVENT_TRACE), _) | (Origin::Kernel(group::THREAD), 37) => {
-                Self::Untimed
-            }
-            (Origin::Classic, _)
-                if matches!(record.guid(), providers::MACHINE | providers::SCHEMAS) =>
-            {
-                Self::Untimed
-            }
-            (Origin::Message, _) if record.ticks.is_none() => Self::Untimed,
-            _ => Self::Other,
-        }
-    }
 }
 
 /// The first two and the last two of some times. Where there is only one, all four are that.
@@ -71,7 +47,7 @@ impl Edges {
 
 /// One buffer.
 #[derive(Clone, Debug)]
-pub(crate) struct Summary {
+pub(crate) struct BufferSummary {
     pub(crate) block: Block,
     pub(crate) cpu: u16,
     pub(crate) is_ordinary: bool,
@@ -79,7 +55,7 @@ pub(crate) struct Summary {
     pub(crate) flush_ticks: u64,
     /// Of all records whose time means something.
     pub(crate) times: Edges,
-    /// Of those with [`Role::Activity`].
+    /// Of those with [`TimeRole::Activity`].
     pub(crate) activity: Edges,
     /// Of the switches in compact batches.
     pub(crate) compact_switches: Edges,
@@ -88,7 +64,7 @@ pub(crate) struct Summary {
     pub(crate) machine_cpus: Option<u32>,
 }
 
-impl Summary {
+impl BufferSummary {
     pub(crate) fn new(block: Block, header: BufferHeader) -> Self {
         Self {
             block,
@@ -105,12 +81,12 @@ impl Summary {
 
     /// Notes a record that may be up to `jitter` earlier than the one before it.
     #[inline(always)]
-    pub(crate) fn add(&mut self, role: Role, time: i64, jitter: i64) {
+    pub(crate) fn add(&mut self, role: TimeRole, time: i64, jitter: i64) {
         if time + jitter < self.times.last && !self.times.is_empty() {
             self.is_in_order = false;
         }
         self.times.add(time);
-        if role == Role::Activity {
+        if role == TimeRole::Activity {
             self.activity.add(time);
         }
     }

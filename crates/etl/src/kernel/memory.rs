@@ -1,130 +1,105 @@
-//! Virtual memory, heaps, page faults, disks and file names.
+//! Virtual memory, heaps and the page faults that have no cost.
 
 use stackpipe_model::{Class, HeapAction, MemoryFlags};
-use stackpipe_trace::{DiskKind, FaultKind, Form, NO_ID, Presence, RawDetail, SpanRecord};
+use stackpipe_trace::{Decoding, FaultKind, RawDetail};
 
-use crate::dispatch::Dispatch;
+use crate::providers::{Group, HEAP, MEMORY};
+use crate::reader::{BufferReader, Listing};
 use crate::record::Record;
 
-const VIRTUAL_ALLOC: u16 = 98;
+stackpipe_fields::events! {
+    fn decode(BufferReader, Record, Group) -> Listing => BufferReader::take;
+
+    Virtual(VirtualCall): Class::Virtual => virtual_memory
+        MEMORY [98 "VirtualAlloc" = VirtualCall::Alloc, 99 "VirtualFree" = VirtualCall::Free]
+        since 0 { BaseAddr: pointer, Length: size, ProcessID: u32, Flags: x32, CommitSize: size };
+
+    Fault(FaultKind): Class::Fault => fault
+        MEMORY [10 "TransitionFault" = FaultKind::Transition,
+            11 "DemandZeroFault" = FaultKind::DemandZero,
+            12 "CopyOnWrite" = FaultKind::CopyOnWrite, 13 "GuardPage" = FaultKind::GuardPage,
+            14 "HardPageFault" = FaultKind::Hard,
+            15 "AccessViolation" = FaultKind::AccessViolation]
+        since 0 { VirtualAddress: pointer, ProgramCounter: pointer };
+
+    HeapAlloc: Class::Heap => heap_alloc
+        HEAP [33 "Alloc"]
+        since 0 { HeapHandle: pointer, AllocSize: size, AllocAddress: pointer, SourceID: u32 };
+
+    HeapRealloc: Class::Heap => heap_realloc
+        HEAP [34 "ReAlloc"]
+        since 0 {
+            HeapHandle: pointer, NewAllocAddress: pointer, OldAllocAddress: pointer,
+            NewAllocSize: size, OldAllocSize: size, SourceID: u32,
+        };
+
+    HeapDestroy: Class::Heap => heap_destroy
+        HEAP [35 "Destroy"]
+        since 0 { HeapHandle: pointer };
+
+    HeapFree: Class::Heap => heap_free
+        HEAP [36 "Free"]
+        since 0 { HeapHandle: pointer, FreeAddress: pointer, SourceID: u32 };
+}
+
 /// In an allocation, this is what the bit of `MEM_DECOMMIT` means.
 const REPLACE_PLACEHOLDER: u32 = 0x4000;
-/// How long before the start of the log a disk operation can have begun. Windows gives up on one
-/// after a minute.
-const EARLIEST_DISK_NS: i64 = 60_000_000_000;
 
-impl Dispatch<'_> {
-    #[inline]
-    pub(super) fn virtual_memory(&mut self, record: &Record) -> Option<()> {
-        let (pointer, mut fields) = (self.width(record).bytes(), record.payload());
-        let (base, size) = (fields.unsigned(pointer)?, fields.unsigned(pointer)?);
-        let (owner, mut flags) = (fields.u32()?, MemoryFlags(fields.u32()?));
-        if record.id == VIRTUAL_ALLOC {
-            flags.0 &= !REPLACE_PLACEHOLDER;
-        }
-        self.event(record, Class::Virtual, record.tid, |_| RawDetail::Virtual {
-            owner,
-            flags,
-            base,
-            size,
-        })
-    }
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum VirtualCall {
+    Alloc,
+    Free,
+}
 
-    pub(super) fn heap(&mut self, record: &Record) -> Option<()> {
-        let (width, mut fields) = (self.width(record).bytes(), record.payload());
-        let mut pointer = || fields.unsigned(width);
-        let heap = pointer()?;
-        let (action, size, address) = match record.id {
-            33 => (HeapAction::Alloc, pointer()?, pointer()?),
-            35 => (HeapAction::Destroy, 0, 0),
-            36 => (HeapAction::Free, 0, pointer()?),
-            _ => {
-                let (new, address, size) = (pointer()?, pointer()?, pointer()?);
-                self.implied(
-                    Class::Heap,
-                    record,
-                    RawDetail::Heap { action: HeapAction::Free, heap, address, size: 0 },
-                );
-                (HeapAction::Alloc, size, new)
-            }
-        };
-        self.event(record, Class::Heap, record.tid, |_| RawDetail::Heap {
-            action,
-            heap,
-            address,
-            size,
-        })
+#[inline]
+fn virtual_memory(_: &mut BufferReader, record: &Record, fields: Virtual) -> Decoding {
+    let mut flags = MemoryFlags(fields.Flags()?);
+    if fields.kind == VirtualCall::Alloc {
+        flags.0 &= !REPLACE_PLACEHOLDER;
     }
+    Ok(record.event(RawDetail::Virtual {
+        owner: fields.ProcessID()?,
+        flags,
+        base: fields.BaseAddr()?,
+        size: fields.Length()?,
+    }))
+}
 
-    pub(super) fn fault(&mut self, record: &Record) -> Option<()> {
-        let kind = FaultKind::ALL[usize::from(record.id - 10)];
-        self.event(record, Class::Fault, record.tid, |_| RawDetail::Fault { kind })
-    }
+fn fault(_: &mut BufferReader, record: &Record, fields: Fault) -> Decoding {
+    Ok(record.event(RawDetail::Fault { kind: fields.kind }))
+}
 
-    pub(super) fn hard_fault(&mut self, record: &Record) -> Option<()> {
-        let (pointer, mut fields) = (self.width(record).bytes(), record.payload());
-        let start = match fields.u64()? {
-            // Real records have this where the start was not noted.
-            0 => self.time,
-            ticks => self.clock.time(ticks),
-        };
-        if !self.is_possible_start(start, EARLIEST_DISK_NS) {
-            return self.leave_out();
-        }
-        let duration_ns = (self.time - start).max(0) as u64;
-        fields.bytes(8 + usize::from(pointer))?;
-        let (file, tid, bytes) = (fields.unsigned(pointer)?, fields.u32()?, fields.u32()?);
-        if let Some(definitions) = self.out.definitions() {
-            definitions.has_hard_faults = true;
-        }
-        self.event(record, Class::Fault, tid, |_| RawDetail::HardFault { file, bytes, duration_ns })
-    }
+fn heap_alloc(_: &mut BufferReader, record: &Record, fields: HeapAlloc) -> Decoding {
+    Ok(record.event(RawDetail::Heap {
+        action: HeapAction::Alloc,
+        heap: fields.HeapHandle()?,
+        address: fields.AllocAddress()?,
+        size: fields.AllocSize()?,
+    }))
+}
 
-    pub(super) fn disk_start(&mut self, record: &Record) -> Option<()> {
-        let mut fields = record.payload();
-        let irp = fields.unsigned(self.width(record).bytes())?;
-        let tid = fields.u32().filter(|_| record.version >= 3).unwrap_or(record.tid);
-        self.event(record, Class::Disk, tid, |_| RawDetail::DiskStart { irp })
-    }
+/// A reallocation is a free and an allocation.
+fn heap_realloc(reader: &mut BufferReader, record: &Record, fields: HeapRealloc) -> Decoding {
+    let heap = fields.HeapHandle()?;
+    let alloc = RawDetail::Heap {
+        action: HeapAction::Alloc,
+        heap,
+        address: fields.NewAllocAddress()?,
+        size: fields.NewAllocSize()?,
+    };
+    reader.implied(Class::Heap, record, freed(heap, fields.OldAllocAddress()?));
+    Ok(record.event(alloc))
+}
 
-    pub(super) fn disk(&mut self, record: &Record) -> Option<()> {
-        let (pointer, mut fields) = (self.width(record).bytes(), record.payload());
-        fields.bytes(8)?;
-        let (kind, bytes, file, irp, ticks) = if record.id == 14 {
-            let (ticks, irp) = (fields.u64()?, fields.unsigned(pointer)?);
-            (DiskKind::Flush, 0, 0, irp, ticks)
-        } else {
-            let (bytes, _) = (fields.u32()?, fields.bytes(12)?);
-            let kind = if record.id == 10 { DiskKind::Read } else { DiskKind::Write };
-            (kind, bytes, fields.unsigned(pointer)?, fields.unsigned(pointer)?, fields.u64()?)
-        };
-        // The header's thread, if any, is only the one that the completion interrupted.
-        let tid = fields.u32().filter(|_| record.version >= 3).unwrap_or(NO_ID);
-        let duration_ns = self.clock.duration(ticks);
-        if !self.is_possible_start(self.time - duration_ns as i64, EARLIEST_DISK_NS) {
-            return self.leave_out();
-        }
-        self.event(record, Class::Disk, tid, |_| RawDetail::Disk {
-            kind,
-            irp,
-            file,
-            bytes,
-            duration_ns,
-        })
-    }
+fn heap_destroy(_: &mut BufferReader, record: &Record, fields: HeapDestroy) -> Decoding {
+    let heap = fields.HeapHandle()?;
+    Ok(record.event(RawDetail::Heap { action: HeapAction::Destroy, heap, address: 0, size: 0 }))
+}
 
-    pub(super) fn file_name(&mut self, record: &Record) -> Option<()> {
-        (self.out.is_first_pass() && self.out.wants(Class::Disk | Class::Fault)).then_some(())?;
-        let mut fields = record.payload();
-        let start = fields.unsigned(self.width(record).bytes())?;
-        let presence = match record.id {
-            35 => Presence::Ends,
-            36 => Presence::Remains,
-            _ => Presence::Begins,
-        };
-        let name = self.out.blob(Form::Utf16, fields.wide()?);
-        let file = SpanRecord { start, time: self.time, presence, size: 1, name, tag: 0 };
-        self.out.definitions()?.files.push(file);
-        None
-    }
+fn heap_free(_: &mut BufferReader, record: &Record, fields: HeapFree) -> Decoding {
+    Ok(record.event(freed(fields.HeapHandle()?, fields.FreeAddress()?)))
+}
+
+fn freed(heap: u64, address: u64) -> RawDetail {
+    RawDetail::Heap { action: HeapAction::Free, heap, address, size: 0 }
 }

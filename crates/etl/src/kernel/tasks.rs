@@ -2,118 +2,178 @@
 
 use stackpipe_fields::Cursor;
 use stackpipe_model::Class;
-use stackpipe_trace::{Definitions, Form, NO_ID, Presence, RawDetail, SpanRecord, TaskRecord};
+use stackpipe_trace::Presence::{self, Begins, Ends, Present, Remains};
+use stackpipe_trace::{Decoded, Decoding, Definitions, Form, RawDetail, SpanRecord, TaskRecord};
 
-use super::{IMAGE_LOAD, presence};
-use crate::dispatch::Dispatch;
+use crate::providers::{CONFIG, Group, IMAGE, PROCESS, THREAD};
+use crate::reader::{BufferReader, Listing};
 use crate::record::Record;
 
-impl Dispatch<'_> {
-    pub(super) fn process(&mut self, record: &Record) -> Option<()> {
-        (self.out.is_first_pass() && record.version > 0).then_some(())?;
-        let (pointer, mut fields) = (self.width(record).bytes(), record.payload());
-        fields.bytes(pointer.into())?;
-        let mut process =
-            TaskRecord::new(self.time, fields.u32()?, fields.u32()?, presence(record.id));
-        // The session and exit status; later versions insert a directory table, and then flags.
-        let inserted = [0, 0, 0, pointer, pointer + 4][usize::from(record.version.min(4))];
-        fields.bytes(8 + usize::from(inserted))?;
-        fields.sid(2 * pointer)?;
-        process.name = self.out.blob(Form::Ansi, fields.narrow()?);
-        process.text = self
-            .out
-            .blob(Form::Utf16, fields.wide().filter(|_| record.version > 1).unwrap_or_default());
-        self.out.definitions()?.processes.push(process);
-        None
-    }
+stackpipe_fields::events! {
+    fn decode(BufferReader, Record, Group) -> Listing => BufferReader::take;
 
-    pub(super) fn thread(&mut self, record: &Record) -> Option<()> {
-        self.out.is_first_pass().then_some(())?;
-        let (width, mut fields) = (self.width(record), record.payload());
-        let (first, second) = (fields.u32()?, fields.u32()?);
-        let (pid, tid) = if record.version == 0 { (second, first) } else { (first, second) };
-        let mut thread = TaskRecord::new(self.time, tid, pid, presence(record.id));
-        if thread.presence == Presence::Ends {
-            self.evidence.thread_ends(tid, self.time);
+    Process(Presence): Class::Other => process
+        PROCESS [1 "Start" = Begins, 2 "Stop" = Ends, 3 "DCStart" = Present, 4 "DCStop" = Remains,
+            39 "Defunct" = Remains]
+        since 4 {
+            UniqueProcessKey: pointer, ProcessID: u32, ParentID: u32, SessionID: i32,
+            ExitStatus: i32, PageDirectoryBase: pointer, Flags: x32, UserSID: sid,
+            ImageFileName: ansi, CommandLine: utf16, PackageFullName: utf16, ApplicationID: utf16,
+            ExitTime: filetime,
         }
-        let pointers = |count| count * usize::from(width.bytes());
-        let from = |at| Cursor(fields.0.get(at..).unwrap_or_default());
-        thread.start_address = width.address(&mut from(pointers(5))).unwrap_or(0);
-        if record.version >= 3 {
-            thread.name =
-                self.out.blob(Form::Utf16, from(pointers(7) + 8).wide().unwrap_or_default());
+        since 3 {
+            UniqueProcessKey: pointer, ProcessID: u32, ParentID: u32, SessionID: i32,
+            ExitStatus: i32, PageDirectoryBase: pointer, UserSID: sid, ImageFileName: ansi,
+            CommandLine: utf16,
         }
-        self.out.definitions()?.threads.push(thread);
-        None
-    }
-
-    pub(super) fn thread_name(&mut self, record: &Record) -> Option<()> {
-        let mut fields = record.payload();
-        let (pid, tid, name) =
-            (fields.u32()?, fields.u32()?, self.out.blob(Form::Utf16, fields.wide()?));
-        let thread = TaskRecord { name, ..TaskRecord::new(self.time, tid, pid, Presence::Remains) };
-        self.out.definitions()?.threads.push(thread);
-        None
-    }
-
-    pub(super) fn image(&mut self, record: &Record) -> Option<()> {
-        (self.out.is_first_pass() || record.id == IMAGE_LOAD).then_some(())?;
-        let (width, mut fields) = (self.width(record), record.payload());
-        let start = width.address(&mut fields)?;
-        let (size, pid) = match record.version {
-            0 => (fields.u32()?.into(), record.pid),
-            _ => (fields.unsigned(width.bytes())?, fields.u32()?),
+        since 2 {
+            UniqueProcessKey: pointer, ProcessID: u32, ParentID: u32, SessionID: i32,
+            ExitStatus: i32, UserSID: sid, ImageFileName: ansi, CommandLine: utf16,
+        }
+        since 1 {
+            PageDirectoryBase: pointer, ProcessID: u32, ParentID: u32, SessionID: i32,
+            ExitStatus: i32, UserSID: sid, ImageFileName: ansi,
         };
-        let mut timestamp = 0;
-        if record.version >= 2 {
-            (_, timestamp) = (fields.u32()?, fields.u32()?);
-            fields.bytes(20 + usize::from(width.bytes()))?;
-        }
-        let name = self.out.blob(Form::Utf16, fields.wide()?);
-        if self.out.is_first_pass() {
-            let (time, presence, size) =
-                (self.time, presence(record.id), u32::try_from(size).unwrap_or(u32::MAX));
-            let image = SpanRecord { start, time, presence, size, name, tag: timestamp.into() };
-            self.out.definitions()?.code(Definitions::code_owner(start, pid)).images.push(image);
-        }
-        (record.id == IMAGE_LOAD).then_some(())?;
-        self.event(record, Class::ImageLoad, record.tid, |_| RawDetail::ImageLoad {
-            path: name,
-            size,
-        })
-    }
 
-    /// The code that calls the hypervisor lies in a page that no image covers.
-    pub(super) fn hypercall_page(&mut self, record: &Record) -> Option<()> {
-        let start =
-            self.width(record).address(&mut record.payload()).filter(|&start| start != 0)?;
-        let name = self.out.blob(Form::Utf8, b"hypercall");
+    Thread(Presence): Class::Other => thread
+        THREAD [1 "Start" = Begins, 2 "Stop" = Ends, 3 "DCStart" = Present, 4 "DCStop" = Remains]
+        since 3 {
+            ProcessID: u32, ThreadID: u32, StackBase: pointer, StackLimit: pointer,
+            UserStackBase: pointer, UserStackLimit: pointer, Affinity: pointer,
+            Win32StartAddr: pointer, TebBase: pointer, SubProcessTag: u32, BasePriority: u8,
+            PagePriority: u8, IoPriority: u8, ThreadFlags: u8, ThreadName: utf16,
+        }
+        since 2 {
+            ProcessID: u32, ThreadID: u32, StackBase: pointer, StackLimit: pointer,
+            UserStackBase: pointer, UserStackLimit: pointer, StartAddr: pointer,
+            Win32StartAddr: pointer, TebBase: pointer, SubProcessTag: u32,
+        }
+        since 1 {
+            ProcessID: u32, ThreadID: u32, StackBase: pointer, StackLimit: pointer,
+            UserStackBase: pointer, UserStackLimit: pointer, StartAddr: pointer,
+            Win32StartAddr: pointer, WaitMode: i8,
+        }
+        since 0 { ThreadID: u32, ProcessID: u32 };
+
+    ThreadName: Class::Other => thread_name
+        THREAD [72 "SetName"]
+        since 0 { ProcessID: u32, ThreadID: u32, ThreadName: utf16 };
+
+    // Windows files an image's load under the process group, unlike its other records.
+    Image(Presence): Class::ImageLoad => image
+        PROCESS [10 "Load" = Begins],
+        IMAGE [10 "Load" = Begins, 2 "Unload" = Ends, 3 "DCStart" = Present, 4 "DCStop" = Remains]
+        since 3 {
+            ImageBase: pointer, ImageSize: size, ProcessID: u32, ImageChecksum: u32,
+            TimeDateStamp: u32, SignatureLevel: u8, SignatureType: u8, Reserved0: u16,
+            DefaultBase: pointer, Reserved: x8[16], FileName: utf16,
+        }
+        since 2 {
+            ImageBase: pointer, ImageSize: size, ProcessID: u32, ImageChecksum: u32,
+            TimeDateStamp: u32, Reserved0: u32, DefaultBase: pointer, Reserved: x8[16],
+            FileName: utf16,
+        }
+        since 1 { ImageBase: pointer, ImageSize: size, ProcessID: u32, FileName: utf16 }
+        since 0 { ImageBase: pointer, ImageSize: u32, FileName: utf16 };
+
+    HypercallPage: Class::Other => hypercall_page
+        IMAGE [34 "HypercallPage"]
+        since 0 { ImageBase: pointer };
+
+    Machine: Class::Other => machine
+        CONFIG [10 "CPU"]
+        since 0 {
+            MHz: u32, NumberOfProcessors: u32, MemSize: u32, PageSize: u32,
+            AllocationGranularity: u32, ComputerName: char16[256], DomainName: char16[134],
+        };
+}
+
+const PAGE_BYTES: u32 = 4096;
+
+fn process(reader: &mut BufferReader, _: &Record, fields: Process) -> Decoding {
+    if reader.out.is_first_pass() {
+        let process = TaskRecord {
+            name: reader.out.blob(Form::Ansi, fields.ImageFileName()?),
+            text: reader.out.blob(Form::Utf16, fields.CommandLine().unwrap_or_default()),
+            ..TaskRecord::new(reader.time, fields.ProcessID()?, fields.ParentID()?, fields.kind)
+        };
+        reader.out.define(|definitions| definitions.processes.push(process));
+    }
+    Ok(Decoded::Definition)
+}
+
+fn thread(reader: &mut BufferReader, record: &Record, fields: Thread) -> Decoding {
+    if reader.out.is_first_pass() {
+        let thread = TaskRecord {
+            name: reader.out.blob(Form::Utf16, fields.ThreadName().unwrap_or_default()),
+            start_address: reader.address(record, fields.Win32StartAddr().unwrap_or(0)),
+            ..TaskRecord::new(reader.time, fields.ThreadID()?, fields.ProcessID()?, fields.kind)
+        };
+        if thread.presence == Ends {
+            reader.evidence.thread_ends(thread.id, reader.time);
+        }
+        reader.out.define(|definitions| definitions.threads.push(thread));
+    }
+    Ok(Decoded::Definition)
+}
+
+fn thread_name(reader: &mut BufferReader, _: &Record, fields: ThreadName) -> Decoding {
+    let thread = TaskRecord {
+        name: reader.out.blob(Form::Utf16, fields.ThreadName()?),
+        ..TaskRecord::new(reader.time, fields.ThreadID()?, fields.ProcessID()?, Remains)
+    };
+    reader.out.define(|definitions| definitions.threads.push(thread));
+    Ok(Decoded::Definition)
+}
+
+fn image(reader: &mut BufferReader, record: &Record, fields: Image) -> Decoding {
+    let is_load = fields.kind == Begins;
+    if !is_load && !reader.out.is_first_pass() {
+        return Ok(Decoded::Definition);
+    }
+    let size = fields.ImageSize()?;
+    let image = SpanRecord {
+        start: reader.address(record, fields.ImageBase()?),
+        time: reader.time,
+        presence: fields.kind,
+        size: u32::try_from(size).unwrap_or(u32::MAX),
+        name: reader.out.blob(Form::Utf16, fields.FileName()?),
+        tag: fields.TimeDateStamp().unwrap_or(0).into(),
+    };
+    let owner = Definitions::code_owner(image.start, fields.ProcessID().unwrap_or(record.pid));
+    reader.out.define(|definitions| definitions.code(owner).images.push(image));
+    if !is_load {
+        return Ok(Decoded::Definition);
+    }
+    Ok(record.event(RawDetail::ImageLoad { path: image.name, size }))
+}
+
+/// The code that calls the hypervisor lies in a page that no image covers.
+fn hypercall_page(reader: &mut BufferReader, record: &Record, fields: HypercallPage) -> Decoding {
+    let start = reader.address(record, fields.ImageBase()?);
+    if start != 0 {
         let page = SpanRecord {
             start,
-            time: self.time,
-            presence: Presence::Present,
-            size: 4096,
-            name,
+            time: reader.time,
+            presence: Present,
+            size: PAGE_BYTES,
+            name: reader.out.blob(Form::Utf8, b"hypercall"),
             tag: 0,
         };
-        let name = self.out.blob(Form::Utf8, b"HypercallPage");
-        let code = self.out.definitions()?.code(Definitions::code_owner(start, 0));
-        code.images.push(page);
-        code.methods.push(SpanRecord { name, tag: SpanRecord::RUNTIME_HELPER, ..page });
-        None
+        let name = reader.out.blob(Form::Utf8, b"HypercallPage");
+        reader.out.define(|definitions| {
+            let code = definitions.code(Definitions::code_owner(start, 0));
+            code.images.push(page);
+            code.methods.push(SpanRecord { name, tag: SpanRecord::RUNTIME_HELPER, ..page });
+        });
     }
+    Ok(Decoded::Definition)
+}
 
-    /// Traffic is logged on whichever thread happens to run. The payload names the socket's process.
-    pub(super) fn network(&mut self, record: &Record) -> Option<()> {
-        let pid = record.payload().u32().filter(|_| record.version > 0)?;
-        let tid = if pid == record.pid { record.tid } else { NO_ID };
-        self.event_of_process(record, Class::Other, tid, pid, |_| RawDetail::Other)
-    }
-
-    pub(super) fn machine(&mut self, record: &Record) -> Option<()> {
-        self.summary.machine_cpus = Cursor(record.payload().0.get(4..)?).u32();
-        let name = self.out.blob(Form::Utf16, Cursor(record.payload().0.get(20..532)?).wide()?);
-        self.out.definitions()?.machine = name;
-        None
-    }
+fn machine(reader: &mut BufferReader, _: &Record, fields: Machine) -> Decoding {
+    reader.summary.machine_cpus = Some(fields.NumberOfProcessors()?);
+    let name = Cursor(fields.ComputerName()?).wide().unwrap_or_default();
+    let name = reader.out.blob(Form::Utf16, name);
+    reader.out.define(|definitions| definitions.machine = name);
+    Ok(Decoded::Definition)
 }

@@ -1,38 +1,24 @@
-//! Finds buffers and files that repeat others.
+//! Finds files that repeat others.
 
 use std::io;
 
-use hashbrown::HashSet;
-
-use super::{Role, Summary};
 use crate::buffer::records_of;
-use crate::file::File;
+use crate::damage::{BufferSummary, TimeRole};
+use crate::dispatch::time_role;
+use crate::file::EtlFile;
 use crate::logfile::Clock;
 use crate::record::{Record, Records};
 
 /// How many buffers of a file, and how many records of each, are looked for in another file.
 const PROBES: usize = 12;
 
-/// Takes out of `buffers` those that have the CPU, size and times of an earlier one.
-pub(super) fn take_repeated<'a>(buffers: &mut Vec<&'a Summary>) -> Vec<&'a Summary> {
-    let mut seen = HashSet::new();
-    let is_repeated = |buffer: &mut &Summary| {
-        let Summary { cpu, block, times, compact_switches, .. } = **buffer;
-        // Records that all have one time, as in a rundown, can fill several buffers alike.
-        let is_telling =
-            times.count == 1 || times.first != times.last || !compact_switches.is_empty();
-        is_telling && !seen.insert((cpu, block.size, times, compact_switches))
-    };
-    buffers.extract_if(.., is_repeated).collect()
-}
-
 /// Whether `whole` has the records of `part`: it is a copy of it, or was merged from it.
-pub(crate) fn is_part_of(part: &File, whole: &File, clock: Clock) -> io::Result<bool> {
+pub(crate) fn is_part_of(part: &EtlFile, whole: &EtlFile, clock: Clock) -> io::Result<bool> {
     let timed: Vec<_> = part.summaries.iter().filter(|it| !it.times.is_empty()).collect();
-    let mut space = Default::default();
+    let mut space = [Vec::new(), Vec::new()];
     for buffer in spread(&timed) {
         let records = Records(read(part, buffer, &mut space)?);
-        let records: Vec<_> = records.filter(|it| Role::of(it) != Role::Untimed).collect();
+        let records: Vec<_> = records.filter(|it| time_role(it) != TimeRole::Untimed).collect();
         for record in spread(&records) {
             if !has_record(whole, buffer.cpu, record, clock)? {
                 return Ok(false);
@@ -42,16 +28,16 @@ pub(crate) fn is_part_of(part: &File, whole: &File, clock: Clock) -> io::Result<
     Ok(!timed.is_empty())
 }
 
-fn has_record(file: &File, cpu: u16, record: &Record, clock: Clock) -> io::Result<bool> {
+fn has_record(file: &EtlFile, cpu: u16, record: &Record, clock: Clock) -> io::Result<bool> {
     let time = clock.time(record.ticks.unwrap_or(0));
-    let could_hold = |buffer: &&Summary| {
+    let could_hold = |buffer: &&BufferSummary| {
         buffer.cpu == cpu && (buffer.times.first..=buffer.times.last).contains(&time)
     };
     let is_same = |other: Record| {
         (other.ticks, other.origin, other.id) == (record.ticks, record.origin, record.id)
-            && other.payload().0 == record.payload().0
+            && other.payload().bytes == record.payload().bytes
     };
-    let mut space = Default::default();
+    let mut space = [Vec::new(), Vec::new()];
     for buffer in file.summaries.iter().filter(could_hold) {
         if Records(read(file, buffer, &mut space)?).any(is_same) {
             return Ok(true);
@@ -61,8 +47,8 @@ fn has_record(file: &File, cpu: u16, record: &Record, clock: Clock) -> io::Resul
 }
 
 fn read<'a>(
-    file: &File,
-    buffer: &Summary,
+    file: &EtlFile,
+    buffer: &BufferSummary,
     [stored, expanded]: &'a mut [Vec<u8>; 2],
 ) -> io::Result<&'a [u8]> {
     let bytes = file.data.read(buffer.block.offset, buffer.block.size as usize, stored)?;

@@ -1,0 +1,222 @@
+//! The events that analyses read, and their decoders. Fields have Microsoft's names.
+
+use std::sync::LazyLock;
+
+use stackpipe_fields::Malformed;
+use stackpipe_model::{Class, Classes};
+use stackpipe_trace::Presence::{self, Begins, Ends, Remains};
+use stackpipe_trace::{BlobId, Collector, Decoded, Decoding, Form, Piece, RawDetail, SpanRecord};
+
+use crate::record::Provider::{self, Rundown, Runtime};
+use crate::record::{Outcome, RecordHeader};
+
+stackpipe_fields::events! {
+    fn decode(Collector, RecordHeader, Provider) -> Outcome => outcome;
+
+    StackWalk: Class::Other => stack_walk
+        Runtime [82 "ClrStack/Walk"]
+        since 0 {
+            ClrInstanceID: u16, Reserved: x8[2], FrameCount: u32, Stack: pointer[FrameCount],
+        };
+
+    AllocationTick: Class::GcAlloc => allocation_tick
+        Runtime [10 "GC/AllocationTick"]
+        since 0 {
+            AllocationAmount: u32, AllocationKind: u32, ClrInstanceID: u16,
+            AllocationAmount64: u64, TypeID: pointer, TypeName: utf16, HeapIndex: u32,
+            Address: pointer, ObjectSize: u64,
+        };
+
+    GcStart: Class::Gc => collection
+        Runtime [1 "GC/Start"]
+        since 1 {
+            Count: u32, Depth: u32, Reason: u32, Type: u32, ClrInstanceID: u16,
+            ClientSequenceNumber: u64,
+        };
+
+    Exception: Class::Exception => exception
+        Runtime [80 "Exception/Start"]
+        since 1 {
+            ExceptionType: utf16, ExceptionMessage: utf16, ExceptionEIP: pointer,
+            ExceptionHRESULT: x32, ExceptionFlags: x16, ClrInstanceID: u16,
+        };
+
+    ContentionStart: Class::Contention => contention_start
+        Runtime [81 "Contention/Start"]
+        since 1 {
+            ContentionFlags: u8, ClrInstanceID: u16, LockID: pointer, AssociatedObjectID: pointer,
+            LockOwnerThreadID: u64,
+        };
+
+    ContentionStop: Class::Contention => contention_stop
+        Runtime [91 "Contention/Stop"]
+        since 0 { ContentionFlags: u8, ClrInstanceID: u16, DurationNs: f64 };
+
+    Method(Presence): Class::Other => method
+        Runtime [143 "Method/LoadVerbose" = Begins, 144 "Method/UnloadVerbose" = Ends],
+        Rundown [143 "Method/DCStartVerbose" = Remains, 144 "Method/DCStopVerbose" = Remains]
+        since 0 {
+            MethodID: x64, ModuleID: x64, MethodStartAddress: x64, MethodSize: u32,
+            MethodToken: x32, MethodFlags: x32, MethodNamespace: utf16, MethodName: utf16,
+            MethodSignature: utf16, ClrInstanceID: u16, ReJITID: u64,
+        };
+
+    IlMap: Class::Other => il_map
+        Runtime [190 "Method/ILToNativeMap"],
+        Rundown [149 "Method/ILToNativeMapDCStart", 150 "Method/ILToNativeMapDCStop"]
+        since 0 {
+            MethodID: x64, ReJITID: u64, MethodExtent: u8, CountOfMapEntries: u16,
+            ILOffsets: i32[CountOfMapEntries], NativeOffsets: u32[CountOfMapEntries],
+            ClrInstanceID: u16,
+        };
+
+    // An unload ends nothing: methods run after it, and a later load replaces the module.
+    Module(Presence): Class::Other => module
+        Runtime [152 "Loader/ModuleLoad" = Begins, 153 "Loader/ModuleUnload" = Remains],
+        Rundown [153 "Loader/ModuleDCStart" = Remains, 154 "Loader/ModuleDCStop" = Remains]
+        since 0 {
+            ModuleID: x64, AssemblyID: x64, ModuleFlags: x32, Reserved: u32, ModuleILPath: utf16,
+            ModuleNativePath: utf16, ClrInstanceID: u16, ManagedPdbSignature: guid,
+            ManagedPdbAge: u32, ManagedPdbBuildPath: utf16, NativePdbSignature: guid,
+            NativePdbAge: u32, NativePdbBuildPath: utf16,
+        };
+}
+
+/// The flag of a method record that describes one of the runtime's own stubs.
+const HELPER_FLAG: u32 = 0x10;
+/// What the runtime logs as the type of such a stub, in UTF-16.
+const NO_TYPE: &[u8] = b"N\0U\0L\0L\0\0\0";
+/// The `AllocationKind` of the large object heap.
+const LARGE_OBJECT: u32 = 1;
+
+/// Whether `out` wants the stacks of any class that a .NET event can have.
+#[inline]
+pub fn wants_stacks(out: &Collector) -> bool {
+    static CLASSES: LazyLock<Classes> = LazyLock::new(|| {
+        let events = LAYOUTS.iter().flat_map(|layout| layout.events);
+        events.filter_map(|event| class_of(event.provider, event.id)).collect()
+    });
+    out.wants_stacks(*CLASSES)
+}
+
+#[inline(always)]
+fn outcome(
+    _: &mut Collector,
+    _: &RecordHeader,
+    class: Class,
+    name: &'static str,
+    decoded: Decoding,
+) -> Outcome {
+    Outcome { class, name, decoded }
+}
+
+fn stack_walk(out: &mut Collector, header: &RecordHeader, fields: StackWalk) -> Decoding {
+    let size = (fields.FrameCount()? as usize).saturating_mul(header.width.bytes().into());
+    if wants_stacks(out) {
+        let frames = fields.Stack()?;
+        header.log_stack(out, Piece::Managed, frames.get(..size).unwrap_or(frames));
+    }
+    Ok(Decoded::Consumed)
+}
+
+fn allocation_tick(out: &mut Collector, header: &RecordHeader, fields: AllocationTick) -> Decoding {
+    let short_amount = fields.AllocationAmount()? as i32;
+    let large = fields.AllocationKind()? == LARGE_OBJECT;
+    let mut bytes = short_amount.into();
+    let mut type_name = BlobId::NONE;
+    if let Ok(amount) = fields.AllocationAmount64() {
+        if amounts_disagree(short_amount, amount as i64) {
+            return Err(Malformed::Impossible);
+        }
+        if out.wants(Class::GcAlloc)
+            && let Ok(name) = fields.TypeName()
+        {
+            bytes = amount as i64;
+            type_name = out.blob(Form::Utf16, name);
+        }
+    }
+    Ok(header.event(RawDetail::GcAlloc { bytes, large, type_name }))
+}
+
+/// An allocation tick gives its amount in 32 and in 64 bits. The first overflows on a huge object,
+/// and old runtimes log negative amounts; neither is damage.
+fn amounts_disagree(short: i32, long: i64) -> bool {
+    const LARGEST_OBJECT: i64 = 1 << 40;
+    let both_fit = short > 0 && i32::try_from(long).is_ok_and(|long| long >= 0);
+    (both_fit && long != i64::from(short)) || long >= LARGEST_OBJECT
+}
+
+fn collection(_: &mut Collector, header: &RecordHeader, fields: GcStart) -> Decoding {
+    Ok(header.event(RawDetail::Gc {
+        number: fields.Count()?,
+        generation: fields.Depth()?,
+        reason: fields.Reason()?,
+    }))
+}
+
+fn exception(out: &mut Collector, header: &RecordHeader, fields: Exception) -> Decoding {
+    let mut subject = BlobId::NONE;
+    if out.wants(Class::Exception) {
+        subject = out.blob(Form::Utf16, fields.ExceptionType().unwrap_or_default());
+    }
+    let detail =
+        RawDetail::Cost { class: Class::Exception, subject, variant: BlobId::NONE, bytes: 0 };
+    Ok(header.event(detail))
+}
+
+fn contention_start(_: &mut Collector, header: &RecordHeader, _: ContentionStart) -> Decoding {
+    Ok(header.event(RawDetail::ContentionStart))
+}
+
+fn contention_stop(_: &mut Collector, header: &RecordHeader, fields: ContentionStop) -> Decoding {
+    let duration_ns = match fields.DurationNs().map(|duration| duration.round() as u64) {
+        Ok(duration) if duration > 0 && fields.payload.version >= 1 => Some(duration),
+        _ => None,
+    };
+    Ok(header.event(RawDetail::ContentionStop { duration_ns }))
+}
+
+fn method(out: &mut Collector, header: &RecordHeader, fields: Method) -> Decoding {
+    if out.wants_code() {
+        let is_helper = fields.MethodFlags()? & HELPER_FLAG != 0;
+        let names = fields.payload.span(fields.MethodNamespace()?, fields.MethodName()?);
+        let method = SpanRecord {
+            start: fields.MethodStartAddress()?,
+            time: header.time,
+            presence: fields.kind,
+            size: fields.MethodSize()?,
+            name: out.blob(Form::Utf16, names.strip_prefix(NO_TYPE).unwrap_or(names)),
+            tag: if is_helper { SpanRecord::RUNTIME_HELPER } else { fields.ModuleID()? },
+        };
+        out.define(|definitions| definitions.code(header.pid).methods.push(method));
+    }
+    Ok(method_record(out, header))
+}
+
+fn il_map(out: &mut Collector, header: &RecordHeader, _: IlMap) -> Decoding {
+    Ok(method_record(out, header))
+}
+
+/// The rundown of methods can be half of a trace, so it is listed only on request.
+fn method_record(out: &Collector, header: &RecordHeader) -> Decoded {
+    if header.provider == Rundown && !out.wants_method_rundown() {
+        Decoded::Consumed
+    } else {
+        Decoded::Definition
+    }
+}
+
+fn module(out: &mut Collector, header: &RecordHeader, fields: Module) -> Decoding {
+    if out.wants_code() {
+        let assembly = SpanRecord {
+            start: fields.ModuleID()?,
+            time: header.time,
+            presence: fields.kind,
+            size: 1,
+            name: out.blob(Form::Utf16, fields.ModuleILPath()?),
+            tag: 0,
+        };
+        out.define(|definitions| definitions.code(header.pid).assemblies.push(assembly));
+    }
+    Ok(Decoded::Definition)
+}

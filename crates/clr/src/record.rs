@@ -1,0 +1,80 @@
+//! What a source says of a record, and what it is told in return.
+
+use stackpipe_fields::{Guid, Malformed};
+use stackpipe_model::Class;
+use stackpipe_trace::{Collector, Decoded, Form, Piece, RawDetail, StackRecord, Width};
+
+/// A provider of the runtime. One event id means different things in each.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Provider {
+    /// What happens while logging.
+    Runtime,
+    /// What exists when logging begins or ends.
+    Rundown,
+    /// The runtime's inner workings.
+    Private,
+}
+
+impl Provider {
+    /// The provider that has `guid`.
+    #[inline]
+    pub fn with_guid(guid: Guid) -> Option<Self> {
+        match guid.number() {
+            0xe13c0d23_ccbc_4e12_931b_d9cc2eee27e4 => Some(Self::Runtime),
+            0xa669021c_c450_4609_a035_5af59af4df18 => Some(Self::Rundown),
+            0x763fd754_7086_4dfe_95eb_c01a46faf4ca => Some(Self::Private),
+            _ => None,
+        }
+    }
+
+    /// Its name.
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::Runtime => "Microsoft-Windows-DotNETRuntime",
+            Self::Rundown => "Microsoft-Windows-DotNETRuntimeRundown",
+            Self::Private => "Microsoft-Windows-DotNETRuntimePrivate",
+        }
+    }
+}
+
+/// All that a record has besides its payload.
+#[derive(Clone, Copy, Debug)]
+pub struct RecordHeader {
+    /// Who logged it.
+    pub provider: Provider,
+    /// The event's id.
+    pub id: u16,
+    /// Nanoseconds since the trace began.
+    pub time: i64,
+    /// Its CPU, or [`RawEvent::NO_CPU`](stackpipe_trace::RawEvent::NO_CPU).
+    pub cpu: u16,
+    /// Its thread.
+    pub tid: u32,
+    /// Its process.
+    pub pid: u32,
+    /// How its addresses are stored.
+    pub width: Width,
+}
+
+impl RecordHeader {
+    pub(crate) fn event(&self, detail: RawDetail) -> Decoded {
+        Decoded::Event { tid: self.tid, pid: self.pid, detail }
+    }
+
+    #[inline]
+    pub(crate) fn log_stack(&self, out: &mut Collector, piece: Piece, frames: &[u8]) {
+        let stack = StackRecord { order: self.time, owner_time: self.time, piece, key: 0 };
+        out.stack(self.tid, self.cpu, stack, Form::Addresses(self.width), frames);
+    }
+}
+
+/// What a record turned out to be.
+#[derive(Clone, Copy, Debug)]
+pub struct Outcome {
+    /// Its class, if it is an event.
+    pub class: Class,
+    /// `provider/name`.
+    pub name: &'static str,
+    /// What its decoder returned.
+    pub decoded: Result<Decoded, Malformed>,
+}
