@@ -1,6 +1,7 @@
 //! The allocation, I/O and event views, and `--request`.
 
-use stackpipe_testkit::{Action, Disk, Fault, Heap, Script, Value, reason, state};
+use stackpipe_testkit::etl::{Header, Record};
+use stackpipe_testkit::{Action, Disk, Fault, Heap, Script, Value, Width, reason, state};
 
 use crate::support::{Folded, folded, pipe, sample, tool};
 
@@ -169,4 +170,68 @@ fn the_figures_of_real_traces() {
     assert_eq!(sum(x64, "disk --value count", ";Read;"), 1_208);
     assert_eq!(sum(x64, "disk", ";Read;"), 19_564_544);
     assert_eq!(sum(x64, "page-faults", ";Hard"), 153);
+}
+
+/// A TCP or UDP record of the oven, logged on a thread of no process.
+fn traffic(script: &mut Script, header: Header, size: u32, destination: &str, source: &str) {
+    let ends = [destination, source].map(|end| end.parse::<std::net::SocketAddr>().unwrap());
+    let mut record = Record::new(Width::Bits64, header, 2).u32(40).u32(size);
+    for end in ends {
+        record = match end.ip() {
+            std::net::IpAddr::V4(address) => record.bytes(&address.octets()),
+            std::net::IpAddr::V6(address) => record.bytes(&address.octets()),
+        };
+    }
+    for end in ends {
+        record = record.bytes(&end.port().to_be_bytes());
+    }
+    script.at(size.into()).does(Action::Raw(record.zeros(12)));
+}
+
+#[test]
+fn network_bytes_go_to_the_sockets_process_and_the_remote_end() {
+    let tcp = |opcode| Header::PerfInfo(6, opcode);
+    let udp = |opcode| Header::PerfInfo(8, opcode);
+    let [mill, own] = ["192.0.2.7:443", "192.0.2.1:50000"];
+    let [mill_v6, own_v6] = ["[2001:db8::7]:53", "[2001:db8::1]:50001"];
+    let mut script = oven();
+    traffic(&mut script, tcp(10), 100, mill, own);
+    traffic(&mut script, tcp(10), 200, mill, own);
+    traffic(&mut script, tcp(11), 400, mill, own);
+    // A retransmission and a copy repeat bytes that were counted.
+    traffic(&mut script, tcp(14), 410, mill, own);
+    traffic(&mut script, tcp(18), 420, mill, own);
+    traffic(&mut script, udp(11), 500, own, mill);
+    traffic(&mut script, udp(26), 600, mill_v6, own_v6);
+    traffic(&mut script, udp(27), 700, own_v6, mill_v6);
+    traffic(&mut script, tcp(27), 800, mill_v6, own_v6);
+    let expected = folded([
+        ("TCP Send;192.0.2.7:443", 300),
+        ("TCP Receive;192.0.2.7:443", 400),
+        ("UDP Receive;192.0.2.7:443", 500),
+        ("UDP Send;[2001:db8::7]:53", 600),
+        ("UDP Receive;[2001:db8::7]:53", 700),
+        ("TCP Receive;[2001:db8::7]:53", 800),
+    ]);
+    assert_eq!(fold(&script, "network", "--process oven"), expected);
+    let by_labels = fold(&script, "network", "--value count --group-by peer,operation");
+    let sends = "192.0.2.7:443;TCP Send;TCP Send;192.0.2.7:443";
+    assert_eq!(by_labels.get(sends), Some(&2), "{by_labels:?}");
+}
+
+#[test]
+#[ignore = "needs STACKPIPE_SAMPLES"]
+fn network_bytes_are_the_sum_of_the_events_sizes() {
+    for name in ["etl/net.4.5.2.x64.etl.zip", "etl/net.4.5.x86.etl.zip"] {
+        let events =
+            tool("etl-decode --to jsonl --event *Ip/Send* --event *Ip/Recv*").arg(sample(name));
+        let size = |line: &str| {
+            let event: serde_json::Value = serde_json::from_str(line).unwrap();
+            event["fields"]["size"].as_i64().unwrap()
+        };
+        let sizes: i64 = events.run().text().lines().map(size).sum();
+        let stacks = tool("stack-fold --view network").arg(sample(name)).run().folded();
+        assert!(sizes > 0);
+        assert_eq!(stacks.values().sum::<i64>(), sizes, "{name}");
+    }
 }

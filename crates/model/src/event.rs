@@ -173,6 +173,7 @@ pub enum Detail {
 /// | `Disk` | file | [`variant::READ`], `WRITE`, `FLUSH` | moved | taken |
 /// | `Fault` | file, if hard | [`variant::HARD`], `DEMAND_ZERO`, ... | read, if hard | taken, if hard |
 /// | `ImageLoad` | file | | image size | |
+/// | `Network` | peer, as `address:port` | `TCP Send`, `UDP Receive`, ... | moved | |
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Cost {
     /// One of the classes in the table above.
@@ -365,6 +366,8 @@ pub enum Class {
     Fault = 15,
     /// A [`Cost`]: an image load.
     ImageLoad = 16,
+    /// A [`Cost`]: data sent or received over TCP or UDP.
+    Network = 17,
 }
 
 /// A set of [`Class`]es, built with `|`.
@@ -421,7 +424,8 @@ impl Class {
             | Self::Interrupt
             | Self::GcAlloc
             | Self::Exception
-            | Self::ImageLoad => plain,
+            | Self::ImageLoad
+            | Self::Network => plain,
         }
     }
 }

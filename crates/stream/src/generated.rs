@@ -502,6 +502,7 @@ pub enum Class {
     Disk = 14,
     Fault = 15,
     ImageLoad = 16,
+    Network = 17,
 }
 impl Class {
     /// String value of the enum field names used in the ProtoBuf definition.
@@ -527,6 +528,7 @@ impl Class {
             Self::Disk => "CLASS_DISK",
             Self::Fault => "CLASS_FAULT",
             Self::ImageLoad => "CLASS_IMAGE_LOAD",
+            Self::Network => "CLASS_NETWORK",
         }
     }
     /// Creates an enum from field names used in the ProtoBuf definition.
@@ -549,6 +551,7 @@ impl Class {
             "CLASS_DISK" => Some(Self::Disk),
             "CLASS_FAULT" => Some(Self::Fault),
             "CLASS_IMAGE_LOAD" => Some(Self::ImageLoad),
+            "CLASS_NETWORK" => Some(Self::Network),
             _ => None,
         }
     }

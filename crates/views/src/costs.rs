@@ -2,8 +2,8 @@
 
 use hashbrown::HashMap;
 use stackpipe_model::{
-    Class, Column, Cost, Detail, Event, EventBatch, FrameId, FrameKind, Needs, Result, StackState,
-    TextId, limits,
+    Class, Column, Cost, Detail, Event, EventBatch, FrameId, FrameKind, Label, LabelValue,
+    LabelsId, Needs, Result, StackState, Tables, TextId, limits,
 };
 
 use crate::{Output, View, ViewEntry, weight};
@@ -72,6 +72,22 @@ pub(crate) const DISK: ViewEntry = ViewEntry {
     ..GC_ALLOC
 };
 
+pub(crate) const NETWORK: ViewEntry = ViewEntry {
+    name: "network",
+    title: "Network I/O",
+    about: "bytes sent and received over TCP and UDP, by operation and peer",
+    columns: &[BYTES, COUNT],
+    class: Class::Network,
+    record_with: "xperf -on PROC_THREAD+LOADER+NETWORKTRACE",
+    needs: |_| Needs::with_stacks(Class::Network),
+    start: |_, _, _| {
+        let leaves: Leaves = |peer, operation| [operation.into(), or(peer, "Unknown peer").into()];
+        let label_keys = Some(["operation", "peer"]);
+        Ok(Box::new(Costs { label_keys, ..Costs::new(&NETWORK, leaves) }))
+    },
+    ..GC_ALLOC
+};
+
 pub(crate) const PAGE_FAULTS: ViewEntry = ViewEntry {
     name: "page-faults",
     title: "Page faults",
@@ -109,13 +125,41 @@ fn prefixed(prefix: &str, name: &str) -> String {
 }
 
 fn costs(entry: &'static ViewEntry, leaves: Leaves) -> Result<Box<dyn View>> {
-    Ok(Box::new(Costs { entry, leaves, known: HashMap::new() }))
+    Ok(Box::new(Costs::new(entry, leaves)))
 }
 
 struct Costs {
     entry: &'static ViewEntry,
     leaves: Leaves,
-    known: HashMap<(TextId, TextId), Vec<FrameId>>,
+    /// The keys under which the leaves are labels too.
+    label_keys: Option<[&'static str; 2]>,
+    /// By subject and variant.
+    additions: HashMap<(TextId, TextId), Addition>,
+}
+
+/// What the view adds to the sample of an event.
+struct Addition {
+    frames: Vec<FrameId>,
+    labels: LabelsId,
+}
+
+impl Costs {
+    fn new(entry: &'static ViewEntry, leaves: Leaves) -> Self {
+        Self { entry, leaves, label_keys: None, additions: HashMap::new() }
+    }
+}
+
+impl Addition {
+    fn new(leaves: [String; 2], label_keys: Option<[&str; 2]>, tables: &mut Tables) -> Self {
+        let names = leaves.iter().filter(|name| !name.is_empty());
+        let frames = names.map(|name| tables.named_frame(FrameKind::Marker, name)).collect();
+        let labels = label_keys.into_iter().flatten().zip(&leaves).map(|(key, name)| Label {
+            key: tables.texts.intern(key),
+            value: LabelValue::Text(tables.texts.intern(name)),
+        });
+        let labels = labels.collect();
+        Self { frames, labels: tables.label_set(labels) }
+    }
 }
 
 impl View for Costs {
@@ -125,14 +169,14 @@ impl View for Costs {
             return;
         };
         let mut sample = out.sample_of(event);
-        let leaves = self.known.entry((subject, variant)).or_insert_with(|| {
-            let names = (self.leaves)(&out.tables.texts[subject], &out.tables.texts[variant]);
-            let names = names.iter().filter(|name| !name.is_empty());
-            names.map(|name| out.tables.named_frame(FrameKind::Marker, name)).collect()
+        let addition = self.additions.entry((subject, variant)).or_insert_with(|| {
+            let leaves = (self.leaves)(&out.tables.texts[subject], &out.tables.texts[variant]);
+            Addition::new(leaves, self.label_keys, out.tables)
         });
-        sample.stack = out.tables.stacks.extend(sample.stack, leaves.iter().copied());
+        sample.stack = out.tables.stacks.extend(sample.stack, addition.frames.iter().copied());
+        sample.labels = addition.labels;
         // A wait is spread over its time. Bytes are not: they arrive when the operation ends.
-        if class == Class::Contention {
+        if class.is_timed() {
             sample.time = began(event);
             sample.duration = event.time - sample.time;
         }

@@ -46,6 +46,7 @@ pub const VIEWS: &[ViewEntry] = &[
     allocations::VIRTUAL_ALLOC,
     allocations::HEAP,
     costs::DISK,
+    costs::NETWORK,
     costs::PAGE_FAULTS,
     costs::IMAGE_LOAD,
     counter_samples::PMC,
