@@ -3,7 +3,7 @@
 use hashbrown::HashMap;
 use stackpipe_model::{
     Class, Column, Cost, Detail, Event, EventBatch, FrameId, FrameKind, Label, LabelValue,
-    LabelsId, Needs, Result, StackState, Tables, TextId, limits,
+    LabelsId, Needs, Result, Schema, StackState, Tables, TextId, limits,
 };
 
 use crate::{Output, View, ViewEntry, weight};
@@ -16,7 +16,7 @@ const DOT_NET: &str = "wpr -start DotNET";
 pub(crate) const GC_ALLOC: ViewEntry = ViewEntry {
     name: "gc-alloc",
     argument: None,
-    title: ".NET allocations",
+    title: Schema::GC_ALLOC,
     about: "bytes allocated on the .NET heap, sampled about every 100 KB, by type",
     columns: &[BYTES, COUNT],
     default_column: 0,

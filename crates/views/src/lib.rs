@@ -201,6 +201,7 @@ impl ViewOptions {
 
     /// The events that the chosen view reads.
     pub fn needs(&self) -> Result<Needs> {
+        self.check_idle()?;
         let mut needs = (self.entry()?.needs)(self).with_unselected();
         needs.wakers |= self.names_wakers;
         Ok(if self.request.is_some() { needs.and(requests::Requests::needs()) } else { needs })
