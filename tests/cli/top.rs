@@ -198,3 +198,18 @@ fn a_real_trace_has_its_known_figures() {
             .any(|row| ["clr ", "clrjit ", "ntdll ", "? "].iter().any(|it| row.starts_with(it)))
     );
 }
+
+#[test]
+fn broken_stacks_are_warned_of_only_where_stacks_are_shown() {
+    let mut script = crate::wall_clock::shop();
+    script.at(1000).tid(44).ip("oven!knead").sample();
+    let warnings = |by: &str| {
+        let report = tool("stack-top --to json --by").arg(by).stdin(script.to_etl()).run().json();
+        report["ledger"]["warnings"].to_string()
+    };
+    let of_functions = warnings("function");
+    assert!(of_functions.contains("lack a whole stack"), "{of_functions}");
+    for by in ["process", "thread", "cpu"] {
+        assert!(!warnings(by).contains("lack a whole stack"), "{by}");
+    }
+}
