@@ -24,8 +24,6 @@ pub(crate) struct Lookups<'a> {
     pub(crate) volumes: &'a Volumes,
 }
 
-pub(crate) type Known<'a> = Lookups<'a>; // TRANSITION
-
 /// The process and time that addresses belong to, and the tables that get their frames.
 pub(crate) struct Scope<'a> {
     pub(crate) lookups: Lookups<'a>,

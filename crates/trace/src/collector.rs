@@ -51,13 +51,6 @@ pub struct ThreadIds {
     pub pid: u32,
 }
 
-// TRANSITION
-impl From<[u32; 2]> for ThreadIds {
-    fn from([tid, pid]: [u32; 2]) -> Self {
-        Self { tid, pid }
-    }
-}
-
 /// The event that a stack belongs to.
 #[derive(Clone, Copy, PartialEq, Eq)]
 struct OwningEvent {
@@ -273,13 +266,12 @@ impl Collector {
     #[inline]
     pub fn walked_stack(
         &mut self,
-        thread: impl Into<ThreadIds>,
+        thread: ThreadIds,
         cpu: u16,
         record: StackRecord,
         form: Form,
         frames: &[u8],
     ) {
-        let thread = thread.into(); // TRANSITION
         let ThreadIds { tid, pid } = thread;
         let time = record.owner_time;
         let owner = OwningEvent { time, tid };

@@ -174,13 +174,13 @@ pub struct Definitions {
     pub schemas: HashSet<BlobId>,
     /// The computer's name.
     pub machine: BlobId,
-    /// CPU, time and outgoing thread of the first switch in each compact batch.
-    pub first_compact_switches: Vec<(u16, i64, u32)>,
     /// There are hard faults with their cost, so those without only repeat them.
     pub has_hard_faults: bool,
     pub(crate) code: HashMap<u32, CodeRecords>,
     pub(crate) keys: Vec<KeyDefinition>,
     pub(crate) switch_chains: SwitchChains,
+    /// The outgoing thread of the first switch in each compact batch.
+    pub(crate) first_compact_switches: Vec<ThreadSighting>,
     /// The stacks whose event can lie in an earlier block, each with the time of that event.
     pub(crate) stacks_of_earlier_blocks: Vec<ThreadSighting>,
     /// The earliest time at which each was seen.
@@ -207,7 +207,7 @@ impl Definitions {
     /// Notes the thread that leaves `cpu` in the first switch of a compact batch. It is the one
     /// that came in with the last switch of the batch before, which does not say so.
     pub fn add_first_compact_switch(&mut self, cpu: u16, time: i64, outgoing: u32) {
-        self.first_compact_switches.push((cpu, time, outgoing));
+        self.first_compact_switches.push(ThreadSighting { time, cpu, tid: outgoing });
     }
 
     /// Notes that some record shows `tid` in process `pid`. It counts where the thread has no

@@ -15,11 +15,7 @@ impl MissingTids {
     pub(crate) fn new(definitions: &mut Definitions) -> Self {
         let mut stacks = std::mem::take(&mut definitions.stacks_of_earlier_blocks);
         stacks.sort_unstable_by_key(|stack| (stack.time, stack.cpu, stack.tid));
-        let switches = std::mem::take(&mut definitions.first_compact_switches); // TRANSITION
-        let mut switches: Vec<_> = switches
-            .into_iter()
-            .map(|(cpu, time, tid)| ThreadSighting { time, cpu, tid })
-            .collect();
+        let mut switches = std::mem::take(&mut definitions.first_compact_switches);
         switches.sort_unstable_by_key(|switch| (switch.cpu, switch.time, switch.tid));
         Self { stacks_of_earlier_blocks: stacks, first_compact_switches: switches }
     }

@@ -32,9 +32,7 @@ pub enum Review {
 /// One recording in some format.
 pub trait Source: Send + Sync + 'static {
     /// The system that recorded it, which judges its stacks.
-    fn platform(&self) -> &'static dyn Platform {
-        &stackpipe_windows::Windows // TRANSITION
-    }
+    fn platform(&self) -> &'static dyn Platform;
 
     /// The bytes of all files.
     fn size(&self) -> u64;
