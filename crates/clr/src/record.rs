@@ -19,11 +19,17 @@ impl Provider {
     /// The provider that has `guid`.
     #[inline]
     pub fn with_guid(guid: Guid) -> Option<Self> {
-        match guid.number() {
-            0xe13c0d23_ccbc_4e12_931b_d9cc2eee27e4 => Some(Self::Runtime),
-            0xa669021c_c450_4609_a035_5af59af4df18 => Some(Self::Rundown),
-            0x763fd754_7086_4dfe_95eb_c01a46faf4ca => Some(Self::Private),
-            _ => None,
+        const RUNTIME: Guid = Guid::from_number(0xe13c0d23_ccbc_4e12_931b_d9cc2eee27e4);
+        const RUNDOWN: Guid = Guid::from_number(0xa669021c_c450_4609_a035_5af59af4df18);
+        const PRIVATE: Guid = Guid::from_number(0x763fd754_7086_4dfe_95eb_c01a46faf4ca);
+        if guid == RUNTIME {
+            Some(Self::Runtime)
+        } else if guid == RUNDOWN {
+            Some(Self::Rundown)
+        } else if guid == PRIVATE {
+            Some(Self::Private)
+        } else {
+            None
         }
     }
 

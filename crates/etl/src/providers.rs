@@ -75,12 +75,20 @@ pub(crate) enum Provider {
 impl Provider {
     #[inline]
     pub(crate) fn with_guid(guid: Guid) -> Option<Self> {
-        match guid.number() {
-            0xb3e675d7_2554_4f18_830b_2762732560de => Some(Self::ImageId),
-            0x9b79ee91_b5fd_41c0_a243_4248e266e9d0 => Some(Self::Machine),
-            0xbbccf6c1_6cd1_48c4_80ff_839482e37671 => Some(Self::Schemas),
-            0x57277741_3638_4a4b_bdba_0ac6e45da56c => Some(Self::JScript),
-            _ => None,
+        const IMAGE_ID: Guid = Guid::from_number(0xb3e675d7_2554_4f18_830b_2762732560de);
+        const MACHINE: Guid = Guid::from_number(0x9b79ee91_b5fd_41c0_a243_4248e266e9d0);
+        const SCHEMAS: Guid = Guid::from_number(0xbbccf6c1_6cd1_48c4_80ff_839482e37671);
+        const JSCRIPT: Guid = Guid::from_number(0x57277741_3638_4a4b_bdba_0ac6e45da56c);
+        if guid == IMAGE_ID {
+            Some(Self::ImageId)
+        } else if guid == MACHINE {
+            Some(Self::Machine)
+        } else if guid == SCHEMAS {
+            Some(Self::Schemas)
+        } else if guid == JSCRIPT {
+            Some(Self::JScript)
+        } else {
+            None
         }
     }
 
