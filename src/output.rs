@@ -88,6 +88,11 @@ pub(crate) fn timeline_formats() -> impl Iterator<Item = Format> {
 }
 
 impl Format {
+    /// Whether it is a report for people, as text or as Markdown.
+    pub fn is_document(self) -> bool {
+        matches!(self, Self::TEXT | Self::MARKDOWN)
+    }
+
     /// How to write a timeline in it, if it can hold one.
     pub fn timeline(self) -> Option<NewSink> {
         self.output()?.timeline

@@ -29,7 +29,7 @@ pub struct Counters {
 
 impl Job for Counters {
     fn formats(&self) -> Vec<Format> {
-        vec![Format::TEXT, Format::CSV, Format::JSONL, Format::JSON, Format::SVG]
+        vec![Format::TEXT, Format::MARKDOWN, Format::CSV, Format::JSONL, Format::JSON, Format::SVG]
     }
 
     fn other_inputs(&self) -> &[Input] {
@@ -38,14 +38,17 @@ impl Job for Counters {
 
     fn run(&self, query: &Query, target: Target) -> Result<Outcome> {
         let options = CounterOptions {
-            every: (target.format != Format::TEXT).then_some(self.every),
+            every: (!target.format.is_document()).then_some(self.every),
             most_steps: (target.format == Format::SVG).then_some(CHART_STEPS),
             ..self.options.clone()
         };
         let summary = match target.format {
-            Format::TEXT => {
+            Format::TEXT | Format::MARKDOWN => {
                 let summary = self.read(query, &options, false, &mut |_, _| Ok(()))?;
-                self.report(&summary).write_text(target.out, self.rows, target.width)?;
+                let report = self.report(&summary);
+                target.write_document(&summary.ledger, |document| {
+                    report.write(document, self.rows)
+                })?;
                 summary
             }
             Format::CSV | Format::JSONL if !self.wide => {

@@ -65,13 +65,22 @@ fn readable(runs: Vec<Result<Profile>>) -> Result<Vec<Profile>> {
 
 impl Job for Diff {
     fn formats(&self) -> Vec<Format> {
-        vec![Format::TEXT, Format::CSV, Format::JSON, Format::SVG, Format::FOLDED, Format::PPROF]
+        vec![
+            Format::TEXT,
+            Format::MARKDOWN,
+            Format::CSV,
+            Format::JSON,
+            Format::SVG,
+            Format::FOLDED,
+            Format::PPROF,
+        ]
     }
 
     fn run(&self, query: &Query, target: Target) -> Result<Outcome> {
         let mut comparison = self.compare(query)?;
         let verdict = self.gate.map(|gate| comparison.judge(gate)).transpose()?;
-        let is_table = matches!(target.format, Format::TEXT | Format::CSV | Format::JSON);
+        let is_table =
+            target.format.is_document() || matches!(target.format, Format::CSV | Format::JSON);
         let changes = comparison.changes(is_table)?;
         let report = report::Diff {
             changes: &changes,
@@ -81,7 +90,9 @@ impl Job for Diff {
         };
         let mut stacks = comparison.into_stacks()?;
         let written = match target.format {
-            Format::TEXT => report.write_text(target.out, target.width),
+            Format::TEXT | Format::MARKDOWN => {
+                target.write_document(&stacks.ledger, |document| report.write(document))
+            }
             Format::CSV => report.write_csv(target.out),
             Format::JSON => report.write_json(target.out, &stacks.ledger),
             Format::SVG => write_svg_diff(&mut stacks, self.title.as_deref(), target.out),

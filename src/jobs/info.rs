@@ -27,13 +27,15 @@ impl Info {
 
 impl Job for Info {
     fn formats(&self) -> Vec<Format> {
-        vec![Format::TEXT, Format::JSON]
+        vec![Format::TEXT, Format::MARKDOWN, Format::JSON]
     }
 
     fn run(&self, query: &Query, target: Target) -> Result<Outcome> {
         let (inventory, ledger) = self.inventory(query)?;
         match target.format {
-            Format::TEXT => report::write_text(&inventory, target.out, target.width),
+            Format::TEXT | Format::MARKDOWN => {
+                target.write_document(&ledger, |document| report::write(&inventory, document))
+            }
             Format::JSON => report::write_json(&inventory, target.out, &ledger),
             _ => Err(target.unwritable(self)),
         }?;

@@ -44,7 +44,7 @@ impl Memory {
             classes: self.classes.clone(),
             addresses: self.addresses.clone(),
             every: self.every,
-            columns: (format == Format::TEXT).then_some(PLOT_COLUMNS),
+            columns: format.is_document().then_some(PLOT_COLUMNS),
             ranges: self.ranges,
             layers: format == Format::SVG,
         }
@@ -79,7 +79,7 @@ fn track_all(query: &Query, options: &MemoryOptions) -> Result<(Vec<MemoryReport
 
 impl Job for Memory {
     fn formats(&self) -> Vec<Format> {
-        vec![Format::TEXT, Format::CSV, Format::JSON, Format::SVG, Format::STREAM]
+        vec![Format::TEXT, Format::MARKDOWN, Format::CSV, Format::JSON, Format::SVG, Format::STREAM]
     }
 
     fn run(&self, query: &Query, target: Target) -> Result<Outcome> {
@@ -90,7 +90,9 @@ impl Job for Memory {
         let (reports, ledger) = track_all(query, &options)?;
         let report = MemoryOutput { reports: &reports, options: &options };
         match target.format {
-            Format::TEXT => report.write_text(target.out, target.width),
+            Format::TEXT | Format::MARKDOWN => {
+                target.write_document(&ledger, |document| report.write(document))
+            }
             Format::CSV => report.write_csv(target.out),
             Format::JSON => report.write_json(target.out, &ledger),
             Format::SVG if report.is_empty() => Err(nothing_to_draw(&ledger)),

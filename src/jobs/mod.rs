@@ -14,6 +14,7 @@ mod top;
 use std::io::Write;
 
 use stackpipe_model::{Error, Ledger, Profile, Result, Setting};
+use stackpipe_report::{Document, Layout};
 use stackpipe_stacks::diff::Decision;
 
 pub use counters::Counters;
@@ -66,9 +67,24 @@ impl Target<'_> {
         Error::Setting { setting: Setting::To, cause }
     }
 
+    /// Writes a report for people, as text or as Markdown, and ends it with `ledger`.
+    fn write_document(
+        self,
+        ledger: &Ledger,
+        write: impl FnOnce(&mut Document) -> Result<()>,
+    ) -> Result<()> {
+        let layout = match self.format {
+            Format::MARKDOWN => Layout::Markdown,
+            _ => Layout::Text(self.width),
+        };
+        let mut document = Document::new(self.out, layout);
+        write(&mut document)?;
+        document.finish(ledger)
+    }
+
     /// How many rows a table gets: those `asked` for, where 0 is all, else `for_people` in text.
     fn row_limit(&self, asked: Option<usize>, for_people: usize) -> Option<usize> {
-        let is_for_people = matches!(self.format, Format::TEXT | Format::SVG);
+        let is_for_people = self.format.is_document() || self.format == Format::SVG;
         asked.or(is_for_people.then_some(for_people)).filter(|&limit| limit > 0)
     }
 }

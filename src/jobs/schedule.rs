@@ -49,7 +49,7 @@ impl Schedule {
 
 impl Job for Schedule {
     fn formats(&self) -> Vec<Format> {
-        let reports = [Format::TEXT, Format::CSV, Format::JSON, Format::SVG];
+        let reports = [Format::TEXT, Format::MARKDOWN, Format::CSV, Format::JSON, Format::SVG];
         reports.into_iter().chain(timeline_formats()).collect()
     }
 
@@ -68,7 +68,11 @@ impl Job for Schedule {
             reasons: self.reasons,
         };
         match target.format {
-            Format::TEXT => report.write_text(target.out),
+            Format::TEXT | Format::MARKDOWN => {
+                // Its columns of numbers leave no room for names that are cut to fit.
+                let target = Target { width: None, ..target };
+                target.write_document(&ledger, |document| report.write(document))
+            }
             Format::CSV => {
                 // The other formats have a place for these.
                 let notes = report.notes().into_iter();

@@ -61,7 +61,7 @@ impl Top {
 
 impl Job for Top {
     fn formats(&self) -> Vec<Format> {
-        vec![Format::TEXT, Format::CSV, Format::JSON]
+        vec![Format::TEXT, Format::MARKDOWN, Format::CSV, Format::JSON]
     }
 
     fn run(&self, query: &Query, target: Target) -> Result<Outcome> {
@@ -80,7 +80,9 @@ impl Job for Top {
             is_tree: self.tree,
         };
         match target.format {
-            Format::TEXT => report.write_text(target.out, target.width),
+            Format::TEXT | Format::MARKDOWN => {
+                target.write_document(&profile.ledger, |document| report.write(document))
+            }
             Format::CSV => report.write_csv(target.out),
             Format::JSON => report.write_json(target.out, &profile.ledger),
             _ => Err(target.unwritable(self)),

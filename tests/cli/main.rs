@@ -11,6 +11,7 @@ mod fleet;
 mod formats;
 mod hostile;
 mod hwc;
+mod markdown;
 mod memory;
 mod sharing;
 mod stream;

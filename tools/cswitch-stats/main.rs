@@ -13,7 +13,7 @@ use stackpipe::model::units;
 use stackpipe::scheduling::stats::{Order, StatsOptions};
 
 const MORE_HELP: &str = "\
-Formats: text (the default), csv, json, svg, trace-json (a timeline for Perfetto)
+Formats: text (the default), markdown, csv, json, svg, trace-json (a timeline for Perfetto)
 
 Examples:
   cswitch-stats app.etl.zip

@@ -18,7 +18,7 @@ Formats:
   jsonl, csv  One row per event, with its decoded fields
   xperf-csv   The text of `xperf -a dumper`, with symbols
   trace-json  A timeline for Perfetto
-  With --info: text (the default) and json
+  With --info: text (the default), markdown and json
 
 Examples:
   etl-decode app.etl.zip --for cpu | stack-intern | stack-fold -o cpu.svg

@@ -14,8 +14,8 @@ use stackpipe::{Format, Input, Query};
 use stackpipe_select::event_names::EventPair;
 
 const MORE_HELP: &str = "\
-Formats: text (totals by thread; the default), csv and jsonl (a row for each value of each frame),
-json (totals and series), svg (the series over time)
+Formats: text (totals by thread; the default), markdown (the same), csv and jsonl (a row for each
+value of each frame), json (totals and series), svg (the series over time)
 
 Examples:
   hwc-frames app.etl --process app
@@ -142,18 +142,18 @@ impl Tool for Args {
         let analysis = self.analysis();
         let has_rows = matches!(format, Format::CSV | Format::JSONL);
         given.only_if(has_rows, &["wide"], "needs --to csv or jsonl")?;
-        given.only_if(format == Format::TEXT, &["top"], "is for text")?;
+        given.only_if(format.is_document(), &["top"], "is for text and markdown")?;
         given.only_if(
-            format != Format::TEXT,
+            !format.is_document(),
             &["every"],
-            "needs csv, jsonl, json or svg; text has only totals",
+            "needs csv, jsonl, json or svg; text and markdown have only totals",
         )?;
         let why = "does not apply to switches and locks, which are counted in the trace";
         given.only_if(analysis.has_counters(), &["counters"], why)?;
         given.only_if(
             analysis == Analysis::Locality && !has_rows,
             &["cost"],
-            "is for the locality analysis, in text, json and svg",
+            "is for the locality analysis, in text, markdown, json and svg",
         )?;
         given.only_if(
             analysis == Analysis::Locks,

@@ -14,6 +14,7 @@ use stackpipe::{Format, Input};
 const MORE_HELP: &str = "\
 Formats (text by default):
   text, csv, json  What grew and shrank, by function
+  markdown         The same under the gate's verdict, for a pull request
   svg              A differential flame graph
   folded           Lines of `stack before after`
   pprof            The columns before, after and change
@@ -97,8 +98,8 @@ impl Tool for Args {
     }
 
     fn check(&self, format: Format, given: &Given) -> Result<()> {
-        let is_table = matches!(format, Format::TEXT | Format::CSV | Format::JSON);
-        given.only_if(is_table, &["top"], "is for text, csv and json")?;
+        let is_table = format.is_document() || matches!(format, Format::CSV | Format::JSON);
+        given.only_if(is_table, &["top"], "is for text, markdown, csv and json")?;
         given.only_if(format == Format::SVG, &["title"], "is for svg")
     }
 }

@@ -12,7 +12,7 @@ use stackpipe::stacks::pattern::Pattern;
 use stackpipe::stacks::top::Focus;
 
 const MORE_HELP: &str = "\
-Formats: text (the default), csv, json
+Formats: text (the default), markdown, csv, json
 
 Examples:
   stack-top app.etl --process app

@@ -11,7 +11,8 @@ use stackpipe::model::units;
 use stackpipe::{Format, Query};
 
 const MORE_HELP: &str = "\
-Formats: text (the default), csv, json, svg (a stacked chart), stream (the stacks that hold memory)
+Formats: text (the default), markdown, csv, json, svg (a stacked chart),
+stream (the stacks that hold memory)
 
 Examples:
   vm-track app.etl --process app --by class --every 1s

@@ -2,11 +2,14 @@
 
 use std::io::Write;
 
-use stackpipe_model::{Result, units};
+use stackpipe_model::{Ledger, Result, units};
 use stackpipe_text::escape;
 
-use crate::markdown;
 use crate::table::Table;
+use crate::{markdown, notes};
+
+/// The most notes of a ledger that are listed.
+const MOST_NOTES: usize = 10;
 
 /// How a report for people is laid out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,12 +25,13 @@ pub struct Document<'a> {
     out: &'a mut dyn Write,
     layout: Layout,
     is_begun: bool,
+    is_in_list: bool,
 }
 
 impl<'a> Document<'a> {
     /// An empty one.
     pub fn new(out: &'a mut dyn Write, layout: Layout) -> Self {
-        Self { out, layout, is_begun: false }
+        Self { out, layout, is_begun: false, is_in_list: false }
     }
 
     /// How it is laid out.
@@ -60,6 +64,24 @@ impl<'a> Document<'a> {
         }
     }
 
+    /// One of several short lines in a row, which Markdown shows as a list.
+    pub fn item(&mut self, text: &str) -> Result<()> {
+        match self.layout {
+            Layout::Text(_) => self.line(text),
+            Layout::Markdown => self.list_item(&markdown::item(text)),
+        }
+    }
+
+    /// An item that is a short label and its value.
+    pub fn fact(&mut self, label: &str, value: &str) -> Result<()> {
+        match self.layout {
+            Layout::Text(_) => self.line(&format!("{label:10}{value}")),
+            Layout::Markdown => {
+                self.list_item(&format!("**{}** {}", markdown::prose(label), markdown::item(value)))
+            }
+        }
+    }
+
     /// Lines whose spacing matters, such as a plot or a command.
     pub fn verbatim(&mut self, text: &str) -> Result<()> {
         let lines: Vec<_> = text.lines().map(escape::printable).collect();
@@ -86,6 +108,41 @@ impl<'a> Document<'a> {
         self.line(&format!("and {} more; --top 0 shows all", units::count(rows as u64)))
     }
 
+    /// Ends the report. Markdown is read away from the run's messages, so it gets what `ledger`
+    /// says was not read or is in doubt.
+    pub fn finish(mut self, ledger: &Ledger) -> Result<()> {
+        if self.layout != Layout::Markdown {
+            return Ok(());
+        }
+        if !self.is_begun {
+            self.line("The result is empty.")?;
+        }
+        let unread = ledger.unread.iter().map(|note| ("Not read:", notes::line(note)));
+        let warnings = ledger.warnings.iter().map(|note| ("Warning:", notes::line(note)));
+        let mut lines: Vec<_> = unread.chain(warnings).collect();
+        // Folders decide the order of the ledger, and may be all that tells two notes apart.
+        lines.sort();
+        lines.dedup();
+        if !lines.is_empty() {
+            self.heading("Warnings")?;
+        }
+        for (label, line) in lines.iter().take(MOST_NOTES) {
+            self.fact(label, line)?;
+        }
+        if lines.len() > MOST_NOTES {
+            self.item(&format!("and {} more", units::count((lines.len() - MOST_NOTES) as u64)))?;
+        }
+        Ok(())
+    }
+
+    fn list_item(&mut self, escaped: &str) -> Result<()> {
+        if !self.is_in_list {
+            self.begin_block()?;
+        }
+        self.is_in_list = true;
+        Ok(writeln!(self.out, "- {escaped}")?)
+    }
+
     fn block(&mut self, text: &str) -> Result<()> {
         self.begin_block()?;
         Ok(writeln!(self.out, "{text}")?)
@@ -97,6 +154,7 @@ impl<'a> Document<'a> {
             writeln!(self.out)?;
         }
         self.is_begun = true;
+        self.is_in_list = false;
         Ok(())
     }
 }

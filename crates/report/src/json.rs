@@ -4,8 +4,10 @@ use std::io::{self, Write};
 
 use serde::Serialize;
 use serde_json::{Value, json};
-use stackpipe_model::{Ledger, Note, NoteKind, Result, file_name};
+use stackpipe_model::{Ledger, Note, Result, file_name};
 use stackpipe_text::escape;
+
+use crate::notes;
 
 #[derive(Serialize)]
 struct WithLedger<'a, T> {
@@ -29,14 +31,11 @@ pub fn write_json(out: &mut dyn Write, document: &impl Serialize, ledger: &Ledge
     Ok(writeln!(out)?)
 }
 
-/// A report is handed on, so it shows no folder. Notes on symbols, and those of old streams, can
-/// name one.
 fn note(note: &Note) -> Value {
-    let may_name_a_folder = matches!(note.kind, NoteKind::Symbols | NoteKind::Other);
     json!({
         "kind": note.kind.name(),
         "input": (!note.input.is_empty()).then(|| file_name(&note.input)),
         "setting": note.setting.map(|setting| setting.name()),
-        "message": (!may_name_a_folder).then_some(&note.text),
+        "message": notes::message(note),
     })
 }

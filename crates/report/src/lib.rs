@@ -4,6 +4,7 @@ pub mod chart;
 mod document;
 mod json;
 mod markdown;
+mod notes;
 pub mod table;
 
 pub use document::{Document, Layout};

@@ -208,14 +208,6 @@ pub fn capitalized(word: &str) -> String {
     chars.next().into_iter().flat_map(char::to_uppercase).chain(chars).collect()
 }
 
-/// The line under a table that `--top` has cut short.
-pub fn write_left_out(out: &mut dyn Write, rows: usize) -> Result<()> {
-    if rows > 0 {
-        writeln!(out, "and {} more; --top 0 shows all", units::count(rows as u64))?;
-    }
-    Ok(())
-}
-
 /// The position and name of each column that has a name.
 fn named(names: &[String]) -> impl Iterator<Item = (usize, &str)> {
     names.iter().map(String::as_str).enumerate().filter(|(_, name)| !name.is_empty())

@@ -13,7 +13,7 @@ const FOREIGN: &[&str] = &[
     // Traces, profiles and symbols.
     "etl", "etlx", "csvz", "diagsession", "nettrace", "cpuprofile", "pftrace", "dmp", "pdb", "exe", "dll",
     // Pictures and documents.
-    "png", "jpg", "jpeg", "gif", "bmp", "webp", "tif", "tiff", "svgz", "pdf", "html", "htm", "md", "xml",
+    "png", "jpg", "jpeg", "gif", "bmp", "webp", "tif", "tiff", "svgz", "pdf", "html", "htm", "xml",
     "doc", "docx", "ppt", "pptx",
     // Tables.
     "xls", "xlsx", "ods", "tsv", "parquet", "arrow", "sqlite", "db",

@@ -2,65 +2,66 @@
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
-use std::io::Write;
 
 use stackpipe_model::{Result, units};
-use stackpipe_report::table::{Cell, Table, capitalized, write_left_out};
+use stackpipe_report::Document;
+use stackpipe_report::table::{Cell, Table, capitalized};
 
 use super::figure::{Basis, Figure};
 use super::{CounterReport, address, core_name};
 use crate::{Analysis, CountSource, CounterTask, Counts, Measure, TaskKind};
 
 impl CounterReport<'_> {
-    /// Tables of the `top` targets, or of all if that is 0, in lines of at most `width` where names
-    /// can be cut to fit.
-    pub fn write_text(&self, out: &mut dyn Write, top: usize, width: Option<usize>) -> Result<()> {
+    /// Tables of the `top` targets, or of all if that is 0.
+    pub fn write(&self, document: &mut Document, top: usize) -> Result<()> {
         if self.summary.is_empty() {
             return Ok(());
         }
         let (lost, counted): (Vec<_>, Vec<_>) =
             self.figures().into_iter().partition(|figure| matches!(figure, Figure::Lost(_)));
-        self.write_heading(out, &counted)?;
+        self.write_heading(document, &counted)?;
         let top = if top == 0 { usize::MAX } else { top };
         let (mut targets, others): (Vec<_>, Vec<_>) =
             self.summary.ranked().into_iter().partition(|&it| self.summary.task(it).is_target());
         let left_out = targets.len().saturating_sub(top);
         targets.truncate(top);
-        self.task_table(&targets, &others, &counted).write_text(out, width)?;
-        write_left_out(out, left_out)?;
+        document.table(&self.task_table(&targets, &others, &counted))?;
+        document.left_out(left_out)?;
         if !lost.is_empty() {
-            writeln!(out, "\nEstimated share of cycles lost to")?;
-            self.task_table(&targets, &others, &lost).write_text(out, width)?;
+            document.heading("Estimated share of cycles lost to")?;
+            document.table(&self.task_table(&targets, &others, &lost))?;
         }
         if self.analysis == Analysis::States
             && let Some(balance) = self.summary.load_balance()
         {
-            writeln!(
-                out,
-                "\nLoad balance: {} (mean running time over the longest; threads that ran: {})",
+            document.gap()?;
+            document.line(&format!(
+                "Load balance: {} (mean running time over the longest; threads that ran: {})",
                 units::percent(balance.ratio, 1.0),
                 units::count(balance.threads as u64)
-            )?;
+            ))?;
         }
         if self.analysis == Analysis::Locks {
-            self.write_locks(out, &counted, top)?;
+            self.write_locks(document, &counted, top)?;
         }
         Ok(())
     }
 
-    fn write_heading(&self, out: &mut dyn Write, figures: &[Figure]) -> Result<()> {
+    fn write_heading(&self, document: &mut Document, figures: &[Figure]) -> Result<()> {
         for window in &self.summary.windows {
             let [start, end] = [window.start, window.end].map(units::duration);
-            writeln!(out, "{} from {start} to {end}", capitalized(self.analysis.name()))?;
+            document
+                .line(&format!("{} from {start} to {end}", capitalized(self.analysis.name())))?;
         }
         if figures.iter().any(|figure| matches!(figure, Figure::Count(it) if it.is_counter())) {
             let how = match self.summary.counter_source {
                 CountSource::Measured => "read at each context switch",
                 CountSource::Apportioned => "each core's counts are shared out by time",
             };
-            writeln!(out, "Counters are {}: {how}", self.summary.counter_source.name())?;
+            document
+                .line(&format!("Counters are {}: {how}", self.summary.counter_source.name()))?;
         }
-        Ok(writeln!(out)?)
+        document.gap()
     }
 
     /// The targets, their total, and then what is not in it.
@@ -86,7 +87,7 @@ impl CounterReport<'_> {
         table
     }
 
-    fn write_locks(&self, out: &mut dyn Write, figures: &[Figure], top: usize) -> Result<()> {
+    fn write_locks(&self, document: &mut Document, figures: &[Figure], top: usize) -> Result<()> {
         let mut locks = BTreeMap::<_, Counts>::new();
         for at in self.summary.ranked() {
             let task = self.summary.task(at);
@@ -103,9 +104,9 @@ impl CounterReport<'_> {
                 [Cell::text(*process), Cell::id(*pid), lock.map(address).map(Cell::Text).into()];
             table.push(self.row(names, figures, self.sum(counts)));
         }
-        writeln!(out, "\nBy lock")?;
-        table.write_text(out, None)?;
-        write_left_out(out, locks.len().saturating_sub(top))
+        document.heading("By lock")?;
+        document.table(&table)?;
+        document.left_out(locks.len().saturating_sub(top))
     }
 
     fn table(&self, names: &[&str], figures: &[Figure]) -> Table {

@@ -7,6 +7,7 @@ use std::io::Write;
 
 use serde_json::{Value, json};
 use stackpipe_model::{Ledger, Result, units};
+use stackpipe_report::Document;
 use stackpipe_report::chart::{Chart, Panel, Series, Shape, Unit};
 use stackpipe_report::table::{Table, write_json};
 
@@ -32,18 +33,18 @@ impl<'a> MemoryOutput<'a> {
         self.processes().next().is_none()
     }
 
-    /// Tables and plots for people, in lines of at most `width` where names can be cut to fit.
-    pub fn write_text(&self, out: &mut dyn Write, width: Option<usize>) -> Result<()> {
+    /// Tables and plots for people.
+    pub fn write(&self, document: &mut Document) -> Result<()> {
         if self.is_empty() {
             return Ok(());
         }
         for report in self.reports {
             let [start, end] = [report.window.start, report.window.end].map(units::duration);
-            writeln!(out, "Virtual memory from {start} to {end}")?;
+            document.line(&format!("Virtual memory from {start} to {end}"))?;
         }
         let mut section = |title: &str, table: Table| {
-            writeln!(out, "\n{title}")?;
-            table.write_text(out, width)
+            document.heading(title)?;
+            document.table(&table)
         };
         section("Held", tables::text(MemorySection::Held, self.processes()))?;
         section("Changed", tables::text(MemorySection::Changed, self.processes()))?;
@@ -58,7 +59,7 @@ impl<'a> MemoryOutput<'a> {
         }
         let mut top: Vec<_> = self.processes().collect();
         top.sort_by_key(|row| std::cmp::Reverse(row.figures.committed.peak));
-        top.iter().take(PLOTTED).try_for_each(|row| plot::write(out, row.process))
+        top.iter().take(PLOTTED).try_for_each(|row| plot::write(document, row.process))
     }
 
     /// One table: the live ranges if they were asked for, else the finest rows that were.

@@ -1,10 +1,9 @@
 //! Bytes over time, drawn in characters.
 
-use std::io::Write;
 use std::ops::RangeInclusive;
 
 use stackpipe_model::{Result, TimeGrid, units};
-use stackpipe_text::escape;
+use stackpipe_report::Document;
 
 use crate::{ByteLevel, Figures, ProcessMemory};
 
@@ -15,13 +14,13 @@ const ROWS: usize = 8;
 const LABEL_WIDTH: usize = 12;
 
 /// Plots the committed and the reserved bytes of `process`, each unless it has none.
-pub(super) fn write(out: &mut dyn Write, process: &ProcessMemory) -> Result<()> {
-    write_level(out, process, "Committed", |figures| figures.committed)?;
-    write_level(out, process, "Reserved", |figures| figures.reserved)
+pub(super) fn write(document: &mut Document, process: &ProcessMemory) -> Result<()> {
+    write_level(document, process, "Committed", |figures| figures.committed)?;
+    write_level(document, process, "Reserved", |figures| figures.reserved)
 }
 
 fn write_level(
-    out: &mut dyn Write,
+    document: &mut Document,
     process: &ProcessMemory,
     name: &str,
     level: fn(&Figures) -> ByteLevel,
@@ -34,7 +33,8 @@ fn write_level(
     let row_of = |bytes: i64| (bytes as f64 / peak as f64 * (ROWS - 1) as f64).round() as usize;
     let edges = TimeGrid::at_most(PLOT_COLUMNS, total.window).edges();
     let spans = spans(process, &edges, level);
-    writeln!(out, "\n{name} bytes of {}", escape::printable(&process.title))?;
+    document.heading(&format!("{name} bytes of {}", process.title))?;
+    let mut lines = Vec::new();
     for row in (0..ROWS).rev() {
         let label = match row {
             0 => units::bytes(0),
@@ -46,12 +46,13 @@ fn write_level(
             if rows.contains(&row) { '*' } else { ' ' }
         };
         let marks: String = spans.iter().map(mark).collect();
-        writeln!(out, "{label:>LABEL_WIDTH$} |{}", marks.trim_end())?;
+        lines.push(format!("{label:>LABEL_WIDTH$} |{}", marks.trim_end()));
     }
     let [start, end] = [total.window.start, total.window.end].map(units::duration);
     let rest = (edges.len() - 1).saturating_sub(start.len() + 1);
-    writeln!(out, "{:LABEL_WIDTH$} +{}", "", "-".repeat(edges.len() - 1))?;
-    Ok(writeln!(out, "{:LABEL_WIDTH$}  {start} {end:>rest$}", "")?)
+    lines.push(format!("{:LABEL_WIDTH$} +{}", "", "-".repeat(edges.len() - 1)));
+    lines.push(format!("{:LABEL_WIDTH$}  {start} {end:>rest$}", ""));
+    document.verbatim(&lines.join("\n"))
 }
 
 /// The least and the most in each column, up to the exit of the process.

@@ -1,46 +1,48 @@
 //! The scheduling report for people.
 
-use std::io::Write;
-
 use stackpipe_model::Result;
 use stackpipe_model::units::{count, duration, percent};
+use stackpipe_report::Document;
 
 use crate::stats::{Activity, CpuTime, Machine, Usage};
 
 use super::{ScheduleReport, tables};
 
 impl ScheduleReport<'_> {
-    /// Writes the report as text.
-    pub fn write_text(&self, out: &mut dyn Write) -> Result<()> {
+    /// Writes the report for people.
+    pub fn write(&self, document: &mut Document) -> Result<()> {
         for machine in &self.stats.machines {
-            self.write_machine(machine, out)?;
+            self.write_machine(machine, document)?;
         }
         if self.stats.machines.len() > 1 {
             let switches = count(self.stats.switches());
-            writeln!(out, "In all:   {switches} switches, {}", shares(self.stats.time()))?;
+            document
+                .fact("In all:", &format!("{switches} switches, {}", shares(self.stats.time())))?;
         }
         let (rows, total) = (self.rows(), self.stats.total());
         if let Some(latency) = total.latencies.summary() {
             let [p50, p99, max] = [latency.p50, latency.p99, latency.max].map(duration);
-            writeln!(out, "Ready:    latency p50 {p50}, p99 {p99}, maximum {max}")?;
+            document.fact("Ready:", &format!("latency p50 {p50}, p99 {p99}, maximum {max}"))?;
         }
         for note in self.notes() {
-            writeln!(out, "Note:     {note}")?;
+            document.fact("Note:", note)?;
         }
         if !rows.is_empty() {
-            writeln!(out)?;
-            self.task_table(&rows).write_text(out, None)?;
+            document.gap()?;
+            document.table(&self.task_table(&rows))?;
         }
         if let Some(note) = self.left_out() {
-            writeln!(out, "{note}")?;
+            document.line(&note)?;
         }
         if self.reasons {
-            writeln!(out, "\nWaits of all selected {}", self.row_noun())?;
-            tables::reasons_of(&total).write_text(out, None)?;
-            writeln!(out)?;
-            self.reason_table(&rows).write_text(out, None)?;
+            document.heading(&format!("Waits of all selected {}", self.row_noun()))?;
+            document.table(&tables::reasons_of(&total))?;
+            document.gap()?;
+            document.table(&self.reason_table(&rows))?;
         }
-        self.options.delays.map_or(Ok(()), |threshold| self.write_delays(threshold, &total, out))
+        self.options
+            .delays
+            .map_or(Ok(()), |threshold| self.write_delays(threshold, &total, document))
     }
 
     /// Says how many rows `--top` left out, if any.
@@ -51,37 +53,46 @@ impl ScheduleReport<'_> {
             .then(|| format!("{shown} of {} {noun}; --top shows more", count(all as u64)))
     }
 
-    fn write_machine(&self, machine: &Machine, out: &mut dyn Write) -> Result<()> {
+    fn write_machine(&self, machine: &Machine, document: &mut Document) -> Result<()> {
         let Machine { window, cpus, .. } = *machine;
         let [start, end, length] = [window.start, window.end, window.duration()].map(duration);
-        writeln!(out, "Window:   {start} to {end} ({length})")?;
+        document.fact("Window:", &format!("{start} to {end} ({length})"))?;
         let cores = self.options.smt.then(|| format!(", as {} cores", count(cpus.div_ceil(2))));
-        writeln!(out, "CPUs:     {}{}", count(cpus), cores.unwrap_or_default())?;
-        writeln!(out, "Switches: {}", count(machine.switches))?;
+        document.fact("CPUs:", &format!("{}{}", count(cpus), cores.unwrap_or_default()))?;
+        document.fact("Switches:", &count(machine.switches))?;
         if machine.time.all() == 0 {
             return Ok(());
         }
-        writeln!(out, "Time:     {}", shares(machine.time))?;
+        document.fact("Time:", &shares(machine.time))?;
         if self.options.every.is_some() {
-            writeln!(out, "CPU use:")?;
-            return tables::usage_of(std::slice::from_ref(machine)).write_text(out, None);
+            document.line("CPU use:")?;
+            return document.table(&tables::usage_of(std::slice::from_ref(machine)));
         }
         let slices = machine.usage.iter().filter(|usage| usage.time.all() > 0);
         let peak = slices.clone().map(busy_share).fold(0.0, f64::max);
         let line: String = slices.map(bar).collect();
-        Ok(writeln!(out, "CPU use:  |{line}| peak {}", percent(peak, 1.0))?)
+        document.verbatim(&format!("CPU use:  |{line}| peak {}", percent(peak, 1.0)))
     }
 
-    fn write_delays(&self, threshold: i64, total: &Activity, out: &mut dyn Write) -> Result<()> {
+    fn write_delays(
+        &self,
+        threshold: i64,
+        total: &Activity,
+        document: &mut Document,
+    ) -> Result<()> {
         let delays = &self.stats.delays;
         let time = delays.iter().map(|delay| delay.window.duration()).fold(0, i64::saturating_add);
-        writeln!(out, "\nDelays longer than {}", duration(threshold))?;
+        document.heading(&format!("Delays longer than {}", duration(threshold)))?;
         if !delays.is_empty() {
-            self.delay_table().write_text(out, None)?;
+            document.table(&self.delay_table())?;
         }
-        writeln!(out, "Listed:   {}, {} in all", count(delays.len() as u64), duration(time))?;
+        document.fact(
+            "Listed:",
+            &format!("{}, {} in all", count(delays.len() as u64), duration(time)),
+        )?;
         let gaps = total.gaps;
-        Ok(writeln!(out, "All gaps: {}, {} in all", count(gaps.count), duration(gaps.time))?)
+        document
+            .fact("All gaps:", &format!("{}, {} in all", count(gaps.count), duration(gaps.time)))
     }
 }
 

@@ -3,10 +3,8 @@
 use std::io::Write;
 
 use stackpipe_model::{Ledger, Result, units};
-use stackpipe_report::table::{
-    Cell, JsonCell, Table, capitalized, unit_suffix, write_json, write_left_out,
-};
-use stackpipe_text::escape;
+use stackpipe_report::table::{Cell, JsonCell, Table, capitalized, unit_suffix, write_json};
+use stackpipe_report::{Document, Layout};
 
 use crate::diff::{Changes, CostKind, Decision, FunctionChange, Growth, Noise, Sides, Verdict};
 use serde::Serialize;
@@ -24,7 +22,7 @@ pub struct Diff<'a> {
 }
 
 #[derive(Serialize)]
-struct Document<'a> {
+struct JsonReport<'a> {
     value: &'a str,
     unit: &'a str,
     by: &'a str,
@@ -52,14 +50,24 @@ struct GateDocument {
 }
 
 impl Diff<'_> {
-    /// The totals and the rows that changed, in lines of at most `width` where names can be cut.
-    pub fn write_text(&self, out: &mut dyn Write, width: Option<usize>) -> Result<()> {
-        writeln!(out, "{}\n", escape::printable(&self.heading()))?;
+    /// The totals and the rows that changed. Markdown has the verdict on top, since it is read
+    /// away from the run's messages.
+    pub fn write(&self, document: &mut Document) -> Result<()> {
+        if document.layout() == Layout::Markdown
+            && let [summary, causes @ ..] = &self.verdict_lines()[..]
+        {
+            document.heading(&capitalized(summary))?;
+            for cause in causes {
+                document.item(cause)?;
+            }
+        }
+        document.heading(&self.heading())?;
+        document.gap()?;
         let changed =
             self.changes.rows.iter().filter(|it| (it.own.change(), it.total.change()) != (0, 0));
         let (rows, left_out) = self.limited(changed.collect());
         if rows.is_empty() {
-            return Ok(writeln!(out, "Nothing changed.")?);
+            return document.line("Nothing changed.");
         }
         let name = capitalized(self.by);
         let headings = ["Self before", "Self after", "Change", "Growth", "Total change", &name];
@@ -74,8 +82,8 @@ impl Diff<'_> {
             ];
             table.push(numbers.map(Cell::Spelled).into_iter().chain([Cell::text(name)]));
         }
-        table.write_text(out, width)?;
-        write_left_out(out, left_out)
+        document.table(&table)?;
+        document.left_out(left_out)
     }
 
     fn heading(&self) -> String {
@@ -115,7 +123,7 @@ impl Diff<'_> {
     pub fn write_json(&self, out: &mut dyn Write, ledger: &Ledger) -> Result<()> {
         let Changes { column, runs, total, normalized, .. } = self.changes;
         let (total, (rows, rows_left_out)) = (total.map(Cell::Weight), self.data(""));
-        let document = Document {
+        let document = JsonReport {
             value: &column.name,
             unit: &column.unit,
             by: self.by,

@@ -3,10 +3,8 @@
 use std::io::Write;
 
 use stackpipe_model::{Column, Ledger, Result, units};
-use stackpipe_report::table::{
-    Cell, JsonCell, Table, capitalized, unit_suffix, write_json, write_left_out,
-};
-use stackpipe_text::escape;
+use stackpipe_report::Document;
+use stackpipe_report::table::{Cell, JsonCell, Table, capitalized, unit_suffix, write_json};
 
 use crate::top::{RankedFrame, RankedSlice, Ranking};
 use serde::Serialize;
@@ -31,7 +29,7 @@ pub struct Top<'a> {
 }
 
 #[derive(Serialize)]
-struct Document<'a> {
+struct JsonReport<'a> {
     value: &'a str,
     unit: &'a str,
     by: &'a str,
@@ -43,15 +41,16 @@ struct Document<'a> {
 }
 
 impl Top<'_> {
-    /// The total and a table for people, in lines of at most `width` where names can be cut to fit.
-    pub fn write_text(&self, out: &mut dyn Write, width: Option<usize>) -> Result<()> {
+    /// The total and a table for people.
+    pub fn write(&self, document: &mut Document) -> Result<()> {
         if self.ranking.slices.iter().all(|slice| slice.rows.is_empty()) {
             return Ok(());
         }
         let amount = units::amount(self.ranking.total, self.column);
         let heading =
             if self.title.is_empty() { amount } else { format!("{}: {amount}", self.title) };
-        writeln!(out, "{}\n", escape::printable(&heading))?;
+        document.heading(&heading)?;
+        document.gap()?;
         let start = if self.every.is_some() { "Start" } else { "" };
         let headings = [start, "Self", "Self %", "Total", "Total %", &capitalized(self.by)];
         let mut table = Table::new(headings.map(|heading| ("", heading))).weighing(self.column);
@@ -70,8 +69,8 @@ impl Top<'_> {
                 Cell::Text(indent + &self.ranking.names[row.name]),
             ]);
         }
-        table.write_text(out, width)?;
-        write_left_out(out, self.left_out())
+        document.table(&table)?;
+        document.left_out(self.left_out())
     }
 
     /// One line per row.
@@ -82,7 +81,7 @@ impl Top<'_> {
     /// One document, which names the unit once.
     pub fn write_json(&self, out: &mut dyn Write, ledger: &Ledger) -> Result<()> {
         let total = Cell::Weight(self.ranking.total);
-        let document = Document {
+        let document = JsonReport {
             value: &self.column.name,
             unit: &self.column.unit,
             by: self.by,

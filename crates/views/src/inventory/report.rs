@@ -3,15 +3,15 @@
 use std::io::Write;
 
 use stackpipe_model::{Ledger, Result, StackState, units};
+use stackpipe_report::Document;
 use stackpipe_report::table::{self, Cell, Table};
-use stackpipe_text::escape;
 
 use crate::VIEWS;
 use crate::inventory::{Inventory, ThreadFacts};
 use serde_json::json;
 
-/// Writes the summary for people, with lines cut to `width` if there is one.
-pub fn write_text(inventory: &Inventory, out: &mut dyn Write, width: Option<usize>) -> Result<()> {
+/// Writes the summary for people.
+pub fn write(inventory: &Inventory, document: &mut Document) -> Result<()> {
     let recording = &inventory.recording;
     let [events, buffers, damaged] =
         [recording.lost_events, recording.lost_buffers, recording.damaged_buffers]
@@ -28,7 +28,7 @@ pub fn write_text(inventory: &Inventory, out: &mut dyn Write, width: Option<usiz
         ("Log", if recording.never_closed { "never closed" } else { "" }.into()),
     ];
     for (name, value) in facts.iter().filter(|fact| !fact.1.is_empty()) {
-        writeln!(out, "{name:10}{}", escape::printable(value))?;
+        document.fact(name, value)?;
     }
     let threads = inventory.threads.as_deref().map(threads);
     let tables = [
@@ -38,22 +38,22 @@ pub fn write_text(inventory: &Inventory, out: &mut dyn Write, width: Option<usiz
         Some(stacks(inventory)),
     ];
     for table in tables.iter().flatten().filter(|table| !table.is_empty()) {
-        writeln!(out)?;
-        table.write_text(out, width)?;
+        document.gap()?;
+        document.table(table)?;
     }
     let (with_data, without): (Vec<_>, Vec<_>) =
         VIEWS.iter().partition(|view| view.has_data(recording));
-    writeln!(
-        out,
-        "\nViews with data: {}",
-        Vec::from_iter(with_data.iter().map(|view| view.usage())).join(", ")
-    )?;
-    if !without.is_empty() {
-        writeln!(out, "Views without, and how to record them:")?;
-    }
-    for view in without {
+    let names: Vec<_> = with_data.iter().map(|view| view.usage()).collect();
+    document.gap()?;
+    document.line(&format!("Views with data: {}", names.join(", ")))?;
+    let mut recipes = String::new();
+    for view in &without {
         let advice = view.obstacle(recording).unwrap_or_else(|| view.record_with.into());
-        writeln!(out, "  {:18} {advice}", view.usage())?;
+        recipes += &format!("  {:18} {advice}\n", view.usage());
+    }
+    if !without.is_empty() {
+        document.line("Views without, and how to record them:")?;
+        document.verbatim(&recipes)?;
     }
     Ok(())
 }
