@@ -40,11 +40,11 @@ fn any_question_that_matches_nothing_is_an_error() {
         ("stack-top --tree --group-by process,thraed", "nearest are thread"),
         ("stack-top --label contxt=DPC", "nearest are context"),
         ("stack-top --label process=bakrey.exe", "nearest are bakery.exe"),
-        ("stack-top --include bakrey!", "nearest names are bakery!"),
-        ("stack-top --root-at ntdl!", "nearest names are ntdll!?"),
-        ("stack-top --callers ntdl!", "nearest names are ntdll!?"),
+        ("stack-top --include bakrey!", "nearest are bakery!"),
+        ("stack-top --root-at ntdl!", "nearest are ntdll!?"),
+        ("stack-top --callers ntdl!", "nearest are ntdll!?"),
         ("stack-top --view critical-path:5209", "nearest are 520"),
-        ("stack-top --callees ntdl!", "nearest names are ntdll!?"),
+        ("stack-top --callees ntdl!", "nearest are ntdll!?"),
     ] {
         on_demo(line).run().fails(message);
     }
