@@ -17,6 +17,8 @@ pub struct Process {
     pub start: Option<i64>,
     /// When it exited, if that was during the trace.
     pub end: Option<i64>,
+    /// What it exited with, if the input says.
+    pub exit_code: Option<u32>,
 }
 
 /// One life of a thread. With no `tid`, it stands for some unknown thread of its process.

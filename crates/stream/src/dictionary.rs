@@ -107,8 +107,17 @@ fn frame(frame: &Frame) -> wire::Frame {
     }
 }
 
-fn process(&Process { pid, name, command_line, parent, start, end }: &Process) -> wire::Process {
-    wire::Process { pid, name: name.0, command_line: command_line.0, parent: parent.0, start, end }
+fn process(process: &Process) -> wire::Process {
+    let &Process { pid, name, command_line, parent, start, end, exit_code } = process;
+    wire::Process {
+        pid,
+        name: name.0,
+        command_line: command_line.0,
+        parent: parent.0,
+        start,
+        end,
+        exit_code,
+    }
 }
 
 fn thread(&Thread { tid, process, name, start, end }: &Thread) -> wire::Thread {

@@ -235,6 +235,8 @@ pub struct Process {
     pub start: ::core::option::Option<i64>,
     #[prost(sint64, optional, tag = "6")]
     pub end: ::core::option::Option<i64>,
+    #[prost(uint32, optional, tag = "7")]
+    pub exit_code: ::core::option::Option<u32>,
 }
 #[derive(Clone, Copy, PartialEq, Eq, Hash, ::prost::Message)]
 pub struct Thread {

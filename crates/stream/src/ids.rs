@@ -144,6 +144,7 @@ impl Ids {
             parent: self.processes.get(process.parent)?,
             start: checked_optional_time(process.start)?,
             end: checked_optional_time(process.end)?,
+            exit_code: process.exit_code,
         })
     }
 

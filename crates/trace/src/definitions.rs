@@ -40,12 +40,23 @@ pub struct TaskRecord {
     pub text: BlobId,
     /// A thread's start routine, 0 if unknown.
     pub start_address: u64,
+    /// What a process exited with, in the record of its end.
+    pub exit_code: Option<u32>,
 }
 
 impl TaskRecord {
     /// A record with ids only.
     pub fn new(time: i64, id: u32, owner: u32, presence: Presence) -> Self {
-        Self { time, id, owner, presence, name: BlobId::NONE, text: BlobId::NONE, start_address: 0 }
+        Self {
+            time,
+            id,
+            owner,
+            presence,
+            name: BlobId::NONE,
+            text: BlobId::NONE,
+            start_address: 0,
+            exit_code: None,
+        }
     }
 }
 

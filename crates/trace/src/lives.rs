@@ -88,6 +88,7 @@ impl Life {
         if record.start_address == 0 {
             record.start_address = later.start_address;
         }
+        record.exit_code = record.exit_code.or(later.exit_code);
         if record.owner == NO_ID {
             record.owner = later.owner;
         }

@@ -92,7 +92,15 @@ impl Tasks {
         let name = tables.texts.intern(&process_name(&record, images, blobs));
         let command_line = tables.texts.intern(&blobs.text(record.text));
         let parent = self.parent(life).map_or(ProcessId::NONE, |parent| self.process_ids[parent]);
-        tables.processes.intern(Process { pid: Some(pid), name, command_line, parent, start, end })
+        tables.processes.intern(Process {
+            pid: Some(pid),
+            name,
+            command_line,
+            parent,
+            start,
+            end,
+            exit_code: record.exit_code,
+        })
     }
 
     /// The life of the process that started the life `child`.

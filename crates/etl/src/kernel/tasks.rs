@@ -95,6 +95,11 @@ fn process(reader: &mut BufferReader, _: &Record, fields: Process) -> Decoding {
         let process = TaskRecord {
             name: reader.out.blob(Form::Ansi, fields.ImageFileName()?),
             text: reader.out.blob(Form::Utf16, fields.CommandLine().unwrap_or_default()),
+            exit_code: fields
+                .ExitStatus()
+                .ok()
+                .filter(|_| fields.kind == Ends)
+                .map(i32::cast_unsigned),
             ..TaskRecord::new(reader.time, fields.ProcessID()?, fields.ParentID()?, fields.kind)
         };
         reader.out.define(|definitions| definitions.processes.push(process));
