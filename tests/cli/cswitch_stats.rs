@@ -279,8 +279,31 @@ fn delays_cover_unknown_threads_and_open_gaps_but_not_idle() {
     enter(&mut script, 1800, 0, 999, "");
     let stats = stats(&script.to_etl(), "--delays 249us");
     assert_eq!(thread(&stats, 999)["running_ns"], 200_000);
-    assert_eq!(column(&stats["delays"], "tid"), json!([44, 999, 44, 48, 84]));
+    assert_eq!(column(&stats["delays"], "tid"), json!([48, 999, 44, 44, 84]));
     assert_eq!(numbers(&stats, ["gaps", "gaps_ns"]), [5, 2_550_000]);
+}
+
+#[test]
+fn delays_come_longest_first_and_can_leave_out_idle_waits() {
+    let mut script = shop();
+    for (tid, reason, end) in [(44, reason::QUEUE, 9000), (48, reason::USER_REQUEST, 5000)] {
+        let cpu = u16::from(tid == 48);
+        enter(&mut script, 1000, cpu, tid, "");
+        script.at(2000).cpu(cpu).switch(tid, state::WAITING, reason);
+        enter(&mut script, end, cpu, tid, "");
+    }
+    script.at(7000).cpu(1).tid(48).ready(44);
+    let delays = |flags: &str| {
+        let stats = stats(&script.to_etl(), &format!("--delays 1ms {flags}"));
+        let of_delay =
+            |it: &Value| [it["tid"].as_i64().unwrap(), microseconds(it, ["duration_ns"])[0]];
+        Vec::from_iter(list(&stats["delays"]).iter().map(of_delay))
+    };
+    assert_eq!(delays(""), [[84, 8000], [44, 7000], [48, 3000]]);
+    // What remains of an idle wait is the time from the wake-up to running.
+    assert_eq!(delays("--no-idle-waits"), [[48, 3000], [44, 2000]]);
+    assert_eq!(delays("--no-idle-waits --top 1"), [[48, 3000]]);
+    tool("cswitch-stats --no-idle-waits").stdin(script.to_etl()).run().exits(2);
 }
 
 #[test]

@@ -17,7 +17,8 @@ Formats: text (the default), markdown, csv, json, svg, trace-json (a timeline fo
 
 Examples:
   cswitch-stats app.etl.zip
-  cswitch-stats app.etl --process app --sort waiting --reasons --delays 10ms
+  cswitch-stats app.etl --process app --sort waiting --reasons
+  cswitch-stats app.etl --delays 100ms --no-idle-waits --top 10
   cswitch-stats app.etl --start 2s --end 2.5s -o lanes.svg
   cswitch-stats app.etl --to trace-json -o timeline.json";
 
@@ -38,7 +39,7 @@ struct Args {
     #[arg(long, value_name = "KEY", default_value = "running", help_heading = "Report")]
     sort: Sort,
 
-    /// Show only this many rows; 0 for all [default: 30 in text and svg, else all]
+    /// Show only this many rows and delays; 0 for all [default: 30 in text and svg, else all]
     #[arg(long, value_name = "N", help_heading = "Report")]
     top: Option<usize>,
 
@@ -46,9 +47,13 @@ struct Args {
     #[arg(long, help_heading = "Report")]
     reasons: bool,
 
-    /// List each gap off the CPU that is longer than this, such as 10ms
+    /// List the gaps off the CPU that are longer than this, such as 10ms, the longest first
     #[arg(long, value_name = "TIME", value_parser = units::parse_duration, help_heading = "Report")]
     delays: Option<i64>,
+
+    /// Leave out of --delays the waits of threads that have nothing to do, as for window messages
+    #[arg(long, requires = "delays", help_heading = "Report")]
+    no_idle_waits: bool,
 
     /// Give CPU use in slices of this length, such as 100ms
     #[arg(long, value_name = "TIME", value_parser = units::parse_length, help_heading = "Report")]
@@ -94,6 +99,7 @@ impl Tool for Args {
             by_process: self.by == By::Process,
             smt: self.smt,
             delays: self.delays,
+            skips_idle_waits: self.no_idle_waits,
             every: self.every,
             mask_slices: self.mask_slices.into(),
             ..StatsOptions::default()

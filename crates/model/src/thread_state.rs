@@ -17,6 +17,19 @@ pub const DEFERRED_READY: u8 = 7;
 /// A state or reason that a text input gave in unknown words.
 pub const UNKNOWN: u8 = u8::MAX;
 
+/// The reason of a wait for window messages.
+pub const WR_USER_REQUEST: u8 = 13;
+/// The reason of a pool's thread that waits for work.
+const WR_QUEUE: u8 = 15;
+/// The reason of a server's thread that waits for a call.
+const WR_LPC_RECEIVE: u8 = 16;
+/// The reasons of a thread that was put aside, as are those of an app in the background.
+const SUSPENDED: u8 = 5;
+const WR_SUSPENDED: u8 = 12;
+/// The reasons for which a thread waits when it has nothing to do.
+pub const IDLE_REASONS: [u8; 5] =
+    [WR_USER_REQUEST, WR_QUEUE, WR_LPC_RECEIVE, SUSPENDED, WR_SUSPENDED];
+
 /// The name of each state, by number.
 #[rustfmt::skip]
 pub const STATES: &[&str] = &[

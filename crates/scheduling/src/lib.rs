@@ -4,6 +4,7 @@
 //! view of scheduling reads those.
 
 mod cores;
+mod critical_path;
 mod gaps;
 mod latency;
 mod life;
@@ -20,6 +21,7 @@ mod tests;
 use stackpipe_model::{Events, Tables, ThreadId, units};
 use stackpipe_select::nothing_selected;
 
+pub use critical_path::{Birth, CriticalPath, SpanHistory};
 pub use latency::{Latencies, LatencySummary};
 pub use scheduler::Scheduler;
 pub use span::{Span, State, Waker};

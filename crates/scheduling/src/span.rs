@@ -90,6 +90,13 @@ impl Span {
         thread_state::name(thread_state::REASONS, reason.unwrap_or(thread_state::UNKNOWN))
     }
 
+    /// Whether a wait for `reason` is idle: the thread has nothing to do. One that began before the
+    /// records, and so has no reason, counts too, since nothing shows that it held up any work.
+    #[inline]
+    pub fn is_idle(reason: Option<u8>) -> bool {
+        reason.is_none_or(|reason| thread_state::IDLE_REASONS.contains(&reason))
+    }
+
     #[inline]
     pub(crate) fn new(thread: ThreadId, state: State, start: i64, end: i64) -> Self {
         let window = Window { start, end };

@@ -17,6 +17,8 @@ pub struct StatsOptions {
     pub smt: bool,
     /// List the gaps off a CPU that are longer than this.
     pub delays: Option<i64>,
+    /// Idle waits are no part of any gap; see [`Span::is_idle`](crate::Span::is_idle).
+    pub skips_idle_waits: bool,
     /// The length of a slice of [`Machine::usage`]; by default it has 50, or one per lane column.
     pub every: Option<i64>,
     /// The slices of a run mask.
@@ -31,6 +33,7 @@ impl Default for StatsOptions {
             by_process: false,
             smt: false,
             delays: None,
+            skips_idle_waits: false,
             every: None,
             mask_slices: 32,
             lane_columns: None,
@@ -45,7 +48,7 @@ pub struct Stats {
     pub machines: Vec<Machine>,
     /// The selected threads or processes that lived in the window.
     pub rows: BTreeMap<Task, Activity>,
-    /// The long gaps of the selected threads, in order of their end.
+    /// The long gaps of the selected threads, the longest first.
     pub delays: Vec<Delay>,
 }
 
@@ -200,6 +203,7 @@ impl Stats {
     pub fn merge(&mut self, other: Self) {
         self.machines.extend(other.machines);
         self.delays.extend(other.delays);
+        self.delays.sort_by_key(|delay| std::cmp::Reverse(delay.window.duration()));
         for (task, activity) in other.rows {
             self.add_row(task, activity);
         }

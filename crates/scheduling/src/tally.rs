@@ -196,7 +196,10 @@ impl StatsBuilder {
 
     fn follow_gap(&mut self, span: &Span) {
         let Some(row) = &mut self.rows[span.thread.index()] else { return };
-        if matches!(span.state, State::Running | State::Unknown) {
+        let is_idle = span.state == State::Waiting && Span::is_idle(span.reason);
+        if matches!(span.state, State::Running | State::Unknown)
+            || (is_idle && self.options.skips_idle_waits)
+        {
             self.end_gap(span.thread);
             return;
         }
@@ -263,7 +266,10 @@ impl StatsBuilder {
             waker: gap.waker.map(|waker| waker.title(tables)).unwrap_or_default(),
         };
         let mut delays: Vec<_> = self.long_gaps.iter().map(named).collect();
-        delays.sort_by(|a, b| (a.window.end, &a.task).cmp(&(b.window.end, &b.task)));
+        delays.sort_by(|a, b| {
+            let by_length = b.window.duration().cmp(&a.window.duration());
+            by_length.then_with(|| (a.window.end, &a.task).cmp(&(b.window.end, &b.task)))
+        });
         let mut stats = Stats { delays, ..Stats::default() };
         for thread in threads_in_order(tables) {
             let row = self.rows.get_mut(thread.index()).and_then(Option::take);

@@ -91,7 +91,7 @@ impl ScheduleReport<'_> {
             ("start_routine", "Start routine"),
         ];
         let mut table = Table::new(times.into_iter().chain(TASK).chain(causes));
-        for delay in &self.stats.delays {
+        for delay in self.stats.delays.iter().take(self.top) {
             let times = [delay.window.start, delay.window.end, delay.window.duration()];
             let cells = times.map(Cell::Nanoseconds).into_iter().chain(task_cells(&delay.task));
             table.push(cells.chain([

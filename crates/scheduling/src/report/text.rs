@@ -86,6 +86,7 @@ impl ScheduleReport<'_> {
         if !delays.is_empty() {
             document.table(&self.delay_table())?;
         }
+        document.left_out(delays.len().saturating_sub(self.top))?;
         document.fact(
             "Listed:",
             &format!("{}, {} in all", count(delays.len() as u64), duration(time)),
