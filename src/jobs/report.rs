@@ -4,7 +4,6 @@ use std::path::Path;
 
 use stackpipe_findings::{CommandContext, Examiner, FindingsReport, ReportedTrace};
 use stackpipe_model::{EventBatch, Ledger, Result};
-use stackpipe_report::{Document, Layout};
 
 use crate::{Format, Input, Job, Outcome, Query, Target};
 
@@ -38,6 +37,7 @@ impl Findings {
 
     fn examine_for(&self, query: &Query, format: Format) -> Result<(Vec<ReportedTrace>, Ledger)> {
         let mut traces = Vec::new();
+        let stdin = Input::new("-");
         let needs = stackpipe_findings::needs();
         let ledger = query.read.events(&query.inputs, needs, |events, namer| {
             let mut examiner = Examiner::new(events)?;
@@ -49,7 +49,7 @@ impl Findings {
                 examiner.finish(events, self.row_limit(format), &|tables, frames, ledger| {
                     namer.name(tables, frames, ledger)
                 })?;
-            let input = &query.inputs[0];
+            let input = namer.input().unwrap_or(&stdin);
             let name = input.file().map(|path| FileNaming::NameAlone.of(path));
             traces.push(ReportedTrace {
                 name,
@@ -119,10 +119,9 @@ impl Job for Findings {
         let (traces, ledger) = self.examine_for(query, target.format)?;
         let report = FindingsReport { traces: &traces, rows: self.row_limit(target.format) };
         match target.format {
-            Format::TEXT => {
-                report.write(&mut Document::new(target.out, Layout::Text(target.width)))
+            format if format.is_document() => {
+                target.write_document(&ledger, |document| report.write(document))
             }
-            Format::MARKDOWN => report.write(&mut Document::new(target.out, Layout::Markdown)),
             Format::JSON => report.write_json(target.out, &ledger),
             _ => Err(target.unwritable(self)),
         }?;

@@ -13,6 +13,7 @@ mod hostile;
 mod hwc;
 mod markdown;
 mod memory;
+mod report;
 mod sharing;
 mod stream;
 pub mod support;

@@ -83,6 +83,11 @@ impl ReadArgs {
         Ok((pipeline, bar))
     }
 
+    /// The flags that say where symbols are, for a command that is to find the same.
+    pub fn symbol_flags(&self) -> Vec<String> {
+        self.symbols.as_flags()
+    }
+
     /// What is to be kept.
     fn selection(&self) -> Result<Selection> {
         let selection = Selection {

@@ -32,6 +32,24 @@ pub(crate) struct SymbolArgs {
 }
 
 impl SymbolArgs {
+    /// The flags that name places, word by word. A path with a server's password is left out.
+    pub(crate) fn as_flags(&self) -> Vec<String> {
+        let mut words = Vec::new();
+        for path in self.symbols.iter().map(|path| path.to_string_lossy()) {
+            let may_hold_a_secret = path.contains("://") && path.contains(['@', '?']);
+            if !may_hold_a_secret {
+                words.extend(["--symbols".into(), path.into_owned()]);
+            }
+        }
+        if self.microsoft_symbols {
+            words.push("--microsoft-symbols".into());
+        }
+        if let Some(cache) = &self.symbol_cache {
+            words.extend(["--symbol-cache".into(), cache.display().to_string()]);
+        }
+        words
+    }
+
     /// The places to search. If `later_tool_names`, `_NT_SYMBOL_PATH` alone is left to that tool,
     /// whose own `--symbols` must come first and which knows what has weight.
     pub(crate) fn finder(&self, later_tool_names: bool) -> Result<Finder> {

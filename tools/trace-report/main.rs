@@ -34,7 +34,11 @@ struct Args {
 
 impl Tool for Args {
     fn request(&self) -> Result<Request<'_>> {
-        let job = Findings { rows: self.top, is_on_screen: true, symbol_flags: Vec::new() };
+        let job = Findings {
+            rows: self.top,
+            is_on_screen: self.output.is_stdout(),
+            symbol_flags: self.read.symbol_flags(),
+        };
         let query = Query::new(self.input.inputs(self.read.encoding)?);
         Ok(Request { query, job: Box::new(job), read: &self.read, output: &self.output })
     }

@@ -15,6 +15,7 @@ pub struct Command {
     flags: Vec<String>,
     pid: Option<u32>,
     tids: Vec<u32>,
+    is_for_all_threads: bool,
     window: Window,
 }
 
@@ -37,6 +38,7 @@ impl Command {
             flags: Vec::new(),
             pid: None,
             tids: Vec::new(),
+            is_for_all_threads: false,
             window: Window::ALWAYS,
         }
     }
@@ -68,6 +70,11 @@ impl Command {
         self
     }
 
+    /// For every process and thread, whichever the user selected.
+    pub(crate) fn for_all_threads(self) -> Self {
+        Self { is_for_all_threads: true, ..self }
+    }
+
     /// For `window`. An edge of [`Window::ALWAYS`] is left open.
     pub(crate) fn during(self, window: Window) -> Self {
         Self { window, ..self }
@@ -82,7 +89,8 @@ impl Command {
         push_flag(&mut words, "value", self.value);
         words.extend(self.flags.iter().cloned());
 
-        let user = &context.selection;
+        let everything = Selection::default();
+        let user = if self.is_for_all_threads { &everything } else { &context.selection };
         push_flag(&mut words, "process", self.pid);
         if self.pid.is_none() && self.tids.is_empty() {
             push_flag(&mut words, "process", &user.processes);

@@ -77,18 +77,13 @@ impl Evidence<'_> {
     /// The selected time in which the id of `process` means no other.
     pub(crate) fn life_of_process(&self, process: ProcessId) -> Window {
         let process = &self.tables.processes[process];
-        self.life(process.start, process.end)
+        life_in(self.window, process.start, process.end)
     }
 
     /// The selected time in which the id of `thread` means no other.
     pub(crate) fn life_of_thread(&self, thread: ThreadId) -> Window {
         let thread = &self.tables.threads[thread];
-        self.life(thread.start, thread.end).overlap(self.life_of_process(thread.process))
-    }
-
-    fn life(&self, start: Option<i64>, end: Option<i64>) -> Window {
-        let life = Window { start: start.unwrap_or(i64::MIN), end: end.unwrap_or(i64::MAX) };
-        life.overlap(self.window)
+        life_in(self.life_of_process(thread.process), thread.start, thread.end)
     }
 
     /// When `thread` used a CPU in `window`: by its samples, or by switches in a trace with none.
@@ -141,6 +136,11 @@ impl Evidence<'_> {
             candidates.truncate(MOST_FINDINGS);
         }
     }
+}
+
+/// The part of `window` between a start and an end, either of which may lie outside the trace.
+pub(crate) fn life_in(window: Window, start: Option<i64>, end: Option<i64>) -> Window {
+    Window { start: start.unwrap_or(i64::MIN), end: end.unwrap_or(i64::MAX) }.overlap(window)
 }
 
 /// The sum of the amounts.

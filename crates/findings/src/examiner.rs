@@ -1,7 +1,5 @@
 //! The one pass over the events of a recording.
 
-use std::cmp::Reverse;
-
 use stackpipe_model::{
     Class, Classes, Detail, Event, EventBatch, Events, Needs, Recording, Result, Selected,
     StackCensus, Window, limits,
@@ -12,7 +10,7 @@ use crate::evidence::{Evidence, NameFrames, SelectedProcess};
 use crate::history::History;
 use crate::samples::{CpuSamples, Tick};
 use crate::sections::{Reading, SECTIONS, Section};
-use crate::{TraceSummary, hot_code};
+use crate::{Finding, TraceSummary, hot_code};
 
 /// The events that an [`Examiner`] reads.
 pub fn needs() -> Needs {
@@ -123,7 +121,7 @@ impl Examiner {
             running.section.finish(&mut evidence, &mut summary)?;
         }
         hot_code::add_to_causes(&mut summary.findings, &mut evidence);
-        summary.findings.sort_by_key(|it| (Reverse(it.severity), Reverse(it.cost_ns)));
+        summary.findings.sort_by_key(Finding::rank);
         Ok(summary)
     }
 }

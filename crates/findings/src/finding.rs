@@ -1,5 +1,7 @@
 //! One thing in a trace that deserves a look.
 
+use std::cmp::Reverse;
+
 use stackpipe_model::{ProcessId, Tables, ThreadId, Window};
 
 use crate::Command;
@@ -82,6 +84,11 @@ impl Finding {
     pub(crate) fn of_thread(self, tables: &Tables, thread: ThreadId) -> Self {
         let thread = &tables.threads[thread];
         Self { tid: thread.tid, ..self.of_process(tables, thread.process) }
+    }
+
+    /// Its place among others: the worst has the lowest.
+    pub(crate) fn rank(&self) -> impl Ord + use<> {
+        Reverse((self.severity, self.cost_ns))
     }
 
     /// The headline and the causes as one paragraph.

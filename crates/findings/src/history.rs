@@ -4,7 +4,7 @@
 //! and CPUs are not kept.
 
 use stackpipe_model::{StackId, ThreadId, Window, entry};
-use stackpipe_scheduling::{Span, State, Waker};
+use stackpipe_scheduling::{Birth, Span, SpanHistory, State, Waker};
 
 #[derive(Default)]
 pub(crate) struct History {
@@ -72,6 +72,17 @@ impl History {
             let end = changes.get(index + 1).map_or(last_end, |next| next.time);
             change.span(thread, Window { start: change.time, end }.overlap(window))
         })
+    }
+}
+
+impl SpanHistory for History {
+    fn span_from(&self, thread: ThreadId, time: i64) -> Option<Span> {
+        let from_then = Window { start: time, ..Window::ALWAYS };
+        self.spans(thread, from_then).find(|span| span.window.duration() > 0)
+    }
+
+    fn birth(&self, thread: ThreadId) -> Option<Birth> {
+        self.spans(thread, Window::ALWAYS).next().as_ref().map(Birth::of)
     }
 }
 

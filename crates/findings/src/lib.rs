@@ -8,6 +8,7 @@
 
 mod bursts;
 mod command;
+mod delay_cause;
 mod evidence;
 mod examiner;
 mod finding;

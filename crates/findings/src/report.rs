@@ -72,12 +72,18 @@ impl FindingsReport<'_> {
         for process in summary.processes.iter().take(limit) {
             // Only work that interrupted the idle thread is counted for it.
             let note = if process.pid == Some(0) { " (DPCs, ISRs)" } else { "" };
+            let plot = format!("|{}|", String::from_iter(process.cores.iter().map(load_mark)));
             table.push([
                 Cell::text(format!("{}{note}", process.name)),
                 Cell::id(process.pid),
                 Cell::Nanoseconds(process.cpu_ns),
                 Cell::share(process.cpu_ns as f64, all as f64),
-                Cell::text(format!("|{}|", String::from_iter(process.cores.iter().map(load_mark)))),
+                // Text is cut to fit, which would falsify a plot. Markdown keeps spaces only in text.
+                if document.layout() == Layout::Markdown {
+                    Cell::Text(plot)
+                } else {
+                    Cell::Spelled(plot)
+                },
             ]);
         }
         document.table(&table)?;
@@ -122,16 +128,14 @@ impl FindingsReport<'_> {
     pub fn write_json(&self, out: &mut dyn Write, ledger: &Ledger) -> Result<()> {
         let mut processes = self.of_all(|summary| &summary.processes);
         processes.sort_by_key(|(_, process)| Reverse(process.cpu_ns));
-        let mut findings = self.of_all(|summary| &summary.findings);
-        findings.sort_by_key(|(_, it)| (Reverse(it.severity), Reverse(it.cost_ns)));
 
         let limit = self.rows.unwrap_or(usize::MAX);
         let processes = processes.iter().take(limit).map(|&(at, it)| process_json(at, it));
-        let findings = findings.iter().take(limit).map(|&(at, it)| self.finding_json(at, it));
+
         let mut document = Map::new();
         document.insert("recordings".into(), self.traces.iter().map(recording_json).collect());
         document.insert("processes".into(), processes.collect());
-        document.insert("findings".into(), findings.collect());
+        document.insert("findings".into(), self.findings_json().into());
         for (recording, section) in self.of_all(|summary| &summary.tables) {
             let rows = document.entry(section.key).or_insert(json!([]));
             if let Value::Array(rows) = rows
@@ -146,6 +150,14 @@ impl FindingsReport<'_> {
         write_json(out, &document, ledger)
     }
 
+    /// The findings of all recordings as JSON objects, the worst first.
+    pub fn findings_json(&self) -> Vec<Value> {
+        let mut findings = self.of_all(|summary| &summary.findings);
+        findings.sort_by_key(|(_, finding)| finding.rank());
+        findings.truncate(self.rows.unwrap_or(usize::MAX));
+        findings.into_iter().map(|(at, finding)| self.finding_json(at, finding)).collect()
+    }
+
     /// The items of `list` in all recordings, each with the index of its recording.
     fn of_all<T>(&self, list: fn(&TraceSummary) -> &Vec<T>) -> Vec<(usize, &T)> {
         let traces = self.traces.iter().enumerate();
@@ -155,6 +167,7 @@ impl FindingsReport<'_> {
     fn finding_json(&self, recording: usize, finding: &Finding) -> Value {
         json!({
             "kind": finding.kind,
+            "headline": finding.headline,
             "summary": finding.summary(),
             "process": finding.process,
             "pid": finding.pid,

@@ -9,7 +9,7 @@ use crate::Finding;
 use crate::evidence::{Evidence, SelectedProcess};
 
 /// The slices of time in [`ProcessUse::cores`].
-pub(crate) const COLUMNS: usize = 48;
+pub(crate) const COLUMNS: usize = 36;
 
 /// All that the report says of one recording.
 #[derive(Clone, Debug)]

@@ -10,11 +10,21 @@ use crate::{Input, Pipeline};
 pub struct Namer<'a> {
     pipeline: &'a Pipeline,
     beside: Finder,
+    input: Option<Input>,
 }
 
 impl<'a> Namer<'a> {
     pub(crate) fn new(pipeline: &'a Pipeline) -> Self {
-        Self { pipeline, beside: Finder::default() }
+        Self { pipeline, beside: Finder::default(), input: None }
+    }
+
+    pub(crate) fn of_input(pipeline: &'a Pipeline, input: &Input) -> Self {
+        Self { input: Some(input.clone()), ..Self::new(pipeline) }
+    }
+
+    /// The input whose frames it names; none for the sum of several.
+    pub fn input(&self) -> Option<&Input> {
+        self.input.as_ref()
     }
 
     /// Adds what lies beside `trace`, and in its `zip`.

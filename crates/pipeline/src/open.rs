@@ -62,7 +62,7 @@ impl<'a> Reading<'a> {
         if self.has_one_input {
             self.check_unit()?;
         }
-        let mut namer = Namer::new(pipeline);
+        let mut namer = Namer::of_input(pipeline, input);
         let opening = Opening {
             input,
             options: &options,

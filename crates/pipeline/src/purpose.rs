@@ -9,6 +9,7 @@ fn purposes() -> Vec<(&'static str, Needs)> {
     let of_view = |index: usize| (VIEWS[index].needs)(&ViewOptions::default());
     let mut purposes = vec![
         ("cswitch-stats", Stats::needs()),
+        ("trace-report", stackpipe_findings::stream_needs()),
         ("vm-track", Needs::with_stacks(Class::Virtual)),
         ("idle", Needs::with_stacks(Class::Sample | Class::IdleSample)),
         ("hwc-frames", Needs::only(Classes::all() - Class::IdleSample - Class::Sample).by_name()),

@@ -27,6 +27,11 @@ pub struct OutputArgs {
 }
 
 impl OutputArgs {
+    /// Whether the output goes to stdout.
+    pub fn is_stdout(&self) -> bool {
+        self.output.as_deref().is_none_or(|path| path == Path::new("-"))
+    }
+
     /// Picks one of the formats of `job`, and checks the destination against what the run reads.
     pub(super) fn open(&self, job: &dyn Job, inputs: &[Input]) -> Result<(Format, Destination)> {
         let inputs = [inputs, job.other_inputs()].concat();

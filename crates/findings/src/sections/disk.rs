@@ -23,8 +23,8 @@ pub(super) const DISK: SectionEntry = SectionEntry {
 const BUSY: BurstRule = BurstRule { rate: 0.5, amount: 250_000_000 };
 /// A fast disk is seldom busy: 50 MB a second, and 100 MB in all.
 const BULKY: BurstRule = BurstRule { rate: 0.05, amount: 100_000_000 };
-/// A page is being read a fifth of the time, for a tenth of a second in all.
-const PAGING: BurstRule = BurstRule { rate: 0.2, amount: 100_000_000 };
+/// A page is being read a fifth of the time, for a fifth of a second in all.
+const PAGING: BurstRule = BurstRule { rate: 0.2, amount: 200_000_000 };
 
 /// By process, in the order of their ends.
 #[derive(Default)]

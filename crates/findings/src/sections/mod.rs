@@ -3,7 +3,11 @@
 mod cpu;
 mod disk;
 mod dpcs;
+mod memory;
+mod process_tree;
 mod recording;
+mod stalls;
+mod starved;
 
 use stackpipe_model::{Event, EventBatch, Ledger, Needs, Recording, Result, Selected, Tables};
 
@@ -11,8 +15,17 @@ use crate::TraceSummary;
 use crate::evidence::Evidence;
 
 /// Every section, in the order in which they finish. The last looks at what the others found.
-pub(crate) const SECTIONS: &[SectionEntry] =
-    &[cpu::CPU, dpcs::DPCS, disk::DISK, recording::RECORDING];
+pub(crate) const SECTIONS: &[SectionEntry] = &[
+    stalls::STALLS,
+    cpu::CPU,
+    starved::STARVED,
+    dpcs::DPCS,
+    disk::DISK,
+    memory::VIRTUAL_MEMORY,
+    memory::HEAPS,
+    process_tree::PROCESS_TREE,
+    recording::RECORDING,
+];
 
 /// One row of [`SECTIONS`].
 pub(crate) struct SectionEntry {
