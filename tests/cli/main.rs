@@ -13,6 +13,7 @@ mod hostile;
 mod hwc;
 mod markdown;
 mod memory;
+mod nettrace;
 mod report;
 mod sharing;
 mod stream;

@@ -13,6 +13,8 @@ pub enum Provider {
     Rundown,
     /// The runtime's inner workings.
     Private,
+    /// The task library, which tells where work goes on after an `await`.
+    Tasks,
 }
 
 impl Provider {
@@ -22,15 +24,24 @@ impl Provider {
         const RUNTIME: Guid = Guid::from_number(0xe13c0d23_ccbc_4e12_931b_d9cc2eee27e4);
         const RUNDOWN: Guid = Guid::from_number(0xa669021c_c450_4609_a035_5af59af4df18);
         const PRIVATE: Guid = Guid::from_number(0x763fd754_7086_4dfe_95eb_c01a46faf4ca);
+        const TASKS: Guid = Guid::from_number(0x2e5dba47_a3d2_4d16_8ee0_6671ffdcd7b5);
         if guid == RUNTIME {
             Some(Self::Runtime)
         } else if guid == RUNDOWN {
             Some(Self::Rundown)
         } else if guid == PRIVATE {
             Some(Self::Private)
+        } else if guid == TASKS {
+            Some(Self::Tasks)
         } else {
             None
         }
+    }
+
+    /// The provider that has `name`.
+    pub fn named(name: &str) -> Option<Self> {
+        let all = [Self::Runtime, Self::Rundown, Self::Private, Self::Tasks];
+        all.into_iter().find(|provider| provider.name().eq_ignore_ascii_case(name))
     }
 
     /// Its name.
@@ -39,6 +50,7 @@ impl Provider {
             Self::Runtime => "Microsoft-Windows-DotNETRuntime",
             Self::Rundown => "Microsoft-Windows-DotNETRuntimeRundown",
             Self::Private => "Microsoft-Windows-DotNETRuntimePrivate",
+            Self::Tasks => "System.Threading.Tasks.TplEventSource",
         }
     }
 }

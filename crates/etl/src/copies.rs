@@ -1,12 +1,12 @@
 //! Finds files that repeat others.
 
+use stackpipe_trace::Clock;
 use std::io;
 
 use crate::buffer::records_of;
 use crate::damage::{BufferSummary, TimeRole};
 use crate::dispatch::time_role;
 use crate::file::EtlFile;
-use crate::logfile::Clock;
 use crate::record::{Record, Records};
 
 /// How many buffers of a file, and how many records of each, are looked for in another file.

@@ -96,8 +96,12 @@ fn decode(reader: &mut BufferReader, record: &Record) {
         Origin::Modern => decode_modern(reader, record),
         Origin::Message => None,
     };
-    if listing != Some(Listing::Done) {
-        reader.event(record, Class::Other, record.tid, record.pid, RawDetail::Other);
+    if listing == Some(Listing::Done) {
+        return;
+    }
+    match record.start_or_stop() {
+        Some(detail) => reader.event(record, Class::Activity, record.tid, record.pid, detail),
+        None => reader.event(record, Class::Other, record.tid, record.pid, RawDetail::Other),
     }
 }
 
@@ -130,7 +134,7 @@ fn decode_modern(reader: &mut BufferReader, record: &Record) -> Option<Listing> 
 /// Logs the stack that `record` carries as an extended item.
 #[inline]
 fn log_header_stack(reader: &mut BufferReader, record: &Record, item: Item) {
-    if !reader.out.wants_stacks(Class::Other) && !clr::wants_stacks(reader.out) {
+    if !reader.out.wants_stacks(Class::Other | Class::Activity) && !clr::wants_stacks(reader.out) {
         return;
     }
     let width = if item.item_type == Item::STACK_64 { Width::Wide } else { reader.narrow };

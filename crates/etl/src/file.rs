@@ -6,12 +6,12 @@ use std::sync::{Mutex, PoisonError};
 
 use stackpipe_data::Data;
 use stackpipe_model::{Ledger, Note, NoteKind, Place, Result, units};
-use stackpipe_trace::{Block, Collector, Problem};
+use stackpipe_trace::{Block, Clock, Collector, Problem};
 
 use crate::buffer::{BufferHeader, HEADER_BYTES, records_of};
 use crate::damage::{self, BufferSummary, Findings, Verdict};
 use crate::dispatch::{read_records, read_sifted};
-use crate::logfile::{Clock, LogfileHeader};
+use crate::logfile::LogfileHeader;
 use crate::reader::BufferReader;
 use crate::record::Record;
 use crate::state_codes::{StateCodes, StateEvidence};

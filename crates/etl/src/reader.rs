@@ -4,10 +4,12 @@ use std::ops::RangeInclusive;
 
 use stackpipe_fields::{Cursor, Malformed};
 use stackpipe_model::{Class, Context};
-use stackpipe_trace::{Collector, Decoded, Decoding, RawDetail, RawEvent, StackOwner, Width};
+use stackpipe_trace::{
+    Clock, Collector, Decoded, Decoding, RawDetail, RawEvent, StackOwner, Width,
+};
 
 use crate::damage::{BufferLimits, BufferSummary};
-use crate::logfile::{Clock, LogfileHeader};
+use crate::logfile::LogfileHeader;
 use crate::providers::Provider;
 use crate::record::{Origin, Record};
 use crate::state_codes::{StateCodes, StateEvidence};
@@ -119,6 +121,9 @@ impl<'a> BufferReader<'a> {
             if class == Class::Interrupt { StackOwner::Never } else { stack_owner(record) };
         if self.out.wants_names() {
             type_key::write(record, &mut self.type_key);
+            if let Some(activity) = record.activity() {
+                event.activity = self.out.activity(activity);
+            }
         }
         self.out.push(event, &self.type_key, record.extras_and_payload());
     }

@@ -1,6 +1,7 @@
 //! Records: the seven kinds of header, in one shape.
 
 use stackpipe_fields::{Cursor, Guid, Payload};
+use stackpipe_model::Activity;
 use stackpipe_trace::{Decoded, NO_ID, RawDetail};
 
 use crate::providers::{Group, Provider};
@@ -83,6 +84,7 @@ pub(crate) struct Item<'a> {
 }
 
 impl Item<'_> {
+    const RELATED_ACTIVITY: u16 = 1;
     pub(crate) const STACK_32: u16 = 5;
     pub(crate) const STACK_64: u16 = 6;
     pub(crate) const SCHEMA: u16 = 11;
@@ -313,6 +315,30 @@ impl<'a> Record<'a> {
     /// Whether a modern event's payload is one string, whatever its type.
     pub(crate) fn is_one_string(&self) -> bool {
         self.origin == Origin::Modern && self.bytes[4] & IS_ONE_STRING != 0
+    }
+
+    /// What a program's own event is if its opcode says that it starts or stops some work.
+    #[inline]
+    pub(crate) fn start_or_stop(&self) -> Option<RawDetail> {
+        const START: u8 = 1;
+        const STOP: u8 = 2;
+        if self.origin != Origin::Modern || self.clr_provider().is_some() {
+            return None;
+        }
+        let opcode = self.bytes[45];
+        matches!(opcode, START | STOP).then_some(RawDetail::Activity { is_start: opcode == START })
+    }
+
+    /// The activity ids, which only a modern event has.
+    #[inline]
+    pub(crate) fn activity(&self) -> Option<Activity> {
+        if self.origin != Origin::Modern {
+            return None;
+        }
+        let related = self.items().find(|item| item.item_type == Item::RELATED_ACTIVITY);
+        let related = related.and_then(|item| Cursor(item.data).array());
+        let id = Cursor(&self.bytes[64..]).array()?;
+        Some(Activity { id: Guid(id), related: Guid(related.unwrap_or_default()) })
     }
 
     /// The extended items of a modern event.

@@ -8,11 +8,10 @@ use stackpipe_data::Data;
 use stackpipe_model::{
     Error, EventType, Ledger, Note, NoteKind, Place, Platform, Recording, Result, units,
 };
-use stackpipe_trace::{Block, Collector, Problem, Review, Source};
+use stackpipe_trace::{Block, Clock, Collector, Problem, Review, Source};
 
 use crate::buffer::BufferWalk;
 use crate::file::EtlFile;
-use crate::logfile::Clock;
 use crate::{copies, types};
 
 /// A file is looked for in this many others, so that the work does not grow as the square.

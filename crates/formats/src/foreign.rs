@@ -57,8 +57,6 @@ const FOREIGN: &[Foreign] = &[
     foreign("a tar archive", Sign::Test(is_tar), UNPACK),
     foreign("an OLE compound file, such as a Visual Studio .diagsession", Sign::Magic(b"\xD0\xCF\x11\xE0"),
         "unpack it, with 7-Zip or `VSDiagnostics.exe expandDiagSession`, and give the .etl inside"),
-    foreign("a .NET EventPipe trace (.nettrace)", Sign::Magic(b"Nettrace"),
-        "convert it with `dotnet-trace convert --format speedscope`"),
     foreign("Linux perf.data", Sign::Magic(b"PERFILE2"), COLLAPSE_PERF),
     foreign("a Java Flight Recorder file (.jfr)", Sign::Magic(b"FLR\0"), "convert it to folded text or pprof"),
     foreign("a Windows event log (.evtx)", Sign::Magic(b"ElfFile\0"), GIVE_PROFILE),

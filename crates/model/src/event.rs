@@ -5,7 +5,7 @@ use std::ops::Range;
 use enumset::{EnumSet, EnumSetType};
 use stackpipe_fields::Field;
 
-use crate::{EventTypeId, ProcessId, StackId, TextId, ThreadId};
+use crate::{Activities, ActivityIndex, EventTypeId, ProcessId, StackId, TextId, ThreadId};
 
 /// One event, with its stack joined to it.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -27,6 +27,8 @@ pub struct Event {
     pub event_type: EventTypeId,
     /// Its fields as recorded: a range of [`EventBatch::payloads`].
     pub payload: Range<u32>,
+    /// Its place in [`EventBatch::activities`], if [`Needs::named`] asked.
+    pub activity: ActivityIndex,
 }
 
 /// Events in time order.
@@ -36,6 +38,8 @@ pub struct EventBatch {
     pub events: Vec<Event>,
     /// Their payloads.
     pub payloads: Vec<u8>,
+    /// Their activity ids.
+    pub activities: Activities,
 }
 
 impl EventBatch {
@@ -50,6 +54,7 @@ impl EventBatch {
         let empty = Self {
             events: Vec::with_capacity(self.events.capacity()),
             payloads: Vec::with_capacity(self.payloads.capacity()),
+            activities: Activities::default(),
         };
         std::mem::replace(self, empty)
     }
@@ -58,6 +63,7 @@ impl EventBatch {
     pub fn clear(&mut self) {
         self.events.clear();
         self.payloads.clear();
+        self.activities.0.clear();
     }
 }
 
@@ -92,10 +98,20 @@ pub enum Detail {
     Sample {
         /// Timer ticks that it stands for; normally 1.
         count: u32,
-        /// The timer's interval.
+        /// The timer's interval, or the measured time up to the next sample.
         period_ns: u64,
         /// What the CPU was doing.
         context: Context,
+    },
+    /// A sampler of all threads found this one outside managed code, or off its CPU.
+    ExternalSample {
+        /// The time from then on that it stands for.
+        period_ns: u64,
+    },
+    /// A program's own event that starts or stops some work, such as a request.
+    Activity {
+        /// Which of the two.
+        is_start: bool,
     },
     /// A hardware counter overflowed.
     CounterSample {
@@ -368,6 +384,10 @@ pub enum Class {
     ImageLoad = 16,
     /// A [`Cost`]: data sent or received over TCP or UDP.
     Network = 17,
+    /// [`Detail::ExternalSample`].
+    ExternalSample = 18,
+    /// [`Detail::Activity`].
+    Activity = 19,
 }
 
 /// A set of [`Class`]es, built with `|`.
@@ -420,6 +440,8 @@ impl Class {
             Self::Other
             | Self::Sample
             | Self::IdleSample
+            | Self::ExternalSample
+            | Self::Activity
             | Self::CounterSample
             | Self::Interrupt
             | Self::GcAlloc
@@ -438,6 +460,8 @@ impl Detail {
             Self::Other => Class::Other,
             Self::Sample { context: Context::Thread, .. } if on_idle_thread => Class::IdleSample,
             Self::Sample { .. } => Class::Sample,
+            Self::ExternalSample { .. } => Class::ExternalSample,
+            Self::Activity { .. } => Class::Activity,
             Self::CounterSample { .. } => Class::CounterSample,
             Self::Switch { .. } => Class::Switch,
             Self::Counter { .. } => Class::Counter,

@@ -3,6 +3,7 @@
 //! A trace is read as [`Events`]; a view turns those into weighted [`Samples`]; equal samples add
 //! up in a [`Profile`]. All three hold small ids, which their own [`Tables`] explain.
 
+mod activity;
 mod by_id;
 mod cut;
 mod decimal;
@@ -35,6 +36,7 @@ pub mod thread_state;
 mod time_grid;
 pub mod units;
 
+pub use activity::{Activities, Activity, ActivityIndex};
 pub use by_id::entry;
 pub use cut::{Cut, CutWeight};
 pub use decimal::Decimal;
@@ -56,7 +58,7 @@ pub use note::{Note, NoteKind};
 pub use order::CallTree;
 pub use platform::{Platform, StackOutline};
 pub use profile::{Grain, Profile, ProfileBuilder, TimeGrain};
-pub use recording::{Census, Recording};
+pub use recording::{Census, Recording, Sampler};
 pub use sample::{Column, Label, LabelValue, Rows, Sample, Schema};
 pub use selection::{Selected, Selection, Window};
 pub use setting::{Advice, Setting, Wording};

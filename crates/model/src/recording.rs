@@ -21,12 +21,14 @@ pub struct Recording {
     pub switch_span: Option<Window>,
     /// The trace says that the profiling timer was started, whether or not it has samples.
     pub timer_was_on: bool,
+    /// Who took its samples.
+    pub sampler: Sampler,
     /// Every record in the input, whether or not it is an event of its own.
     pub records: u64,
     /// Records that are no events, because they only gave events their stacks and names: name and
     /// count.
     pub consumed_records: Vec<(String, u64)>,
-    /// Events that Windows failed to log.
+    /// Events that the recorder failed to log.
     pub lost_events: u64,
     /// Buffers that Windows failed to log.
     pub lost_buffers: u64,
@@ -45,6 +47,18 @@ pub struct Recording {
     pub selections: Vec<Selection>,
     /// The context switches that it lacks, if [`Needs`](crate::Needs) asked for switches.
     pub missing_switches: MissingSwitches,
+}
+
+/// Who took the samples of a recording. The numbers are those of the stream.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Sampler {
+    /// A timer on each CPU, which meets only running threads.
+    #[default]
+    Timer = 0,
+    /// The .NET runtime, which samples its threads whether they run or wait.
+    Runtime = 1,
+    /// A recorder of a whole machine, which gives the time on and off CPU with each sample.
+    Machine = 2,
 }
 
 impl Recording {

@@ -8,6 +8,7 @@ use flate2::bufread::{DeflateDecoder, MultiGzDecoder};
 use stackpipe_data::Data;
 use stackpipe_fields::Cursor;
 use stackpipe_model::{Error, Ledger, Place, Result, limits};
+use stackpipe_nettrace::is_nettrace;
 use zip::{CompressionMethod, ZipArchive};
 
 use crate::bytes::Bytes;
@@ -62,7 +63,7 @@ fn csvz_index(data: &Data) -> io::Result<Option<u64>> {
     Ok(count.filter(|&count| offset + 12 + 8 * u64::from(count) == data.size()).map(|_| offset))
 }
 
-/// The ETL files in a zip, or else its only file. Those that cannot be read go in `headless`.
+/// The ETL files in a zip, or else its only file or only nettrace. Those that cannot be read go in `headless`.
 fn members(
     data: &Data,
     allowance: &Allowance,
@@ -96,7 +97,7 @@ fn members(
         if name.to_ascii_lowercase().ends_with(".etl") {
             headless.push(name.clone());
         }
-        if others.len() < 10 {
+        if others.len() < 10 || is_nettrace(bytes.magic()) {
             others.push((name, bytes));
         }
     }
@@ -106,6 +107,10 @@ fn members(
     // The only file may be packed once more, or be of another format than its name says.
     if others.len() == 1 {
         headless.clear();
+        return Ok(others);
+    }
+    if others.iter().filter(|(_, bytes)| is_nettrace(bytes.magic())).count() == 1 {
+        others.retain(|(_, bytes)| is_nettrace(bytes.magic()));
         return Ok(others);
     }
     if let Some(name) = headless.first() {
@@ -127,7 +132,7 @@ fn first_member(data: &Data, allowance: &Allowance) -> Option<Result<Vec<(String
     let method = if method == 0 { CompressionMethod::STORE } else { CompressionMethod::DEFLATE };
     let bytes = open_member(data, (start, data.size(), method, crc), allowance)
         .ok()
-        .filter(|it| stackpipe_etl::is_etl(it.magic()))?;
+        .filter(|it| stackpipe_etl::is_etl(it.magic()) || is_nettrace(it.magic()))?;
     let cut = io::Error::new(io::ErrorKind::UnexpectedEof, "the zip has no directory");
     Some(
         Bytes::from_reader(bytes.into_reader(&Default::default()).chain(Failing(cut)))

@@ -15,7 +15,8 @@ const REENCODED: &str = "this stream was re-encoded as text, as PowerShell befor
     or use cmd.exe or PowerShell 7.4";
 
 /// The formats that hold events, in the order in which they are tried.
-const TRACE_FORMATS: &[TraceFormat] = &[traces::ETL, traces::STREAM, traces::XPERF];
+const TRACE_FORMATS: &[TraceFormat] =
+    &[traces::ETL, traces::NETTRACE, traces::STREAM, traces::XPERF];
 
 /// A format that can be read.
 #[derive(Clone, Copy, Debug)]

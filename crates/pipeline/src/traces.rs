@@ -6,6 +6,7 @@ use stackpipe_data::Data;
 use stackpipe_etl::EtlFiles;
 use stackpipe_formats::ReadOptions;
 use stackpipe_model::{Error, Events, Ledger, Needs, Result, file_name};
+use stackpipe_nettrace::Nettrace;
 use stackpipe_stream::{Segment, StreamReader};
 use stackpipe_trace::{Progress, Source};
 use stackpipe_xperf::Dump;
@@ -39,6 +40,12 @@ pub(crate) const ETL: TraceFormat = TraceFormat {
     name: "etl",
     recognises: |bytes, _| Ok(stackpipe_etl::is_etl(bytes.magic())),
     open: open_etl,
+};
+
+pub(crate) const NETTRACE: TraceFormat = TraceFormat {
+    name: "nettrace",
+    recognises: |bytes, _| Ok(stackpipe_nettrace::is_nettrace(bytes.magic())),
+    open: open_nettrace,
 };
 
 pub(crate) const XPERF: TraceFormat = TraceFormat {
@@ -89,6 +96,12 @@ fn open_stream(unpacked: Unpacked, opening: Opening) -> Result<Segments> {
     }
     let reader = StreamReader::new(BufReader::new(bytes.into_reader(opening.progress)));
     Ok(Box::new(reader.segments(opening.needs)))
+}
+
+fn open_nettrace(unpacked: Unpacked, opening: Opening) -> Result<Segments> {
+    let mut ledger = Ledger::default();
+    let file = Nettrace::new(opening.only_file(unpacked)?.into_data(&mut ledger)?)?;
+    Ok(opening.only_segment(Segment::Events(opening.events(file, ledger)?)))
 }
 
 fn open_dump(unpacked: Unpacked, opening: Opening) -> Result<Segments> {

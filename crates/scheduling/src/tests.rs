@@ -37,7 +37,7 @@ fn recording(events: Vec<Event>) -> Events<'static> {
             recording.switch_span = Some(Window { start, end: event.time });
         }
     }
-    let source = Box::new(EventBatch { events, payloads: Vec::new() });
+    let source = Box::new(EventBatch { events, ..EventBatch::default() });
     Events { recording, tables, ledger: Ledger::default(), source }
 }
 

@@ -1,7 +1,7 @@
 //! Selects events.
 
 use stackpipe_model::{
-    Class, Detail, Event, EventBatch, Events, Recording, Selected, Tables, Window,
+    Class, Detail, Event, EventBatch, Events, Recording, Sampler, Selected, Tables, Window,
 };
 
 use crate::nothing_selected;
@@ -11,6 +11,8 @@ pub struct EventFilter {
     selected: Selected,
     has_switches: bool,
     has_interrupts: bool,
+    /// Its samples last until the next.
+    has_lasting_samples: bool,
 }
 
 impl EventFilter {
@@ -20,6 +22,7 @@ impl EventFilter {
             selected: recording.selected(),
             has_switches: recording.switch_span.is_some(),
             has_interrupts: recording.census.count(Class::Interrupt) > 0,
+            has_lasting_samples: recording.sampler != Sampler::Timer,
         }
     }
 
@@ -32,7 +35,23 @@ impl EventFilter {
     /// Whether a view of the selection can depend on `event`, even if it does not pass.
     pub fn builds_state(&mut self, tables: &Tables, event: &Event) -> bool {
         let thread = &tables.threads[event.thread];
+        // A request can come to a selected thread from any other of its process.
+        if event.activity.has_ids()
+            && event.time < self.selected.window().end
+            && self.selected.process(tables, thread.process)
+        {
+            return true;
+        }
         match event.detail {
+            // One from before the window can reach into it.
+            Detail::Sample { period_ns, .. } | Detail::ExternalSample { period_ns }
+                if self.has_lasting_samples =>
+            {
+                let window = self.selected.window();
+                let end = event.time.saturating_add_unsigned(period_ns);
+                event.time < window.end && end > window.start && self.concerns_task(tables, event)
+            }
+            Detail::ExternalSample { .. } => false,
             // What each CPU did.
             Detail::Switch { .. }
             | Detail::Ready { .. }
@@ -50,7 +69,7 @@ impl EventFilter {
             // A wait can end after the window.
             Detail::Cost(cost) => cost.class.is_timed() && self.concerns_task(tables, event),
             // A request can begin before it.
-            Detail::Other => {
+            Detail::Other | Detail::Activity { .. } => {
                 event.time < self.selected.window().start && self.concerns_task(tables, event)
             }
         }

@@ -3,6 +3,7 @@
 pub mod event_names;
 mod events;
 mod matches;
+pub mod requests;
 mod samples;
 mod sharing;
 

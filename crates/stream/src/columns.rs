@@ -30,6 +30,10 @@ pub struct EventColumns {
     pub details: Bytes,
     #[prost(bytes = "bytes", tag = "10")]
     pub payloads: Bytes,
+    #[prost(bytes = "bytes", tag = "11")]
+    pub activities: Bytes,
+    #[prost(bytes = "bytes", tag = "12")]
+    pub activity_ids: Bytes,
 }
 
 /// A packed `fixed32` column.

@@ -6,6 +6,7 @@ use stackpipe_model::{
     StackState, Tables, limits,
 };
 
+use crate::activities::{self, ActivityColumn};
 use crate::checked::{Checked, checked_time, decode_cpu, encode_cpu};
 use crate::columns::{EventColumns, FixedColumn, UNEVEN, fixed, from_zigzag, zigzag};
 use crate::ids::Ids;
@@ -34,7 +35,7 @@ pub(crate) fn encode(batch: &mut EventBatch, classes: Vec<u8>) -> EventColumns {
         let detail_count = push_detail(&event.detail, &mut details);
         sizes.push((event.payload.len() << DETAIL_BITS | detail_count) as u32);
     }
-    EventColumns {
+    let mut columns = EventColumns {
         sizes: fixed(sizes.into_iter()),
         time_deltas: time_deltas.into(),
         details: details.into(),
@@ -45,7 +46,10 @@ pub(crate) fn encode(batch: &mut EventBatch, classes: Vec<u8>) -> EventColumns {
         stack_states: Vec::from_iter(events.clone().map(|event| event.stack_state as u8)).into(),
         types: fixed(events.map(|event| event.event_type.0)),
         payloads: packed_payloads(batch).into(),
-    }
+        ..EventColumns::default()
+    };
+    activities::encode(batch, &mut columns);
+    columns
 }
 
 /// The payloads in order and with nothing between them, as they are unless events were removed.
@@ -66,6 +70,8 @@ fn push_detail(detail: &Detail, out: &mut Vec<u8>) -> usize {
     };
     match *detail {
         Detail::Other => 0,
+        Detail::ExternalSample { period_ns } => put(&[period_ns]),
+        Detail::Activity { is_start } => put(&[is_start.into()]),
         Detail::Sample { count, period_ns, context } => {
             put(&[count.into(), period_ns, context as u64])
         }
@@ -106,6 +112,8 @@ pub(crate) fn decode(
         Classes::all().iter().map(|class| needs.classes.contains(class).then_some(class)).collect();
     let mut time_deltas = &chunk.time_deltas[..];
     let mut details = &chunk.details[..];
+    let mut activities =
+        if needs.named { ActivityColumn::new(chunk) } else { ActivityColumn::default() };
     let mut time = 0i64;
     let mut payload_end = 0u64;
     let mut numbers = [0; 1 << DETAIL_BITS];
@@ -125,6 +133,7 @@ pub(crate) fn decode(
         if payload_end > chunk.payloads.len() as u64 {
             return Err("an event's payload is cut");
         }
+        let activity = activities.next()?;
         let Some(&Some(class)) = classes.get(usize::from(chunk.classes[at])) else { continue };
         let &state = chunk.stack_states.get(at).ok_or(UNEVEN)?;
         batch.events.push(Event {
@@ -136,6 +145,7 @@ pub(crate) fn decode(
             detail: detail(class, numbers, ids)?,
             event_type: ids.event_types.get(types.get(at))?,
             payload: if needs.named { payload_start as u32..payload_end as u32 } else { 0..0 },
+            activity: batch.activities.add_from(&activities.activities, activity),
         });
     }
     if !time_deltas.is_empty() {
@@ -164,6 +174,10 @@ fn detail(class: Class, numbers: &[u64], ids: &Ids) -> Checked<Detail> {
             period_ns: duration(period),
             context: context(during)?,
         },
+        (Class::ExternalSample, &[period, ..]) => {
+            Detail::ExternalSample { period_ns: duration(period) }
+        }
+        (Class::Activity, &[is_start, ..]) => Detail::Activity { is_start: is_start != 0 },
         (Class::CounterSample, &[name, period, ..]) => {
             Detail::CounterSample { counter: ids.texts.get(name)?, period }
         }

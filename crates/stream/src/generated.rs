@@ -75,6 +75,8 @@ pub struct Recording {
     pub kept_tids: ::prost::alloc::vec::Vec<u32>,
     #[prost(bool, tag = "17")]
     pub timer_was_on: bool,
+    #[prost(uint32, tag = "23")]
+    pub sampler: u32,
     #[prost(message, optional, tag = "18")]
     pub cut: ::core::option::Option<Cut>,
 }

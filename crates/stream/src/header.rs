@@ -2,7 +2,7 @@
 
 use stackpipe_model::{
     Census, Classes, Column, Cut, CutWeight, EventTypeId, MissingSwitches, Reason, Recording,
-    Schema, Selection, SwitchGap, Window, limits,
+    Sampler, Schema, Selection, SwitchGap, Window, limits,
 };
 
 use crate::checked::{Checked, checked_optional_time, checked_time};
@@ -36,6 +36,7 @@ pub(crate) fn encode_recording(recording: Recording) -> wire::Recording {
         kept_tids: recording.missing_switches.kept_tids,
         cut: (recording.cut != Cut::default()).then(|| encode_cut(recording.cut)),
         timer_was_on: recording.timer_was_on,
+        sampler: recording.sampler as u32,
     }
 }
 
@@ -83,6 +84,11 @@ pub(crate) fn decode_recording(recording: wire::Recording) -> Checked<Recording>
             kept_tids: recording.kept_tids,
         },
         timer_was_on: recording.timer_was_on,
+        sampler: match recording.sampler {
+            1 => Sampler::Runtime,
+            2 => Sampler::Machine,
+            _ => Sampler::Timer,
+        },
     })
 }
 

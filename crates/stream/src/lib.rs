@@ -3,6 +3,7 @@
 //! `proto/stackpipe.proto` is its specification. Each module here holds both directions of one
 //! part.
 
+mod activities;
 mod checked;
 mod columns;
 mod dictionary;

@@ -1,14 +1,17 @@
-//! Writes small traces into `etl`, `xpress` and `xperf-csv` in the working folder, for
+//! Writes small traces into `etl`, `nettrace`, `xpress` and `xperf-csv` in the working folder, for
 //! `scripts/fuzz.sh`.
 
 use std::{fs, io};
 
-use stackpipe_testkit::{Action, Clock, Script, Stacks, Width, demo, memory, scheduling};
+use stackpipe_testkit::{Action, Clock, Script, Stacks, Width, demo, memory, nettrace, scheduling};
 
 const BUFFER_HEADER: usize = 72;
 
 fn main() -> io::Result<()> {
-    ["etl", "xpress", "xperf-csv"].iter().try_for_each(fs::create_dir_all)?;
+    ["etl", "nettrace", "xpress", "xperf-csv"].iter().try_for_each(fs::create_dir_all)?;
+    for (number, layout) in nettrace::Layout::all(8).into_iter().enumerate() {
+        fs::write(format!("nettrace/{number}"), layout.write(&nettrace::cafe()))?;
+    }
     for (name, mut script) in [("demo", varied()), ("switches", switches()), ("memory", calls())] {
         script.options.log.buffer_size = 1024;
         script.options.log.compressed = true;

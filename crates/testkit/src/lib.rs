@@ -20,6 +20,7 @@ pub mod demo;
 pub mod etl;
 pub mod load;
 pub mod memory;
+pub mod nettrace;
 pub mod scheduling;
 mod script;
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use stackpipe_model::{Class, Classes, Needs};
+use stackpipe_model::{Activities, Activity, ActivityIndex, Class, Classes, Needs};
 
 use crate::blobs::{BlobId, BlobWriter, Blobs};
 use crate::counts::{Extent, Problem, RecordCounts};
@@ -17,6 +17,7 @@ use crate::type_keys::TypeKeys;
 pub(crate) struct BlockEvents {
     pub(crate) events: Vec<RawEvent>,
     pub(crate) payloads: Vec<u8>,
+    pub(crate) activities: Activities,
 }
 
 /// One reading thread's side of a [`Source`](crate::Source).
@@ -95,6 +96,7 @@ impl Collector {
         self.definitions.switch_chains.begin_block(number);
         self.kept.events.clear();
         self.kept.payloads.clear();
+        self.kept.activities.0.clear();
     }
 
     /// Returns the time of the block's first wanted event, if it has one.
@@ -117,6 +119,7 @@ impl Collector {
         let next = BlockEvents {
             events: Vec::with_capacity(with_room(self.kept.events.len())),
             payloads: Vec::with_capacity(with_room(self.kept.payloads.len())),
+            activities: Activities::default(),
         };
         std::mem::replace(&mut self.kept, next)
     }
@@ -149,6 +152,22 @@ impl Collector {
     #[inline]
     pub fn wants_stacks(&self, classes: impl Into<Classes>) -> bool {
         self.is_first_pass() && !self.needs.stacks.is_disjoint(classes.into())
+    }
+
+    /// Whether an event of `class` is to be given its [`RawEvent::stack`].
+    #[inline]
+    pub fn wants_given_stack(&self, class: Class) -> bool {
+        self.block.keep_events && self.needs.stacks.contains(class)
+    }
+
+    /// The [`RawEvent::activity`] of an event with these ids. Only with [`Self::wants_names`].
+    #[inline]
+    pub fn activity(&mut self, activity: Activity) -> ActivityIndex {
+        if self.block.keep_events {
+            self.kept.activities.add(activity)
+        } else {
+            ActivityIndex::UNKNOWN
+        }
     }
 
     /// Whether events need their types and payloads.

@@ -3,8 +3,10 @@
 use hashbrown::{HashMap, HashSet};
 
 use crate::blobs::BlobId;
+use crate::collector::ThreadIds;
 use crate::form::RawFrame;
 use crate::raw::NO_ID;
+use crate::sample_rounds::SampleMark;
 use crate::stack_log::Piece;
 use crate::switch_gaps::SwitchChains;
 
@@ -136,6 +138,7 @@ pub(crate) struct ThreadSighting {
 struct ImpliedThread {
     tid: u32,
     pid: u32,
+    name: BlobId,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -189,6 +192,7 @@ pub struct Definitions {
     pub has_hard_faults: bool,
     pub(crate) code: HashMap<u32, CodeRecords>,
     pub(crate) keys: Vec<KeyDefinition>,
+    pub(crate) edge_samples: Vec<SampleMark>,
     pub(crate) switch_chains: SwitchChains,
     /// The outgoing thread of the first switch in each compact batch.
     pub(crate) first_compact_switches: Vec<ThreadSighting>,
@@ -225,7 +229,18 @@ impl Definitions {
     /// record.
     #[inline]
     pub fn imply_thread(&mut self, time: i64, tid: u32, pid: u32) {
-        keep_earliest(&mut self.implied_threads, ImpliedThread { tid, pid }, time);
+        self.imply_named_thread(time, ThreadIds { tid, pid }, BlobId::NONE);
+    }
+
+    /// Like [`Self::imply_thread`], for a record that names the thread too.
+    #[inline]
+    pub fn imply_named_thread(
+        &mut self,
+        time: i64,
+        ThreadIds { tid, pid }: ThreadIds,
+        name: BlobId,
+    ) {
+        keep_earliest(&mut self.implied_threads, ImpliedThread { tid, pid, name }, time);
     }
 
     /// Notes that some record shows `pid` under `name`. It counts where the process has no record.
@@ -247,8 +262,8 @@ impl Definitions {
     /// Takes out the records of threads, the implied ones included.
     pub(crate) fn take_threads(&mut self) -> Vec<TaskRecord> {
         let mut records = std::mem::take(&mut self.threads);
-        for (ImpliedThread { tid, pid }, time) in self.implied_threads.drain() {
-            records.push(TaskRecord::new(time, tid, pid, Presence::Implied));
+        for (ImpliedThread { tid, pid, name }, time) in self.implied_threads.drain() {
+            records.push(TaskRecord { name, ..TaskRecord::new(time, tid, pid, Presence::Implied) });
         }
         records
     }
@@ -260,6 +275,7 @@ impl Definitions {
         append(&mut self.intervals, other.intervals);
         append(&mut self.counter_names, other.counter_names);
         append(&mut self.first_compact_switches, other.first_compact_switches);
+        append(&mut self.edge_samples, other.edge_samples);
         append(&mut self.keys, other.keys);
         append(&mut self.stacks_of_earlier_blocks, other.stacks_of_earlier_blocks);
         self.switch_chains.merge(other.switch_chains);
@@ -274,8 +290,8 @@ impl Definitions {
             append(&mut code.methods, more.methods);
             append(&mut code.assemblies, more.assemblies);
         }
-        for (ImpliedThread { tid, pid }, time) in other.implied_threads {
-            self.imply_thread(time, tid, pid);
+        for (thread, time) in other.implied_threads {
+            keep_earliest(&mut self.implied_threads, thread, time);
         }
         for (ImpliedProcess { pid, name }, time) in other.implied_processes {
             self.imply_process(time, pid, name);

@@ -2,11 +2,12 @@
 
 use hashbrown::{HashMap, HashSet};
 use stackpipe_model::{
-    Class, Cost, Detail, Event, Ledger, NoteKind, ProcessId, StackId, StackState, Tables, TextId,
-    ThreadId, units, variant,
+    Class, Context, Cost, Detail, Event, Ledger, NoteKind, ProcessId, StackId, StackState, Tables,
+    TextId, ThreadId, units, variant,
 };
 
 use crate::code::Lookups;
+use crate::sample_rounds::{EdgeSamples, SampleMark};
 use crate::spans::SpanMap;
 use crate::{BlobId, Definitions, FaultKind, Interval, NO_ID, RawDetail, RawEvent};
 
@@ -40,6 +41,7 @@ struct Sampling {
 pub(crate) struct Details {
     intervals: Vec<Interval>,
     counter_names: Vec<(i64, Vec<BlobId>)>,
+    edge_samples: EdgeSamples,
     files: SpanMap,
     has_hard_faults: bool,
     texts: HashMap<BlobId, TextId>,
@@ -63,6 +65,7 @@ impl Details {
         Self {
             intervals: definitions.intervals,
             counter_names: definitions.counter_names,
+            edge_samples: EdgeSamples::new(definitions.edge_samples),
             files: SpanMap::new(&mut definitions.files),
             has_hard_faults: definitions.has_hard_faults,
             has_overlong_disk_operations: false,
@@ -116,6 +119,16 @@ impl Details {
                 let interval = recorded.map_or(DEFAULT_TIMER_INTERVAL, |it| it.interval);
                 Detail::Sample { count, period_ns: u64::from(interval) * 100, context }
             }
+            RawDetail::ThreadSample { is_external, duration_ns } => {
+                let at_edge = || self.edge_samples.duration(SampleMark::of(raw.time, raw.tid));
+                let period_ns = duration_ns.unwrap_or_else(at_edge);
+                if is_external {
+                    Detail::ExternalSample { period_ns }
+                } else {
+                    Detail::Sample { count: 1, period_ns, context: Context::Thread }
+                }
+            }
+            RawDetail::Activity { is_start } => Detail::Activity { is_start },
             RawDetail::CounterSample { source, .. } => {
                 let sampling = self.sampling(source, raw.time).unwrap_or_default();
                 Detail::CounterSample {

@@ -36,7 +36,11 @@ impl KeptEvents {
     /// Its bytes in memory.
     pub(crate) fn size(&self) -> usize {
         match self {
-            Self::Plain(block) => size_of_val(block.events.as_slice()) + block.payloads.len(),
+            Self::Plain(block) => {
+                size_of_val(block.events.as_slice())
+                    + block.payloads.len()
+                    + size_of_val(block.activities.0.as_slice())
+            }
             Self::Packed(bytes) => bytes.len(),
         }
     }
@@ -53,7 +57,7 @@ impl KeptEvents {
             last_time = event.time;
             events.push(event);
         }
-        BlockEvents { events, payloads: Vec::new() }
+        BlockEvents { events, ..BlockEvents::default() }
     }
 }
 

@@ -14,6 +14,7 @@
 //! | Second pass | `merge` orders raw events; `resolver` gives them `stacks` and `details` |
 
 mod blobs;
+mod clock;
 mod code;
 mod collector;
 mod counts;
@@ -32,6 +33,7 @@ mod progress;
 mod raw;
 mod reader;
 mod resolver;
+mod sample_rounds;
 mod scan;
 mod source;
 mod spans;
@@ -47,6 +49,7 @@ mod varint;
 mod volumes;
 
 pub use blobs::BlobId;
+pub use clock::Clock;
 pub use collector::{Collector, ThreadIds};
 pub use counts::Problem;
 pub use decoded::{Decoded, Decoding};
@@ -54,8 +57,10 @@ pub use definitions::{
     CodeRecords, Definitions, Identity, IdentityRecord, Interval, Presence, SpanRecord, TaskRecord,
 };
 pub use form::{Form, RawFrame, Width};
+pub use process_names::first_argument;
 pub use progress::Progress;
 pub use raw::{DiskKind, FaultKind, NO_ID, RawDetail, RawEvent, StackOwner};
 pub use reader::open;
+pub use sample_rounds::SampleMark;
 pub use source::{Block, Review, Source};
 pub use stack_log::{Piece, StackRecord};

@@ -75,16 +75,15 @@ impl Merge {
         })
     }
 
-    /// Gives the next event and its payload to `take`, or returns false at the end.
+    /// Gives the next event and its block to `take`, or returns false at the end.
     #[inline]
-    pub(crate) fn next(&mut self, take: impl FnOnce(&RawEvent, &[u8])) -> io::Result<bool> {
+    pub(crate) fn next(&mut self, take: impl FnOnce(&RawEvent, &BlockEvents)) -> io::Result<bool> {
         self.open_due_blocks()?;
         let Some(mut earliest) = self.next_events.peek_mut() else { return Ok(false) };
         let Reverse(NextEvent { slot, .. }) = *earliest;
         let block = &mut self.slots[slot as usize];
-        let BlockEvents { events, payloads } = &block.events;
-        let event = &events[block.next];
-        take(event, &payloads[event.payload.start as usize..event.payload.end as usize]);
+        let events = &block.events.events;
+        take(&events[block.next], &block.events);
         block.next += 1;
         if let Some(next) = events.get(block.next) {
             earliest.0.time = next.time;

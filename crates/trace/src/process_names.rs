@@ -50,7 +50,8 @@ fn is_unsure(character: char) -> bool {
     !character.is_ascii() || character == '?'
 }
 
-fn first_argument(command_line: &str) -> &str {
+/// The program that `command_line` runs.
+pub fn first_argument(command_line: &str) -> &str {
     let mut arguments = match command_line.strip_prefix('"') {
         Some(quoted) => quoted.split('"'),
         None => command_line.split(' '),

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use stackpipe_model::{Class, Context, HeapAction, MemoryFlags, variant};
+use stackpipe_model::{ActivityIndex, Class, Context, HeapAction, MemoryFlags, variant};
 
 use crate::BlobId;
 
@@ -24,6 +24,10 @@ pub struct RawEvent {
     pub owner: StackOwner,
     /// Its meaning.
     pub detail: RawDetail,
+    /// Its stack, if its `owner` is [`StackOwner::Given`].
+    pub stack: BlobId,
+    /// What [`Collector::activity`](crate::Collector::activity) gave for it.
+    pub activity: ActivityIndex,
     pub(crate) event_type: BlobId,
     pub(crate) payload: Range<u32>,
 }
@@ -42,6 +46,8 @@ impl RawEvent {
             pid,
             owner: StackOwner::Walked,
             detail,
+            stack: BlobId::NONE,
+            activity: ActivityIndex::UNKNOWN,
             event_type: BlobId::NONE,
             payload: 0..0,
         }
@@ -57,6 +63,8 @@ pub enum StackOwner {
     Walked,
     /// One in its own header, or one that the .NET runtime logged after it.
     Own,
+    /// Only [`RawEvent::stack`], in a format that ties each stack to its event.
+    Given,
 }
 
 /// What becomes a [`Detail`](stackpipe_model::Detail), whose variants document the fields.
@@ -67,6 +75,11 @@ pub enum RawDetail {
     Other,
     /// `leaf` is a stack of one frame, for formats that name the address `ip`.
     Sample { ip: u64, leaf: BlobId, count: u32, context: Context },
+    /// A sample that has no address besides its stack. `duration_ns` is what
+    /// [`Collector::measure_samples`](crate::Collector::measure_samples) or the file gives.
+    ThreadSample { is_external: bool, duration_ns: Option<u64> },
+    /// The start or stop of some work.
+    Activity { is_start: bool },
     /// `source` is that of an [`Interval`](crate::Interval).
     CounterSample { ip: u64, leaf: BlobId, source: u32 },
     /// The last switch of a compact batch has no incoming thread yet.

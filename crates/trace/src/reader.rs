@@ -5,7 +5,7 @@ use std::sync::Arc;
 use hashbrown::{HashMap, HashSet};
 use stackpipe_model::{
     Class, Classes, EventBatch, EventSource, EventTypeId, Events, Ledger, Needs, NoteKind,
-    Platform, Recording, Result, Tables, units,
+    Platform, Recording, Result, Sampler, Tables, units,
 };
 
 use crate::blobs::{BlobId, Blobs};
@@ -104,11 +104,13 @@ fn describe(
 
 fn warn_of_losses(recording: &Recording, platform: &dyn Platform, ledger: &mut Ledger) {
     if recording.lost_events > 0 || recording.lost_buffers > 0 {
+        let mut lost = format!("{} events", units::count(recording.lost_events));
+        if recording.sampler == Sampler::Timer {
+            lost += &format!(" and {} buffers", units::count(recording.lost_buffers));
+        }
         ledger.warn(NoteKind::LostRecords.note(format!(
-            "{} lost {} events and {} buffers while recording, so totals are too low",
+            "{} lost {lost} while recording, so totals are too low",
             platform.name(),
-            units::count(recording.lost_events),
-            units::count(recording.lost_buffers),
         )));
     }
 }
@@ -149,7 +151,7 @@ impl EventSource for TraceReader {
     ) -> Result<bool> {
         while batch.events.len() < BATCH_EVENTS && batch.payloads.len() < BATCH_PAYLOAD_BYTES {
             let had_event =
-                self.merge.next(|raw, payload| self.resolver.add(tables, raw, payload, batch))?;
+                self.merge.next(|raw, block| self.resolver.add(tables, raw, block, batch))?;
             if !had_event {
                 self.resolver.details.book_assumptions(ledger);
                 return Ok(!batch.events.is_empty());

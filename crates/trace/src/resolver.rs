@@ -7,6 +7,7 @@ use stackpipe_model::{Event, EventBatch, EventTypeId, FrameId, Needs, StackId, T
 
 use crate::blobs::{BlobId, Blobs};
 use crate::code::{Lookups, Scope};
+use crate::collector::BlockEvents;
 use crate::details::Details;
 use crate::frames::Leaf;
 use crate::missing_tids::MissingTids;
@@ -37,7 +38,7 @@ impl EventResolver {
         &mut self,
         tables: &mut Tables,
         raw: &RawEvent,
-        payload: &[u8],
+        block: &BlockEvents,
         batch: &mut EventBatch,
     ) {
         let tid = if raw.tid == NO_ID { self.missing_tids.of(raw) } else { raw.tid };
@@ -62,8 +63,11 @@ impl EventResolver {
         if self.needs.named {
             event.event_type = self.event_types.get(&raw.event_type).copied().unwrap_or_default();
             let start = batch.payloads.len() as u32;
-            batch.payloads.extend_from_slice(payload);
+            batch.payloads.extend_from_slice(
+                &block.payloads[raw.payload.start as usize..raw.payload.end as usize],
+            );
             event.payload = start..batch.payloads.len() as u32;
+            event.activity = batch.activities.add_from(&block.activities, raw.activity);
         }
     }
 
@@ -78,6 +82,12 @@ impl EventResolver {
             return;
         }
         if raw.owner == StackOwner::Never {
+            return;
+        }
+        if raw.owner == StackOwner::Given {
+            let judged = self.stacks.given(scope, raw);
+            event.stack = judged.stack;
+            event.stack_state = judged.state;
             return;
         }
         let candidates = self.joined_stacks.candidates(raw, tid);

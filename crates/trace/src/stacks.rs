@@ -13,6 +13,7 @@ use crate::code::Scope;
 use crate::form::RawFrame;
 use crate::frames::{FrameResolver, Leaf};
 use crate::joined::{Half, JoinedStack};
+use crate::raw::{RawDetail, RawEvent};
 
 /// How far from its sample a walk may begin. In real traces, right ones began up to 56 bytes away,
 /// and wrong ones over 4,000.
@@ -78,6 +79,17 @@ impl StackResolver {
             bytes: Vec::new(),
             leaf_first: Vec::new(),
         }
+    }
+
+    /// The stack that `event` brought along. A sample without one still needs a root to count under.
+    #[inline]
+    pub(crate) fn given(&mut self, scope: &mut Scope, event: &RawEvent) -> JudgedStack {
+        if event.stack != BlobId::NONE {
+            return self.half(scope, event.stack, StackId::NONE).judged;
+        }
+        let is_sample = matches!(event.detail, RawDetail::ThreadSample { .. });
+        let stack = if is_sample { self.broken } else { StackId::NONE };
+        JudgedStack { stack, state: StackState::Absent }
     }
 
     /// The stack of an event that is no sample. It has no address to check a candidate against, so

@@ -2,7 +2,7 @@
 
 use stackpipe_model::{
     Class, Column, Context, Detail, Event, EventBatch, Label, LabelValue, LabelsId, Needs, Note,
-    NoteKind, Reason, Recording, Result, Sample, Schema, Setting, Tables,
+    NoteKind, Reason, Recording, Result, Sample, Sampler, Schema, Setting, Tables,
 };
 
 use crate::{Output, View, ViewEntry, ViewOptions, weight};
@@ -53,6 +53,8 @@ impl ContextLabels {
 struct CpuSamples {
     labels: ContextLabels,
     idle_left_out: u64,
+    /// The runtime took samples outside managed code.
+    has_external_samples: bool,
 }
 
 fn start(
@@ -61,7 +63,10 @@ fn start(
     tables: &mut Tables,
 ) -> Result<Box<dyn View>> {
     let idle_left_out = if options.idle { 0 } else { recording.census.count(Class::IdleSample) };
-    Ok(Box::new(CpuSamples { labels: ContextLabels::new(tables), idle_left_out }))
+    let has_external_samples =
+        recording.sampler == Sampler::Runtime && recording.census.count(Class::ExternalSample) > 0;
+    let labels = ContextLabels::new(tables);
+    Ok(Box::new(CpuSamples { labels, idle_left_out, has_external_samples }))
 }
 
 impl View for CpuSamples {
@@ -77,6 +82,13 @@ impl View for CpuSamples {
         if self.idle_left_out > 0 {
             out.ledger.drop_weight(Reason::Idle, self.idle_left_out as i64);
             out.ledger.if_empty.insert(idle_left_out());
+        }
+        if self.has_external_samples {
+            let note = NoteKind::NotRecorded.note(
+                "only samples in managed code count as CPU time, because in a nettrace, time in \
+                 native calls cannot be told from waiting",
+            );
+            out.ledger.warn(note.advise(Setting::View.to("thread-time").so("to see all samples")));
         }
         Ok(false)
     }

@@ -34,6 +34,7 @@ impl LeftOut {
         let options = ViewOptions::default();
         let mut totals = Vec::new();
         for entry in VIEWS.iter().filter(|entry| entry.argument.is_none()) {
+            let entry = entry.form_for(recording);
             let classes = (entry.needs)(&options).classes;
             if entry.has_data(recording) && !classes.contains(Class::Switch) {
                 let view = (entry.start)(&options, recording, tables)?;

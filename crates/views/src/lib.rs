@@ -9,8 +9,10 @@ mod critical_path;
 mod interrupts;
 pub mod inventory;
 mod left_out;
+mod nettrace_advice;
 mod requests;
 mod run;
+mod sampled_time;
 #[cfg(test)]
 #[path = "../../memory/src/script_for_tests.rs"]
 mod script_for_tests;
@@ -20,8 +22,8 @@ mod thread_time;
 mod waits;
 
 use stackpipe_model::{
-    Class, Column, Detail, Error, Event, EventBatch, Ledger, Needs, Recording, Result, Rows,
-    Sample, Tables,
+    Class, Classes, Column, Detail, Error, Event, EventBatch, Ledger, Needs, Recording, Result,
+    Rows, Sample, Sampler, Tables,
 };
 
 pub use left_out::LeftOut;
@@ -83,13 +85,36 @@ impl ViewEntry {
         self.argument.map_or(self.name.into(), |argument| format!("{}:{argument}", self.name))
     }
 
-    /// Whether a recording has the events that it reads.
-    pub fn has_data(&self, recording: &Recording) -> bool {
-        recording.census.count(self.class) > 0
+    /// The form that it takes for `recording`, which reads no other events than it does.
+    pub fn form_for(&self, recording: &Recording) -> &Self {
+        let is_sampled = recording.sampler != Sampler::Timer;
+        if is_sampled && self.name == thread_time::THREAD_TIME.name {
+            &sampled_time::SAMPLED_TIME
+        } else {
+            self
+        }
     }
 
-    /// Why `recording` has no data for it though it was recorded in the right way, and what to do.
+    /// Whether a recording has the events that it reads.
+    pub fn has_data(&self, recording: &Recording) -> bool {
+        let classes = self.form_for(recording).pictured();
+        classes.iter().any(|class| recording.census.count(class) > 0)
+    }
+
+    /// The classes whose events make up its picture.
+    fn pictured(&self) -> Classes {
+        match self.class {
+            Class::ExternalSample => Class::Sample | Class::ExternalSample,
+            Class::Other => Class::Other | Class::Activity,
+            class => class.into(),
+        }
+    }
+
+    /// Why `recording` has no data for it and what to do, where `record_with` would not help.
     pub fn obstacle(&self, recording: &Recording) -> Option<String> {
+        if recording.sampler != Sampler::Timer {
+            return nettrace_advice::lack(self, recording);
+        }
         // A timer that works gives samples even on an idle machine.
         let has_samples = recording.census.count(Class::Sample) > 0
             || recording.census.count(Class::IdleSample) > 0;

@@ -1,61 +1,40 @@
-//! Labels what a thread does between a start event and a stop event.
+//! Labels the work between a start event and a stop event.
 //!
-//! A view can give a sample long after its time, so each thread's edges are kept to the end.
+//! A request whose start has an activity id of its own is followed from thread to thread. Any other
+//! is what the thread that started it does until the stop.
 
-use std::collections::VecDeque;
+mod edges;
+mod follower;
+mod task_events;
 
-use hashbrown::HashMap;
-use stackpipe_fields::FieldType::{CountedText, LongText, Text};
-use stackpipe_fields::{self as fields, Value};
 use stackpipe_model::{
     Class, Classes, Column, Event, EventBatch, Label, LabelValue, LabelsId, Ledger, Needs,
-    NoteKind, ProcessId, Result, Rows, Sample, Tables, ThreadId, Window, units,
+    NoteKind, Result, Tables, ThreadId, units,
 };
 use stackpipe_select::event_names::{EventPair, EventTypes};
+use stackpipe_select::requests::{OpenRequests, RequestEdge, starts_activity};
 
+use self::edges::Edges;
+use self::follower::{Follower, RequestId};
 use crate::Output;
 use crate::costs::began;
+
+/// Any of the chosen stops can end any of the chosen starts.
+const KIND: u32 = 0;
 
 pub(crate) struct Requests {
     starts: EventTypes,
     stops: EventTypes,
-    threads: HashMap<ThreadId, ThreadRequests>,
-    /// The thread of each open request that has a text, oldest first.
-    open_by_text: HashMap<RequestKey, VecDeque<ThreadId>>,
-    /// The union of a sample's own labels and a request's.
-    unions: HashMap<(LabelsId, LabelsId), LabelsId>,
-    /// Room for the samples that are being labelled.
-    unlabelled: Rows,
-}
-
-#[derive(Default)]
-struct ThreadRequests {
-    /// The requests that have not stopped, innermost last.
-    open: Vec<Request>,
-    edges: Vec<Edge>,
-    has_logged_a_stop: bool,
-    /// The text of a request of this thread that was ended by another thread's first stop. That
-    /// stop may belong to a request from before the trace, and then the real one is still to come.
-    doubtful_stop: Option<String>,
-}
-
-/// From `time` on, a thread's innermost request has `labels`.
-#[derive(Clone, Copy)]
-struct Edge {
-    time: i64,
-    labels: LabelsId,
-}
-
-/// What finds an open request from any thread of its process.
-#[derive(PartialEq, Eq, Hash)]
-struct RequestKey {
-    process: ProcessId,
-    text: String,
+    open: OpenRequests<Request>,
+    follower: Follower,
+    edges: Edges,
 }
 
 struct Request {
+    /// The thread that started it.
+    thread: ThreadId,
     labels: LabelsId,
-    text: String,
+    followed: Option<RequestId>,
 }
 
 impl Requests {
@@ -69,10 +48,9 @@ impl Requests {
         Ok(Self {
             starts,
             stops,
-            threads: HashMap::new(),
-            open_by_text: HashMap::new(),
-            unions: HashMap::new(),
-            unlabelled: Rows::default(),
+            open: OpenRequests::default(),
+            follower: Follower::new(tables),
+            edges: Edges::default(),
         })
     }
 
@@ -88,149 +66,75 @@ impl Requests {
         let has_thread = out.tables.threads[event.thread].tid.is_some();
         let starts = has_thread && self.starts.contains(event.event_type);
         let stops = has_thread && self.stops.contains(event.event_type);
+        if has_thread {
+            self.follower.before(event, batch, out.tables, &mut self.edges);
+        }
         if starts {
-            if stops {
-                self.close_innermost(event, out.tables);
-            }
-            self.start(event, first_text(event, batch, out.tables), out.tables);
+            self.start(event, batch, stops, out.tables);
         }
         // I/O belongs to the request that asked for it, even if it ends later.
-        self.label(out, event.time - began(event), view);
+        self.edges.label(out, event.time - began(event), view);
         if stops && !starts {
-            self.stop(event, first_text(event, batch, out.tables), out.tables);
+            let mut edge = RequestEdge::new(event, batch, out.tables, KIND);
+            edge.activity = self.follower.id_stopped_by(event, batch, out.tables);
+            let request = self.open.stop(&edge);
+            self.end(request, event.time);
+        }
+        if has_thread {
+            self.follower.after(event, batch, out.tables);
         }
     }
 
-    fn start(&mut self, event: &Event, text: String, tables: &mut Tables) {
-        let labels = labels_of(event, &text, tables);
-        if !text.is_empty() {
-            let key =
-                RequestKey { process: tables.threads[event.thread].process, text: text.clone() };
-            self.open_by_text.entry(key).or_default().push_back(event.thread);
-        }
-        let thread = self.threads.entry(event.thread).or_default();
-        thread.open.push(Request { labels, text });
-        thread.edges.push(Edge { time: event.time, labels });
-    }
-
-    /// A stop ends the request with its text, on its own thread or else on another of its process.
-    /// If there is none, it ends the innermost request of its own thread.
-    fn stop(&mut self, event: &Event, text: String, tables: &Tables) {
-        let own = self.threads.entry(event.thread).or_default();
-        let is_first_edge = own.edges.is_empty() && !own.has_logged_a_stop;
-        own.has_logged_a_stop = true;
-        let key = RequestKey { process: tables.threads[event.thread].process, text };
-        let holders = self.open_by_text.get(&key);
-        let holder = if holders.is_some_and(|holders| holders.contains(&event.thread)) {
-            Some(event.thread)
-        } else if own.doubtful_stop.take_if(|doubtful| *doubtful == key.text).is_some() {
-            return;
-        } else {
-            holders.and_then(|holders| holders.front().copied())
-        };
-        let Some(holder) = holder else {
-            self.close_innermost(event, tables);
-            return;
-        };
-        let thread = self.threads.entry(holder).or_default();
-        let index = thread.open.iter().rposition(|request| request.text == key.text);
-        if is_first_edge {
-            thread.doubtful_stop = Some(key.text);
-        }
-        if let Some(index) = index {
-            self.close(holder, index, event.time, tables);
-        }
-    }
-
-    fn close_innermost(&mut self, event: &Event, tables: &Tables) {
-        let open = self.threads.get(&event.thread).map_or(0, |thread| thread.open.len());
-        if open > 0 {
-            self.close(event.thread, open - 1, event.time, tables);
-        }
-    }
-
-    fn close(&mut self, id: ThreadId, index: usize, time: i64, tables: &Tables) {
-        let thread = self.threads.entry(id).or_default();
-        let request = thread.open.remove(index);
-        let key = RequestKey { process: tables.threads[id].process, text: request.text };
-        let labels = thread.open.last().map_or(LabelsId::NONE, |inner| inner.labels);
-        thread.edges.push(Edge { time, labels });
-        let Some(holders) = self.open_by_text.get_mut(&key) else { return };
-        if let Some(place) = holders.iter().position(|&holder| holder == id) {
-            holders.remove(place);
-        }
-        if holders.is_empty() {
-            self.open_by_text.remove(&key);
-        }
-    }
-
-    /// Labels the samples that `view` adds. An instant goes by the time `earlier` than its own.
-    pub(crate) fn label<T>(
+    fn start(
         &mut self,
-        out: &mut Output,
-        earlier: i64,
-        view: impl FnOnce(&mut Output) -> T,
-    ) -> T {
-        let first_sample = out.rows.samples.len();
-        let first_value = out.rows.values.len();
-        let result = view(out);
-        if out.rows.samples.len() > first_sample {
-            let mut unlabelled = std::mem::take(&mut self.unlabelled);
-            unlabelled.samples.extend(out.rows.samples.drain(first_sample..));
-            unlabelled.values.extend(out.rows.values.drain(first_value..));
-            for (sample, values) in unlabelled.iter() {
-                self.split(sample, values, earlier, out);
-            }
-            unlabelled.clear();
-            self.unlabelled = unlabelled;
+        event: &Event,
+        batch: &EventBatch,
+        is_also_stop: bool,
+        tables: &mut Tables,
+    ) {
+        let mut edge = RequestEdge::new(event, batch, tables, KIND);
+        let labels = labels_of(event, edge.text(), tables);
+        let mut followed = None;
+        if is_also_stop {
+            let previous = self.open.stop_innermost(&edge);
+            self.end(previous, event.time);
+        } else if let Some(id) = edge.activity
+            && starts_activity(event)
+        {
+            followed = self.follower.follow(event, id, labels, tables, &mut self.edges);
         }
-        result
+        if followed.is_none() {
+            edge.activity = None;
+            self.edges.set_own(event.thread, event.time, labels);
+        }
+        self.open.start(edge, Request { thread: event.thread, labels, followed });
     }
 
-    /// Gives one piece of `sample` for each request, or gap between requests, that it overlaps.
-    fn split(&mut self, sample: &Sample, values: &[i64], earlier: i64, out: &mut Output) {
-        let edges = self.threads.get(&sample.thread).map_or(&[][..], |thread| &thread.edges);
-        let from =
-            if sample.duration > 0 { sample.time } else { sample.time.saturating_sub(earlier) };
-        let (past, coming) = edges.split_at(edges.partition_point(|edge| edge.time <= from));
-        let mut request = past.last().map_or(LabelsId::NONE, |edge| edge.labels);
-        let mut labelled = |request: LabelsId, tables: &mut Tables| match sample.labels {
-            LabelsId::NONE => request,
-            own => *self.unions.entry((own, request)).or_insert_with(|| {
-                tables.label_set([&tables.labels[own][..], &tables.labels[request]].concat())
-            }),
-        };
-        if sample.duration <= 0 {
-            let labels = labelled(request, out.tables);
-            out.rows.push(Sample { labels, ..*sample }, values);
-            return;
-        }
-        let Window { mut start, end } = sample.window();
-        let cuts = coming.iter().copied().take_while(|edge| edge.time < end);
-        for Edge { time: cut, labels: next } in
-            cuts.chain([Edge { time: end, labels: LabelsId::NONE }])
-        {
-            if cut > start {
-                let labels = labelled(request, out.tables);
-                out.rows.samples.push(Sample {
-                    labels,
-                    time: start,
-                    duration: cut - start,
-                    ..*sample
-                });
-                let piece = Window { start, end: cut };
-                out.rows.values.extend(values.iter().map(|&value| sample.share(value, piece)));
+    fn end(&mut self, request: Option<Request>, time: i64) {
+        match request {
+            Some(Request { followed: Some(id), .. }) => {
+                self.follower.end(id, time, &mut self.edges)
             }
-            start = cut;
-            request = next;
+            Some(Request { thread, .. }) => {
+                let outer = self.open.innermost(thread, KIND);
+                self.edges.set_own(
+                    thread,
+                    time,
+                    outer.map_or(LabelsId::NONE, |outer| outer.labels),
+                );
+            }
+            None => {}
         }
+    }
+
+    /// Labels the samples that `view` adds after the last event.
+    pub(crate) fn label<T>(&mut self, out: &mut Output, view: impl FnOnce(&mut Output) -> T) -> T {
+        self.edges.label(out, 0, view)
     }
 
     /// Warns of requests that may have stopped on another thread. One may be cut off by the end.
     pub(crate) fn warn(&self, ledger: &mut Ledger, mut is_selected: impl FnMut(ThreadId) -> bool) {
-        let selected = self.threads.iter().filter(|(id, _)| is_selected(**id));
-        let unstopped: usize =
-            selected.map(|(_, thread)| thread.open.len().saturating_sub(1)).sum();
+        let unstopped = self.open.overtaken().filter(|request| is_selected(request.thread)).count();
         if unstopped > 0 {
             ledger.warn(NoteKind::Assumed.note(format!(
                 "{} requests had no stop on their own thread, and none with their text on \
@@ -239,19 +143,6 @@ impl Requests {
             )));
         }
     }
-}
-
-/// The first text among the fields of `event`, such as a URL; empty if it has none.
-fn first_text(event: &Event, batch: &EventBatch, tables: &Tables) -> String {
-    let event_type = &tables.event_types[event.event_type];
-    let mut values = Vec::new();
-    fields::decode(&event_type.fields, batch.payload(event), &mut values);
-    let types = event_type.fields.iter().map(|field| field.field_type);
-    let text = types.zip(&values).find_map(|pair| match pair {
-        (Text(_) | CountedText(_) | LongText, Value::Text(text)) if !text.is_empty() => Some(text),
-        _ => None,
-    });
-    text.map(ToString::to_string).unwrap_or_default()
 }
 
 /// `request` is the event's name and its first text. `request_start` tells requests of one name

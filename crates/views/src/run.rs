@@ -14,7 +14,7 @@ use crate::{Output, VIEWS, View, ViewEntry, ViewOptions, left_out};
 /// The samples of the chosen view. `events` must have been opened with [`ViewOptions::needs`].
 pub fn view<'a>(events: Events<'a>, options: &ViewOptions) -> Result<Samples<'a>> {
     let Events { recording, mut tables, mut ledger, source } = events;
-    let entry = options.entry()?;
+    let entry = options.entry()?.form_for(&recording);
     options.check_idle()?;
     if !entry.has_data(&recording) {
         ledger.if_empty.insert(no_data(entry, &recording));
@@ -33,7 +33,7 @@ pub fn view<'a>(events: Events<'a>, options: &ViewOptions) -> Result<Samples<'a>
         view: (entry.start)(options, &recording, &mut tables)?,
         events: Some(source),
         classes,
-        pictured: if entry.class == Class::Other { classes } else { entry.class.into() },
+        pictured: if entry.class == Class::Other { classes } else { entry.pictured() },
         requests: options
             .request
             .as_ref()
@@ -146,7 +146,7 @@ impl Running<'_> {
             return Ok(false);
         }
         let has_more = match &mut self.requests {
-            Some(requests) => requests.label(out, 0, |out| self.view.finish(out))?,
+            Some(requests) => requests.label(out, |out| self.view.finish(out))?,
             None => self.view.finish(out)?,
         };
         self.finished = !has_more;

@@ -20,7 +20,8 @@ pub(crate) const THREAD_TIME: ViewEntry = ViewEntry {
     class: Class::Switch,
     record_with: RECORD_WITH,
     needs: |_| {
-        Needs::with_stacks(Class::Switch | Class::Sample).and(Needs::only(Scheduler::classes()))
+        Needs::with_stacks(Class::Switch | Class::Sample | Class::ExternalSample)
+            .and(Needs::only(Scheduler::classes()))
     },
     start: |_, recording, tables| Ok(Box::new(ThreadTime::new(recording, tables))),
 };

@@ -26,11 +26,10 @@ fn binary_data_is_no_profile_whatever_format_is_named() {
 
 #[test]
 fn known_formats_are_refused_by_name() {
-    let magics: [(&[u8], &str); 8] = [
+    let magics: [(&[u8], &str); 7] = [
         (b"\x28\xB5\x2F\xFD", "zstd"),
         (b"\xFD7zXZ\0", "xz"),
         (b"BZh91AY&SY", "bzip2"),
-        (b"Nettrace", "nettrace"),
         (b"PERFILE2", "perf.data"),
         (b"Microsoft C/C++ MSF 7.00\r\n\x1ADS", "a PDB"),
         (b"MZ\x90\0", "(PE)"),

@@ -1,7 +1,9 @@
 //! When the records of a file can have been logged.
 
+use stackpipe_trace::Clock;
+
 use super::summary::{BufferSummary, Edges, TimeRole};
-use crate::logfile::{Clock, LogfileHeader};
+use crate::logfile::LogfileHeader;
 
 /// The header's start and end are read from a clock that steps every 15.6 ms.
 const HEADER_PRECISION_NS: i64 = 32_000_000;

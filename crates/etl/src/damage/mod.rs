@@ -10,13 +10,15 @@ mod sift;
 mod summary;
 mod verdict;
 
+use stackpipe_trace::Clock;
+
 use hashbrown::{HashMap, HashSet};
 
 use self::bounds::Bounds;
 pub(crate) use self::sift::{Fate, TimedRecord, sift};
 pub(crate) use self::summary::{BufferSummary, TimeRole};
 pub(crate) use self::verdict::{BufferLimits, Verdict};
-use crate::logfile::{Clock, LogfileHeader};
+use crate::logfile::LogfileHeader;
 
 /// What is wrong with one file.
 #[derive(Debug, Default)]

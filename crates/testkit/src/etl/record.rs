@@ -68,6 +68,10 @@ pub struct Record {
     pub counters: Vec<u64>,
     /// Extended items as type and data; only [`Header::Event`] carries them.
     pub items: Vec<(u16, Vec<u8>)>,
+    /// Its opcode and activity id; only [`Header::Event`] carries them.
+    pub opcode: u8,
+    /// All zeros for none.
+    pub activity: Guid,
     /// The fields.
     pub payload: Vec<u8>,
 }
@@ -79,7 +83,18 @@ impl Record {
     /// A record with an empty payload.
     pub fn new(width: Width, header: Header, version: u8) -> Self {
         let payload = Vec::with_capacity(64);
-        Self { header, version, width, pid: 0, tid: 0, counters: vec![], items: vec![], payload }
+        Self {
+            header,
+            version,
+            width,
+            pid: 0,
+            tid: 0,
+            counters: vec![],
+            items: vec![],
+            opcode: 0,
+            activity: Guid(0),
+            payload,
+        }
     }
 
     /// Sets who logged it.
@@ -184,7 +199,7 @@ impl Record {
                 let channel = if described { TRACELOGGING_CHANNEL } else { 0 };
                 put(&[&[0, 0, kind, 0xC0, u8::from(!self.items.is_empty()), 0, 0, 0]]);
                 put(&[&tid, &pid, &ticks, &guid.to_bytes(), &id.to_le_bytes()]);
-                put(&[&[version, channel, 4, 0], &[0; 34]]);
+                put(&[&[version, channel, 4, self.opcode], &[0; 18], &self.activity.to_bytes()]);
                 for (index, (item, data)) in self.items.iter().enumerate() {
                     let padded = data.len().next_multiple_of(8);
                     let more = u16::from(index + 1 < self.items.len());
