@@ -47,7 +47,10 @@ impl Job for Decode {
 
 impl Decode {
     fn write_stream(&self, query: &Query, target: Target) -> Result<Outcome> {
-        let needs = self.with_names(self.needs.unwrap_or(Needs::everything())).with_unselected();
+        let needs = self
+            .with_names(self.needs.unwrap_or(Needs::everything()))
+            .with_unselected()
+            .minding_holes();
         let mut stream = StreamWriter::new(target.out);
         let mut count = 0;
         let unread = query.read.events(&query.inputs, needs, |events, namer| {

@@ -38,7 +38,7 @@ impl Diff {
         };
         let mut before = query.read.profiles(&query.inputs, &query.view(), options.grain())?;
         let after = before.split_off(self.runs_before.min(before.len()));
-        let runs = Sides { before: readable(before)?, after: readable(after)? };
+        let runs = Sides { before: readable(before, query)?, after: readable(after, query)? };
         for run in runs.before.iter().chain(&runs.after) {
             query.check_idle(&run.ledger)?;
         }
@@ -47,7 +47,7 @@ impl Diff {
 }
 
 /// The runs of one side that could be read. The others are booked, unless that leaves none.
-fn readable(runs: Vec<Result<Profile>>) -> Result<Vec<Profile>> {
+fn readable(runs: Vec<Result<Profile>>, query: &Query) -> Result<Vec<Profile>> {
     if runs.iter().all(Result::is_err) {
         return runs.into_iter().collect();
     }
@@ -56,7 +56,7 @@ fn readable(runs: Vec<Result<Profile>>) -> Result<Vec<Profile>> {
     for run in runs {
         match run {
             Ok(profile) => profiles.push(profile),
-            Err(error) => drop(failures.unread.insert(error.to_note())),
+            Err(error) => drop(failures.unread.insert(query.read.unread_note(&error))),
         }
     }
     profiles[0].ledger.merge(failures);

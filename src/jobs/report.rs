@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use stackpipe_findings::{CommandContext, Examiner, FindingsReport, ReportedTrace};
-use stackpipe_model::{EventBatch, Ledger, Result};
+use stackpipe_model::{EventBatch, Ledger, Recording, Result, Selection};
 
 use crate::{Format, Input, Job, Outcome, Query, Target};
 
@@ -50,11 +50,11 @@ impl Findings {
                     namer.name(tables, frames, ledger)
                 })?;
             let input = namer.input().unwrap_or(&stdin);
-            let name = input.file().map(|path| FileNaming::NameAlone.of(path));
+            let name = input.file().map(|path| query.read.shown(&FileNaming::NameAlone.of(path)));
             traces.push(ReportedTrace {
                 name,
                 summary,
-                context: self.context(query, input, format),
+                context: self.context(query, input, &events.recording, format),
             });
             Ok(())
         })?;
@@ -69,8 +69,15 @@ impl Findings {
         }
     }
 
-    fn context(&self, query: &Query, input: &Input, format: Format) -> CommandContext {
+    fn context(
+        &self,
+        query: &Query,
+        input: &Input,
+        recording: &Recording,
+        format: Format,
+    ) -> CommandContext {
         let naming = match format {
+            _ if query.read.redaction.is_some() => FileNaming::NameAlone,
             Format::TEXT if self.is_on_screen => FileNaming::AsTyped,
             Format::JSON => FileNaming::Shortest,
             _ => FileNaming::NameAlone,
@@ -88,8 +95,28 @@ impl Findings {
         if naming == FileNaming::AsTyped {
             words.extend(self.symbol_flags.iter().cloned());
         }
-        CommandContext { input: words, selection: query.read.selection.clone() }
+        if query.read.redaction.is_some() {
+            words = words.iter().map(|word| query.read.shown(word)).collect();
+            words.push("--redact".into());
+        }
+        CommandContext { input: words, selection: selection_to_repeat(query, recording) }
     }
+}
+
+/// The selection of `query`, as a command can repeat it.
+fn selection_to_repeat(query: &Query, recording: &Recording) -> Selection {
+    let mut selection = query.read.selection.clone();
+    // A command that picks one thread would miss the marks of another.
+    if selection.between.take().is_some() {
+        let window = recording.selected().window();
+        selection.start = Some(window.start);
+        selection.end = Some(window.end);
+    }
+    if query.read.redaction.is_some() {
+        selection.processes = selection.processes.iter().map(|it| query.read.shown(it)).collect();
+        selection.command_line = selection.command_line.map(|_| "TEXT".into());
+    }
+    selection
 }
 
 impl FileNaming {

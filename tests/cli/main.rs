@@ -1,5 +1,6 @@
 //! Tests through the real binaries, with a module per topic.
 
+mod between;
 mod carried;
 mod cswitch_stats;
 mod diff;
@@ -14,6 +15,7 @@ mod hwc;
 mod markdown;
 mod memory;
 mod nettrace;
+mod redact;
 mod report;
 mod sharing;
 mod stream;
@@ -21,6 +23,7 @@ pub mod support;
 mod symbols;
 mod time_grid;
 mod timeline;
+mod titles;
 mod top;
 mod typos;
 mod views;

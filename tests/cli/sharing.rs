@@ -49,7 +49,7 @@ fn neighbours() -> Script {
 }
 
 /// Whether `output`, unpacked, holds `word` in any letter case, as UTF-8 or UTF-16.
-fn holds(output: &[u8], word: &str) -> bool {
+pub fn holds(output: &[u8], word: &str) -> bool {
     let mut bytes = Vec::new();
     if flate2::read::GzDecoder::new(output).read_to_end(&mut bytes).is_err() {
         bytes = output.to_vec();

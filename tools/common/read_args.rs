@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use stackpipe_formats::Encoding;
-use stackpipe_model::{Selection, units};
-use stackpipe_pipeline::{InputFormat, Pipeline};
+use stackpipe_model::{Between, Selection, units};
+use stackpipe_pipeline::{InputFormat, Pipeline, Redaction};
+use stackpipe_select::event_names::EventPair;
 
 use super::progress::ProgressBar;
 use super::symbol_args::{SearchWatcher, SymbolArgs};
@@ -50,6 +51,14 @@ pub struct ReadArgs {
     #[arg(long, value_name = "TIME", value_parser = units::parse_duration, allow_hyphen_values = true, help_heading = "Selection")]
     end: Option<i64>,
 
+    /// Keep only the time from each START event to its STOP event
+    #[arg(long, value_name = "START,STOP", help_heading = "Selection")]
+    between: Option<EventPair>,
+
+    /// Replace user and machine names, SIDs, hosts, arguments and undecoded bytes
+    #[arg(long, help_heading = "Output")]
+    redact: bool,
+
     #[command(flatten)]
     symbols: SymbolArgs,
 
@@ -76,6 +85,7 @@ impl ReadArgs {
             unit: self.unit.clone(),
             selection: self.selection()?,
             symbols: self.symbols.finder(later_tool_names)?,
+            redaction: self.redact.then(Redaction::default),
             observer: watcher.clone(),
             ..Pipeline::default()
         };
@@ -97,6 +107,11 @@ impl ReadArgs {
             threads: self.thread.clone(),
             start: self.start,
             end: self.end,
+            between: self.between.clone().map(|EventPair { start, stop }| Between {
+                start,
+                stop,
+                ..Between::default()
+            }),
         };
         if self.children && !selection.limits_processes() {
             return Err(usage("--children needs --process or --command-line"));

@@ -11,7 +11,6 @@ use stackpipe::counters::{Analysis, CounterOptions, LossCost, LossCosts};
 use stackpipe::jobs::Counters;
 use stackpipe::model::units;
 use stackpipe::{Format, Input, Query};
-use stackpipe_select::event_names::EventPair;
 
 const MORE_HELP: &str = "\
 Formats: text (totals by thread; the default), markdown (the same), csv and jsonl (a row for each
@@ -52,10 +51,6 @@ struct Args {
     /// The length of a slice; text has only totals
     #[arg(long, value_name = "TIME", default_value = "50ms", value_parser = units::parse_length, help_heading = "Report")]
     every: i64,
-
-    /// Keep only the time from the first START event to the first STOP event after it
-    #[arg(long, value_name = "START,STOP", help_heading = "Selection")]
-    between: Option<EventPair>,
 
     /// The cycles that one miss or fault costs [default:
     /// l1=10,l2=35,l3=180,tlb=30,demand_zero=1000,hard=1050]
@@ -121,7 +116,6 @@ impl Tool for Args {
             analysis: self.analysis(),
             every: None,
             most_steps: None,
-            between: self.between.clone(),
             clock_offset: self.clock_offset,
             lock_success: self.lock_success.clone(),
             lock_failure: self.lock_failure.clone(),

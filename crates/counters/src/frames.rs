@@ -7,7 +7,9 @@
 
 use std::collections::BTreeMap;
 
-use stackpipe_model::{Error, Reason, Result, Setting, TimeGrid, Window, entry, limits, units};
+use stackpipe_model::{
+    Error, Reason, Result, Setting, Stretches, TimeGrid, Window, entry, limits, units,
+};
 
 use crate::{CounterOptions, CounterSummary, Counts, Measure};
 
@@ -43,6 +45,8 @@ struct FrameKey {
 /// Adds up counts by slice, CPU and task, and hands the rows to a sink.
 pub(crate) struct FrameCutter<'a> {
     grid: TimeGrid,
+    /// What lies in its holes goes into no frame.
+    pub(crate) selected_time: Stretches,
     pub(crate) summary: &'a mut CounterSummary,
     every: Option<i64>,
     /// Even, so that frames of each length begin at a multiple of that length.
@@ -63,6 +67,7 @@ impl<'a> FrameCutter<'a> {
     ) -> Self {
         Self {
             grid: TimeGrid::at_most(1, Window::default()),
+            selected_time: Stretches::of([Window::ALWAYS]),
             summary,
             every: options.every,
             most_steps: options.most_steps.map(|most| most.max(1).next_multiple_of(2)),
@@ -78,6 +83,12 @@ impl<'a> FrameCutter<'a> {
     #[inline]
     pub(crate) fn window(&self) -> Window {
         self.grid.window()
+    }
+
+    /// Whether what happens at `time` goes into a frame.
+    #[inline]
+    pub(crate) fn contains(&self, time: i64) -> bool {
+        self.window().contains(time) && self.selected_time.contains(time)
     }
 
     /// The start may change until something is added, and the end may fall to the latest time
@@ -128,8 +139,10 @@ impl<'a> FrameCutter<'a> {
         span: Window,
         mut fill: impl FnMut(Window, &mut Counts),
     ) -> Result<()> {
-        let span = span.overlap(self.window());
-        if span.duration() > 0 {
+        let mut rest = span.overlap(self.window());
+        loop {
+            let Some(span) = self.selected_time.parts(rest).next() else { return Ok(()) };
+            rest.start = span.end;
             let mut slice = self.slice(span.start)?;
             let last = self.slice(span.end - 1)?;
             while slice <= last {
@@ -138,7 +151,6 @@ impl<'a> FrameCutter<'a> {
                 slice += self.slices_in_frame(slice);
             }
         }
-        Ok(())
     }
 
     /// The counts of a frame that its lane has not yet passed.
@@ -230,6 +242,7 @@ impl<'a> FrameCutter<'a> {
                 .drop_weight(Reason::Other(reason), left.try_into().unwrap_or(i64::MAX));
         }
         self.summary.windows.push(self.window());
+        self.summary.stretches.extend(self.selected_time.parts(self.grid.window()));
         Ok(())
     }
 }

@@ -2,7 +2,6 @@
 
 use stackpipe_model::{Class, Classes, Needs};
 use stackpipe_scheduling::Scheduler;
-use stackpipe_select::event_names::EventPair;
 
 use crate::Measure;
 
@@ -62,8 +61,6 @@ pub struct CounterOptions {
     /// The [`CountSeries`](crate::CountSeries) that gets the rows keeps this many steps, so finer
     /// rows need not be made.
     pub most_steps: Option<usize>,
-    /// The window runs from the first such start to the first stop after it.
-    pub between: Option<EventPair>,
     /// Nanoseconds to add to the times of a counter file.
     pub clock_offset: Option<i64>,
     /// The events that tell of a lock that was taken.
@@ -82,9 +79,9 @@ impl CounterOptions {
             Analysis::Locks => Classes::empty(),
         };
         let needs = Needs::only(classes).with_unselected();
-        if self.between.is_some() || self.analysis == Analysis::Locks {
-            return needs.and(Needs::only(Classes::all()).by_name());
+        if self.analysis == Analysis::Locks {
+            return needs.and(Needs::only(Classes::all()).by_name()).minding_holes();
         }
-        needs
+        needs.minding_holes()
     }
 }

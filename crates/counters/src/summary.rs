@@ -85,6 +85,8 @@ impl CountSource {
 pub struct CounterSummary {
     /// The window of each recording.
     pub windows: Vec<Window>,
+    /// The selected time in them: the same, unless that has holes.
+    pub stretches: Vec<Window>,
     /// Where the hardware counters come from.
     pub counter_source: CountSource,
     /// What was lost or is in doubt.
@@ -143,9 +145,9 @@ impl CounterSummary {
         self.targets().all(Counts::is_empty)
     }
 
-    /// The length of all windows.
+    /// The length of all stretches.
     pub fn duration(&self) -> i64 {
-        self.windows.iter().map(|window| window.duration()).fold(0, i64::saturating_add)
+        self.stretches.iter().map(|stretch| stretch.duration()).fold(0, i64::saturating_add)
     }
 
     /// None if no target ran.

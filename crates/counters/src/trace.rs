@@ -13,7 +13,7 @@ use stackpipe_select::nothing_selected;
 
 use self::locks::Locks;
 use self::switch_counters::SwitchCounters;
-use self::window::WantedWindow;
+use self::window::wanted_window;
 use crate::file::AlignedFile;
 use crate::frames::FrameCutter;
 use crate::measure::CoreReading;
@@ -64,7 +64,7 @@ struct TracePass<'a> {
     analysis: Analysis,
     selected: Selected,
     /// The window, before a counter file narrows it.
-    wanted: WantedWindow<'a>,
+    wanted: Window,
     last_switch: Option<i64>,
     frames: FrameCutter<'a>,
     /// The task of each thread.
@@ -90,12 +90,13 @@ impl<'a> TracePass<'a> {
         Events { recording, tables, ledger, .. }: &mut Events,
         file: Option<AlignedFile>,
         options: &'a CounterOptions,
-        frames: FrameCutter<'a>,
+        mut frames: FrameCutter<'a>,
     ) -> Result<Self> {
         let mut selected = recording.selected();
+        frames.selected_time = selected.time().clone();
         let mut pass = Self {
             analysis: options.analysis,
-            wanted: WantedWindow::new(recording, tables, &mut selected, options)?,
+            wanted: wanted_window(recording, tables, &mut selected, options.analysis),
             selected,
             last_switch: recording.switch_span.map(|span| span.end),
             tasks: Vec::new(),
@@ -118,12 +119,10 @@ impl<'a> TracePass<'a> {
         Ok(pass)
     }
 
-    /// Brings the frames' window up to date with the marks and the counter file.
+    /// Brings the frames' window up to date with the counter file.
     fn update_window(&mut self) {
-        if self.wanted.has_begun() {
-            let range = self.file.as_ref().map_or(Window::ALWAYS, AlignedFile::range);
-            self.frames.set_window(self.wanted.window.overlap(range));
-        }
+        let range = self.file.as_ref().map_or(Window::ALWAYS, AlignedFile::range);
+        self.frames.set_window(self.wanted.overlap(range));
     }
 
     /// Reads the counter file up to `time`, which also shows whether it has ended by then.
@@ -147,25 +146,12 @@ impl<'a> TracePass<'a> {
     }
 
     #[inline]
-    fn is_selected(&mut self, event: &Event, window: Window, tables: &Tables) -> bool {
-        window.contains(event.time) && self.selected.thread(tables, event.thread)
-    }
-
-    #[inline]
     fn event(&mut self, event: &Event, batch: &EventBatch, tables: &Tables) -> Result<()> {
         self.life_events_before(event.time, tables)?;
-        if self.wanted.is_next_mark(event)
-            && self.is_selected(event, self.selected.window(), tables)
-        {
-            self.wanted.mark(event.time);
-            self.update_window();
-        }
         let cpu = event.cpu.unwrap_or(0);
         match (self.analysis, event.detail) {
             (Analysis::Locks, _) => self.lock(event, batch.payload(event), tables)?,
-            (Analysis::Switches, Detail::Switch { .. })
-                if self.frames.window().contains(event.time) =>
-            {
+            (Analysis::Switches, Detail::Switch { .. }) if self.frames.contains(event.time) => {
                 let task = self.task(event.thread, tables);
                 self.frames.event(event.time, event.cpu, task, Measure::SWITCHES)?;
             }
@@ -186,7 +172,7 @@ impl<'a> TracePass<'a> {
     #[inline]
     fn life_events_before(&mut self, time: i64, tables: &Tables) -> Result<()> {
         while let Some(event) = self.life_events.pop_if(|event| event.time < time) {
-            if self.frames.window().contains(event.time) {
+            if self.frames.contains(event.time) {
                 let task = self.task(event.thread, tables);
                 self.frames.event(event.time, None, task, event.measure)?;
             }
@@ -197,7 +183,7 @@ impl<'a> TracePass<'a> {
     /// The slice of an event, if it is of a selected thread and in the window.
     fn slice_of(&mut self, event: &Event, tables: &Tables) -> Result<Option<usize>> {
         self.read_file_up_to(event.time.saturating_add(1))?;
-        if !self.is_selected(event, self.frames.window(), tables) {
+        if !self.frames.contains(event.time) || !self.selected.thread(tables, event.thread) {
             return Ok(None);
         }
         self.frames.slice(event.time).map(Some)
@@ -290,7 +276,7 @@ impl<'a> TracePass<'a> {
         // The trace's last switch lies on the edge of the window, but the run before it is inside.
         let time = reading.window.start;
         let time = if Some(time) == self.last_switch { time.saturating_sub(1) } else { time };
-        if self.frames.window().contains(time) {
+        if self.frames.contains(time) {
             let slice = self.frames.slice(time)?;
             self.frames.counts(cpu, task, slice).merge(&reading.counts);
         }
@@ -303,11 +289,10 @@ impl<'a> TracePass<'a> {
         }
         self.life_events_before(i64::MAX, &events.tables)?;
         let mut ledger = std::mem::take(&mut events.ledger);
-        self.wanted.check_marks(&mut ledger)?;
         let read = match &mut self.file {
             Some(file) => {
-                let read = file.finish(self.wanted.window, &mut ledger)?;
-                self.frames.set_window(self.wanted.window.overlap(file.range()));
+                let read = file.finish(self.wanted, &mut ledger)?;
+                self.frames.set_window(self.wanted.overlap(file.range()));
                 read
             }
             None => self.counters.finish(&mut ledger),

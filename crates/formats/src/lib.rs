@@ -129,8 +129,6 @@ pub struct WriteOptions {
     pub root_frames: usize,
     /// A title in place of the profile's own.
     pub title: Option<String>,
-    /// A line under the title of a picture, such as the input and the selection.
-    pub subtitle: Option<String>,
 }
 
 /// The start of an input.

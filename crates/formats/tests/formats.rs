@@ -145,10 +145,3 @@ fn what_a_format_loses_is_a_typed_note() {
     let kinds: Vec<_> = profile.ledger.warnings.iter().map(|note| note.kind).collect();
     assert_eq!(kinds, [NoteKind::FormatLoss]);
 }
-
-#[test]
-fn a_picture_shows_its_subtitle_as_text() {
-    let options = WriteOptions { subtitle: Some("a<b.etl".into()), ..WriteOptions::default() };
-    let svg = written(by_name("svg").unwrap(), &mut samples(1), &options);
-    assert!(String::from_utf8(svg).unwrap().contains(">a&lt;b.etl</text>"));
-}

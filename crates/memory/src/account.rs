@@ -86,11 +86,13 @@ impl Figures {
 
     #[inline]
     fn record(&mut self, now: &CallTime, change: Change, bytes: i64) {
-        let total = &mut self.changes[change as usize];
-        total.bytes = total.bytes.saturating_add(bytes);
-        if total.last_call != now.call {
-            total.count += 1;
-            total.last_call = now.call;
+        if !now.is_in_hole {
+            let total = &mut self.changes[change as usize];
+            total.bytes = total.bytes.saturating_add(bytes);
+            if total.last_call != now.call {
+                total.count += 1;
+                total.last_call = now.call;
+            }
         }
         match change {
             Change::Reserved => self.reserved.add(bytes, now.time),
@@ -121,6 +123,8 @@ pub(crate) struct CallTime {
     pub(crate) time: i64,
     /// It is before the selected time, so it only builds state.
     pub(crate) is_early: bool,
+    /// It is in a hole of the selected time, so it moves the levels but counts as no change.
+    pub(crate) is_in_hole: bool,
     pub(crate) interval: Option<Window>,
     pub(crate) column: Option<Window>,
 }

@@ -40,7 +40,7 @@ impl FromStr for MemoryMoment {
 
 /// The events that [`holders`] reads.
 pub fn holders_needs() -> Needs {
-    Needs::with_stacks(Class::Virtual).with_unselected()
+    Needs::with_stacks(Class::Virtual).with_unselected().minding_holes()
 }
 
 /// The committed bytes at `moment`, by the stack and thread that committed them. `events` must have
@@ -76,6 +76,7 @@ pub fn holders(
         title: format!("Committed memory at {}", moment.describe()),
         start_unix_ns: events.recording.start_unix_ns,
         duration_ns: events.recording.span.duration(),
+        origin: events.recording.origin(),
         ..Schema::new(vec![Column::new("live", Column::BYTES)])
     };
     Ok(Profile { schema, tables, rows, ..Profile::default() })

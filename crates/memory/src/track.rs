@@ -5,8 +5,8 @@ use std::ops::Range;
 
 use hashbrown::HashMap;
 use stackpipe_model::{
-    Class, Event, Events, Needs, NoteKind, ProcessId, Result, Setting, Tables, TextId, TimeGrid,
-    Window,
+    Class, Event, Events, Needs, NoteKind, ProcessId, Result, Selected, Setting, Stretches, Tables,
+    TextId, TimeGrid, Window,
 };
 
 use crate::account::CallTime;
@@ -43,7 +43,7 @@ impl MemoryOptions {
             Grouping::Process => Needs::only(Class::Virtual),
             Grouping::Class | Grouping::Module => Needs::with_stacks(Class::Virtual),
         };
-        needs.with_unselected()
+        needs.with_unselected().minding_holes()
     }
 }
 
@@ -94,9 +94,10 @@ pub struct OwnerMemory {
 
 /// Reads `events`, which must have been opened with [`MemoryOptions::needs`].
 pub fn track(events: &mut Events, options: &MemoryOptions) -> Result<MemoryReport> {
-    let selected = events.recording.selected().window();
+    let selection = events.recording.selected();
+    let selected = selection.window();
     let window = events.recording.span.overlap(selected);
-    let mut tracker = MemoryTracker::new(options, selected.start, window, &mut events.tables);
+    let mut tracker = MemoryTracker::new(options, &selection, window, &mut events.tables);
     let uses_stacks = options.by != Grouping::Process;
     let replay = Replay { end: selected.end, uses_stacks, keeps_exited: options.ranges };
     let mut spaces = Spaces::new(&options.addresses);
@@ -115,6 +116,7 @@ struct MemoryTracker<'a> {
     options: &'a MemoryOptions,
     /// Earlier calls only build state.
     start: i64,
+    time: Stretches,
     window: Window,
     intervals: Option<CurrentSlice>,
     columns: Option<CurrentSlice>,
@@ -163,10 +165,16 @@ struct Holding {
 }
 
 impl<'a> MemoryTracker<'a> {
-    fn new(options: &'a MemoryOptions, start: i64, window: Window, tables: &mut Tables) -> Self {
+    fn new(
+        options: &'a MemoryOptions,
+        selected: &Selected,
+        window: Window,
+        tables: &mut Tables,
+    ) -> Self {
         Self {
             options,
-            start,
+            start: selected.window().start,
+            time: selected.time().clone(),
             window,
             intervals: options
                 .every
@@ -266,6 +274,7 @@ impl ChangeObserver for MemoryTracker<'_> {
             call,
             time,
             is_early: time < self.start,
+            is_in_hole: self.time.has_holes() && !self.time.contains(time),
             interval: self.intervals.as_mut().map(|slices| slices.around(time)),
             column: self.columns.as_mut().map(|slices| slices.around(time)),
         };

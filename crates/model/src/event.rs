@@ -494,6 +494,9 @@ pub struct Needs {
     /// Events outside the selection are wanted too, because state builds from them. The consumer
     /// then applies the selection to its results.
     pub unselected: bool,
+    /// A consumer of unselected events also leaves out the holes in the selected time. Any other
+    /// is refused such a selection. It does not pass through [`Self::and`].
+    pub minds_holes: bool,
     /// The classes without which the result would be wrong, so that a stream from which they were
     /// cut is refused. [`Class::Other`] stands for names and payloads.
     pub required: Classes,
@@ -528,6 +531,11 @@ impl Needs {
         Self { unselected: true, ..self }
     }
 
+    /// These needs, of a consumer that applies [`Selected::time`](crate::Selected::time) itself.
+    pub fn minding_holes(self) -> Self {
+        Self { minds_holes: true, ..self }
+    }
+
     /// What either needs.
     pub fn and(self, other: Self) -> Self {
         Self {
@@ -538,6 +546,7 @@ impl Needs {
             method_rundown: self.method_rundown || other.method_rundown,
             wakers: self.wakers || other.wakers,
             unselected: self.unselected || other.unselected,
+            minds_holes: false,
             required: self.required | other.required,
         }
     }

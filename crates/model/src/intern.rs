@@ -59,6 +59,22 @@ impl<I: From<u32>, T: Hash + Eq> Interner<I, T> {
         self.values[id.into() as usize] = value;
     }
 
+    /// Lets `edit` change each value but the default one. Every id stays valid; of values that
+    /// become equal, [`Self::intern`] finds the first.
+    pub fn edit(&mut self, mut edit: impl FnMut(&mut T)) {
+        let values = std::mem::take(&mut self.values);
+        self.lookup.clear();
+        for (id, mut value) in values.into_iter().enumerate() {
+            if id > 0 {
+                edit(&mut value);
+            }
+            match self.find(&value) {
+                Some(_) => self.push(value),
+                None => drop(self.intern(value)),
+            }
+        }
+    }
+
     /// The id of `value`, if it is known.
     pub fn find(&self, value: &T) -> Option<I> {
         let found =
@@ -120,6 +136,16 @@ impl Texts {
             self.lookup.insert_unique(hash, (hash, id), |&(hash, _)| hash);
             id
         })
+    }
+
+    /// Adds `text` under the next id, even if it is known. [`Self::find`] gives the first.
+    pub fn push(&mut self, text: &str) {
+        if self.find(text).is_none() {
+            self.intern(text);
+            return;
+        }
+        self.joined.push_str(text);
+        self.bounds.push(self.joined.len());
     }
 
     /// The id of `text`, if it is known.

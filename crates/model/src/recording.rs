@@ -1,10 +1,14 @@
 //! What is known of a recording before its first event.
 
-use crate::{Class, Classes, Cut, FrameId, MissingSwitches, Selected, Selection, ThreadId, Window};
+use crate::{
+    Class, Classes, Cut, FrameId, MissingSwitches, Origin, Selected, Selection, ThreadId, Window,
+};
 
 /// The machine and the extent of one recording.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Recording {
+    /// The name of the file that it was read from, without the folder; may be empty.
+    pub input: String,
     /// The computer's name, if recorded.
     pub machine: String,
     /// Such as `10.0.22621`, if recorded.
@@ -62,6 +66,15 @@ pub enum Sampler {
 }
 
 impl Recording {
+    /// Its name and its selections, for a title.
+    pub fn origin(&self) -> Origin {
+        let mut origin = Origin { input: self.input.clone(), ..Origin::default() };
+        for selection in &self.selections {
+            origin.narrow(selection);
+        }
+        origin
+    }
+
     /// The judge of its selections.
     pub fn selected(&self) -> Selected {
         Selected::new(&self.selections)

@@ -1,6 +1,6 @@
 //! Weighted stacks, and the columns that their weights are in.
 
-use crate::{Error, LabelsId, ProcessId, Result, Setting, StackId, TextId, ThreadId};
+use crate::{Error, LabelsId, Origin, ProcessId, Result, Setting, StackId, TextId, ThreadId};
 
 /// Everything about a weighted stack but its weights.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -80,6 +80,8 @@ pub struct Schema {
     pub start_unix_ns: Option<i64>,
     /// The length of the recording, 0 if unknown.
     pub duration_ns: i64,
+    /// The inputs and the selection.
+    pub origin: Origin,
 }
 
 impl Schema {

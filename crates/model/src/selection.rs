@@ -1,6 +1,6 @@
 //! The processes, threads and time that a user asked for.
 
-use crate::{Process, ProcessId, Tables, ThreadId};
+use crate::{Process, ProcessId, Stretches, Tables, ThreadId};
 
 /// A stretch of time in nanoseconds, from `start` up to but not including `end`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -50,6 +50,19 @@ pub struct Selection {
     pub start: Option<i64>,
     /// The first moment no longer kept.
     pub end: Option<i64>,
+    /// Only the time between these events is kept.
+    pub between: Option<Between>,
+}
+
+/// The time from each start event to its stop event.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Between {
+    /// The name of the events that begin a stretch.
+    pub start: String,
+    /// The name of those that end one.
+    pub stop: String,
+    /// Where they lie in one recording. The pipeline finds them as it opens it.
+    pub found: Stretches,
 }
 
 impl Selection {
@@ -60,7 +73,7 @@ impl Selection {
 
     /// Whether it chooses a time.
     pub fn limits_time(&self) -> bool {
-        self.start.is_some() || self.end.is_some()
+        self.start.is_some() || self.end.is_some() || self.between.is_some()
     }
 
     fn names_process(&self, tables: &Tables, id: ProcessId) -> bool {
@@ -94,6 +107,7 @@ pub struct Selected {
     /// Each selection, and its verdict on the processes judged so far.
     selections: Vec<(Selection, Vec<bool>)>,
     window: Window,
+    time: Stretches,
 }
 
 impl Selected {
@@ -101,12 +115,24 @@ impl Selected {
     pub fn new(selections: &[Selection]) -> Self {
         let start = selections.iter().filter_map(|selection| selection.start).max();
         let end = selections.iter().filter_map(|selection| selection.end).min();
-        let window = Window { start: start.unwrap_or(i64::MIN), end: end.unwrap_or(i64::MAX) };
+        let mut window = Window { start: start.unwrap_or(i64::MIN), end: end.unwrap_or(i64::MAX) };
+        let mut time = Stretches::of([window]);
+        for between in selections.iter().filter_map(|selection| selection.between.as_ref()) {
+            time = time.overlap(&between.found);
+            window = time.extent().unwrap_or_default();
+        }
         let limiting = selections.iter().filter(|s| s.limits_processes() || !s.threads.is_empty());
-        Self { selections: limiting.map(|s| (s.clone(), Vec::new())).collect(), window }
+        Self { selections: limiting.map(|s| (s.clone(), Vec::new())).collect(), window, time }
     }
 
-    /// The selected time; an edge that was not given is that of [`Window::ALWAYS`].
+    /// The selected time. It has holes only for a consumer whose [`Needs`](crate::Needs) allow them.
+    #[inline]
+    pub fn time(&self) -> &Stretches {
+        &self.time
+    }
+
+    /// From the first selected moment to the last; an edge that was not given is that of
+    /// [`Window::ALWAYS`].
     #[inline]
     pub fn window(&self) -> Window {
         self.window

@@ -14,7 +14,9 @@ mod naming;
 mod open;
 mod pipeline;
 mod purpose;
+mod redaction;
 mod sum;
+mod survey;
 mod traces;
 
 pub use compact::Compacted;
@@ -26,6 +28,7 @@ pub use naming::Namer;
 pub use open::Opened;
 pub use pipeline::Pipeline;
 pub use purpose::needs_of;
+pub use redaction::Redaction;
 pub use stackpipe_stream::Segment;
 pub use stackpipe_trace::Progress;
 pub use traces::TraceFormat;

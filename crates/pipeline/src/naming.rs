@@ -2,6 +2,7 @@
 
 use stackpipe_data::Data;
 use stackpipe_model::{FrameId, Ledger, Profile, Tables};
+use stackpipe_redact::Redactor;
 use stackpipe_symbols::Finder;
 
 use crate::{Input, Pipeline};
@@ -11,11 +12,13 @@ pub struct Namer<'a> {
     pipeline: &'a Pipeline,
     beside: Finder,
     input: Option<Input>,
+    /// The names to keep out of what symbols add, if output is redacted.
+    pub(crate) redactor: Option<Redactor>,
 }
 
 impl<'a> Namer<'a> {
     pub(crate) fn new(pipeline: &'a Pipeline) -> Self {
-        Self { pipeline, beside: Finder::default(), input: None }
+        Self { pipeline, beside: Finder::default(), input: None, redactor: None }
     }
 
     pub(crate) fn of_input(pipeline: &'a Pipeline, input: &Input) -> Self {
@@ -39,6 +42,12 @@ impl<'a> Namer<'a> {
 
     /// Fills `tables.symbols` for those of `frames` that have no name yet.
     pub fn name(&self, tables: &mut Tables, frames: &[FrameId], ledger: &mut Ledger) {
+        self.look_up(tables, frames, ledger);
+        self.redact(tables, ledger);
+    }
+
+    /// Like [`Self::name`], for tables that have yet to be redacted.
+    pub(crate) fn look_up(&self, tables: &mut Tables, frames: &[FrameId], ledger: &mut Ledger) {
         for finder in [&self.beside, &self.pipeline.symbols] {
             finder.name(tables, frames.iter().copied(), ledger, &*self.pipeline.observer);
         }
@@ -56,6 +65,15 @@ impl<'a> Namer<'a> {
             let frames = profile.used_frames();
             let observer = &*self.pipeline.observer;
             self.beside.name(&mut profile.tables, frames, &mut profile.ledger, observer);
+            self.redact(&mut profile.tables, &mut profile.ledger);
+        }
+    }
+
+    /// Source paths can name users that the recording does not.
+    fn redact(&self, tables: &mut Tables, ledger: &mut Ledger) {
+        if let Some(mut redactor) = self.redactor.clone() {
+            redactor.symbols(tables);
+            redactor.ledger(ledger);
         }
     }
 }

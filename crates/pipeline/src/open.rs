@@ -4,22 +4,26 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
 use stackpipe_formats::ReadOptions;
-use stackpipe_model::{Error, Events, Grain, Needs, Result, Samples, Selection, Setting};
-use stackpipe_select::{Matches, select_events, select_late, withhold_others};
+use stackpipe_model::{
+    Class, Error, Events, Grain, Ledger, Needs, Result, Samples, Selection, Setting, Tables,
+};
+use stackpipe_redact::{FieldRoles, Redactor};
+use stackpipe_select::{MarkPairs, Matches, select_events, select_late, withhold_others};
 use stackpipe_stream::Segment;
 use stackpipe_views::{ViewOptions, view};
 
 use crate::container::unpack;
 use crate::purpose::not_carried;
+use crate::survey::{survey, survey_needs, survey_samples};
 use crate::traces::{Opening, Segments};
-use crate::{Input, InputFormat, Namer, Pipeline};
+use crate::{Input, InputFormat, Namer, Pipeline, Redaction};
 
 /// The formats whose weights have no unit of their own.
 const WITHOUT_UNITS: [&str; 2] = ["folded", "profiler-tab"];
 
 /// The reading of some inputs for one purpose.
 pub(crate) struct Reading<'a> {
-    pipeline: &'a Pipeline,
+    pub(crate) pipeline: &'a Pipeline,
     needs: Needs,
     /// The view that has those needs, if it is one.
     view: Option<&'a ViewOptions>,
@@ -63,10 +67,11 @@ impl<'a> Reading<'a> {
             self.check_unit()?;
         }
         let mut namer = Namer::of_input(pipeline, input);
+        let is_surveyed = pipeline.redaction.is_some() || pipeline.selection.between.is_some();
         let opening = Opening {
             input,
             options: &options,
-            needs: self.needs,
+            needs: if is_surveyed { survey_needs(self.needs) } else { self.needs },
             progress: &pipeline.progress,
             namer: &mut namer,
         };
@@ -85,6 +90,8 @@ impl<'a> Reading<'a> {
             segments,
             namer,
             selection: &pipeline.selection,
+            redaction: pipeline.redaction.as_ref(),
+            is_surveyed,
             needs: self.needs,
             view: self.view,
             matches: self.matches.clone(),
@@ -114,6 +121,9 @@ pub struct Opened<'a> {
     pub namer: Namer<'a>,
     segments: Segments,
     selection: &'a Selection,
+    redaction: Option<&'a Redaction>,
+    /// Events are read to their end before the first is given.
+    is_surveyed: bool,
     needs: Needs,
     view: Option<&'a ViewOptions>,
     matches: Matches,
@@ -170,24 +180,103 @@ impl Opened<'_> {
         }
     }
 
-    fn select_events(&self, mut events: Events<'static>) -> Result<Events<'static>> {
+    fn select_events(&mut self, mut events: Events<'static>) -> Result<Events<'static>> {
         let recording = &mut events.recording;
         if recording.cut.lacks(self.needs, recording.census.present()) {
             return Err(not_carried(self.needs, self.view));
         }
-        recording.cut.keep_only(self.needs);
-        if *self.selection != Selection::default() {
-            recording.selections.push(self.selection.clone());
+        if self.selection.between.is_some() && recording.cut.classes.contains(Class::Other) {
+            let cause = "needs the names of events, and this stream was cut; give it to the tool \
+                         that reads the trace";
+            return Err(Error::Setting { setting: Setting::Between, cause: cause.into() });
         }
-        let events = self.matches.watch_events(events);
+        recording.cut.keep_only(self.needs);
+        let of_tasks_and_edges = Selection { between: None, ..self.selection.clone() };
+        if of_tasks_and_edges != Selection::default() {
+            recording.selections.push(of_tasks_and_edges);
+        }
+        let mut events = self.matches.watch_events(events);
         if self.is_whole_run {
             self.matches.check_names()?;
         }
-        let events = withhold_others(events, self.needs);
+        let mut redactor = self.redaction.map(|_| Redactor::default());
+        if self.is_surveyed {
+            events = self.survey(events, redactor.as_mut())?;
+        }
+        self.check_holes(&events)?;
+        let mut events = withhold_others(events, self.needs);
+        if let Some(mut redactor) = redactor {
+            redactor.learn_recording(&events.recording);
+            self.prepare_redaction(&mut redactor, &mut events.tables, &mut events.ledger);
+            events = redactor.events(events);
+        }
         Ok(if self.needs.unselected { events } else { select_events(events) })
     }
 
-    fn select_samples(&self, samples: Samples<'static>) -> Result<Samples<'static>> {
-        select_late(self.matches.watch_samples(samples), self.selection)
+    /// Reads all of `events`, to find the time between the marks and to let `redactor` learn.
+    fn survey(
+        &self,
+        events: Events<'static>,
+        mut redactor: Option<&mut Redactor>,
+    ) -> Result<Events<'static>> {
+        let between = self.selection.between.as_ref();
+        let mut marks = between.map(|between| MarkPairs::new(between, &events)).transpose()?;
+        let mut roles = FieldRoles::default();
+        let mut events = survey(events, self.needs, |batch, tables| {
+            if let Some(marks) = &mut marks {
+                marks.read(batch, tables);
+            }
+            if let Some(redactor) = &mut redactor {
+                redactor.learn_payloads(batch, tables, &mut roles);
+            }
+        })?;
+        if let Some(marks) = marks {
+            let between = Some(marks.finish(&mut events)?);
+            events.recording.selections.push(Selection { between, ..Selection::default() });
+        }
+        Ok(events)
+    }
+
+    /// Refuses selected time with holes to a consumer that would count what lies in them.
+    fn check_holes(&self, events: &Events) -> Result<()> {
+        let stretches = events.recording.selected().time().windows().len();
+        if stretches <= 1 || !self.needs.unselected || self.needs.minds_holes {
+            return Ok(());
+        }
+        let cause = format!("finds {stretches} stretches of time, and this output shows only one");
+        let error = Error::Setting { setting: Setting::Between, cause };
+        Err(error.advise(Setting::End.advice().so("and a start around one of them")))
+    }
+
+    /// Lets `redactor` learn the rest from `tables`, which are complete, and hands its names to
+    /// those that add text later.
+    fn prepare_redaction(
+        &mut self,
+        redactor: &mut Redactor,
+        tables: &mut Tables,
+        ledger: &mut Ledger,
+    ) {
+        redactor.learn_tables(tables);
+        let frames = redactor.frames_to_name_first(tables);
+        if !frames.is_empty() {
+            self.namer.look_up(tables, &frames, ledger);
+            redactor.learn_tables(tables);
+        }
+        self.namer.redactor = Some(redactor.clone());
+        if let Some(redaction) = self.redaction {
+            redaction.of_all().learn_from(redactor);
+        }
+    }
+
+    fn select_samples(&mut self, samples: Samples<'static>) -> Result<Samples<'static>> {
+        let samples = select_late(self.matches.watch_samples(samples), self.selection)?;
+        if self.redaction.is_none() {
+            return Ok(samples);
+        }
+        let mut profile = survey_samples(samples)?;
+        let mut redactor = Redactor::default();
+        self.prepare_redaction(&mut redactor, &mut profile.tables, &mut profile.ledger);
+        redactor.profile(&mut profile);
+        Ok(profile.into())
     }
 }

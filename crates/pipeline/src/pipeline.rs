@@ -9,7 +9,7 @@ use stackpipe_trace::Progress;
 use stackpipe_views::ViewOptions;
 
 use crate::open::{Opened, Reading};
-use crate::{Input, InputFormat, Namer};
+use crate::{Input, InputFormat, Namer, Redaction};
 
 /// How inputs are to be read.
 ///
@@ -24,6 +24,8 @@ pub struct Pipeline {
     pub unit: Option<String>,
     /// What to keep.
     pub selection: Selection,
+    /// If there is one, nothing private gets past the opening of an input.
+    pub redaction: Option<Redaction>,
     /// Where to look for symbols that do not lie beside a trace or in its zip.
     pub symbols: Finder,
     /// Is told of the search for symbols.
@@ -39,6 +41,7 @@ impl Default for Pipeline {
             encoding: None,
             unit: None,
             selection: Selection::default(),
+            redaction: None,
             symbols: Finder::default(),
             observer: Arc::new(()),
             progress: Progress::default(),
@@ -115,7 +118,7 @@ fn in_turn<'a, T>(
         return Err(all_failed(failures));
     }
     reading.finish()?;
-    ledger.unread.extend(failures.iter().map(Error::to_note));
+    ledger.unread.extend(failures.iter().map(|error| reading.pipeline.unread_note(error)));
     Ok(ledger)
 }
 

@@ -52,7 +52,9 @@ impl Pipeline {
     pub fn name(&self, profile: &mut Profile) {
         if !self.symbols.is_empty() {
             let frames = profile.used_frames();
-            Namer::new(self).name(&mut profile.tables, &frames, &mut profile.ledger);
+            let mut namer = Namer::new(self);
+            namer.redactor = self.redaction.as_ref().map(|redaction| redaction.of_all().clone());
+            namer.name(&mut profile.tables, &frames, &mut profile.ledger);
         }
     }
 }
@@ -82,7 +84,10 @@ impl Adding<'_> {
             sums.try_reduce(|| self.nothing(), Sum::and)?
         };
         let Some(mut profile) = sum.merger.finish() else { return Err(all_failed(sum.failures)) };
-        profile.ledger.unread.extend(sum.failures.iter().map(Error::to_note));
+        profile
+            .ledger
+            .unread
+            .extend(sum.failures.iter().map(|error| self.pipeline.unread_note(error)));
         Ok(profile)
     }
 

@@ -71,12 +71,15 @@ impl Opening<'_, '_> {
         Ok(unpacked.files.remove(0).1)
     }
 
-    /// The only segment of the input. What could not be read of it gets the input's name.
+    /// The only segment of the input. It gets the input's name, as does what could not be read.
     pub(crate) fn only_segment(&self, mut segment: Segment<'static>) -> Segments {
-        let ledger = match &mut segment {
-            Segment::Events(events) => &mut events.ledger,
-            Segment::Samples(samples) => &mut samples.ledger,
+        let (name, ledger) = match &mut segment {
+            Segment::Events(events) => (&mut events.recording.input, &mut events.ledger),
+            Segment::Samples(samples) => (&mut samples.schema.origin.input, &mut samples.ledger),
         };
+        if !self.input.is_stdin() {
+            *name = file_name(&self.input.name()).into();
+        }
         let unread = std::mem::take(&mut ledger.unread).into_iter();
         ledger.unread.extend(unread.map(|note| note.of_input(self.input.name())));
         Box::new(std::iter::once(Ok(segment)))

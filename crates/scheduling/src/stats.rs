@@ -57,6 +57,8 @@ pub struct Stats {
 pub struct Machine {
     /// The time covered.
     pub window: Window,
+    /// How much of it is selected: less than all where the selected time has holes.
+    pub duration: i64,
     /// Logical CPUs.
     pub cpus: u32,
     /// Switches in the window.
@@ -196,7 +198,9 @@ pub enum Order {
 impl Stats {
     /// The events that a [`StatsBuilder`](crate::StatsBuilder) reads.
     pub fn needs() -> Needs {
-        Needs { start_routines: true, ..Needs::only(Scheduler::classes()) }.with_unselected()
+        Needs { start_routines: true, ..Needs::only(Scheduler::classes()) }
+            .with_unselected()
+            .minding_holes()
     }
 
     /// Adds the figures of another recording.

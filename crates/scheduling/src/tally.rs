@@ -78,14 +78,15 @@ impl StatsBuilder {
             .map(|slice| Usage { window: usage_slices.window(slice), ..Usage::default() });
         Ok(Self {
             options: options.clone(),
-            selected,
             machine: Machine {
                 window,
+                duration: selected.time().duration_in(window),
                 cpus: events.recording.cpus,
                 has_wakeups: scheduler.has_wakeups(),
                 usage: usage.collect(),
                 ..Machine::default()
             },
+            selected,
             usage_slices,
             mask_slices: SliceEdges::equal(window, options.mask_slices),
             lane_slices: options.lane_columns.map(|columns| SliceEdges::equal(window, columns)),
@@ -110,7 +111,7 @@ impl StatsBuilder {
     #[inline]
     fn count_switch(&mut self, event: &Event) {
         let Detail::Switch { outgoing, state, reason } = event.detail else { return };
-        if !self.selected.window().contains(event.time) {
+        if !self.selected.time().contains(event.time) {
             return;
         }
         self.machine.switches += 1;
@@ -126,6 +127,30 @@ impl StatsBuilder {
     // Each caller gives one state, so inlining drops most of the branches.
     #[inline(always)]
     fn add(&mut self, span: Span) {
+        if self.selected.time().has_holes() {
+            self.add_parts(span);
+        } else {
+            self.add_part(span);
+        }
+    }
+
+    /// Adds what lies outside the holes of the selected time. A delay ends at each hole.
+    #[inline(never)]
+    fn add_parts(&mut self, span: Span) {
+        if span.window.duration() == 0 && self.selected.time().contains(span.window.start) {
+            return self.add_part(span);
+        }
+        let parts: Vec<_> = self.selected.time().parts(span.window).collect();
+        for window in parts {
+            self.add_part(Span { window, ..span });
+            if !self.selected.time().contains(window.end) {
+                self.end_gap(span.thread);
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn add_part(&mut self, span: Span) {
         let window = span.window.overlap(self.machine.window);
         let is_empty = window.duration() == 0;
         if is_empty && !self.selected.window().contains(span.window.start) {

@@ -29,7 +29,7 @@ impl EventFilter {
     /// Whether `event` lies in the selected time and concerns a selected thread.
     #[inline]
     pub fn passes(&mut self, tables: &Tables, event: &Event) -> bool {
-        self.selected.window().contains(event.time) && self.concerns_task(tables, event)
+        self.selected.time().contains(event.time) && self.concerns_task(tables, event)
     }
 
     /// Whether a view of the selection can depend on `event`, even if it does not pass.
@@ -68,9 +68,9 @@ impl EventFilter {
             }
             // A wait can end after the window.
             Detail::Cost(cost) => cost.class.is_timed() && self.concerns_task(tables, event),
-            // A request can begin before it.
+            // A request can begin before it, or in a hole.
             Detail::Other | Detail::Activity { .. } => {
-                event.time < self.selected.window().start && self.concerns_task(tables, event)
+                event.time < self.selected.window().end && self.concerns_task(tables, event)
             }
         }
     }

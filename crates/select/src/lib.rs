@@ -1,5 +1,6 @@
 //! Keeps the samples and events of the chosen processes, threads and time.
 
+mod between;
 pub mod event_names;
 mod events;
 mod matches;
@@ -9,6 +10,7 @@ mod sharing;
 
 use stackpipe_model::{Selected, Window, units};
 
+pub use between::MarkPairs;
 pub use events::{EventFilter, select_events};
 pub use matches::Matches;
 pub use samples::{select, select_late};
@@ -18,6 +20,9 @@ pub use sharing::withhold_others;
 pub fn nothing_selected(selected: &Selected, any_task: bool) -> String {
     if !any_task && selected.limits_tasks() {
         return "the selected processes and threads have no data".into();
+    }
+    if selected.time().has_holes() {
+        return "there is no data between the events".into();
     }
     let Window { start, end } = selected.window();
     let from = (start != i64::MIN).then(|| format!(" from {}", units::duration(start)));

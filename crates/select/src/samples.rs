@@ -29,6 +29,12 @@ pub fn select<'a>(samples: Samples<'a>, selections: &[Selection]) -> Result<Samp
 
 /// Like [`select`], for samples that an earlier tool made without knowing of `selection`.
 pub fn select_late<'a>(mut samples: Samples<'a>, selection: &Selection) -> Result<Samples<'a>> {
+    if selection.between.is_some() {
+        let cause = "needs events, and this is a profile already; give it to the tool that reads \
+                     the trace";
+        return Err(Error::Setting { setting: Setting::Between, cause: cause.into() });
+    }
+    samples.schema.origin.narrow(selection);
     let columns = &mut samples.schema.columns;
     let live = columns.iter().position(|column| column.name == "live");
     if let Some(live) = live.filter(|&live| live > samples.schema.default_column)
@@ -74,21 +80,24 @@ impl SampleSource for Select<'_> {
             }
             return Ok(false);
         }
-        let window = self.selected.window();
         let mut dropped = 0i64;
         for (sample, values) in self.read.iter() {
             let is_task = self.selected.task(tables, sample.process, sample.thread);
             self.any_task |= is_task;
-            let inside = sample.window().overlap(window);
             let mut kept = 0;
-            if is_task && (inside.duration() > 0 || window.contains(sample.time)) {
-                rows.samples.push(Sample {
-                    time: inside.start,
-                    duration: inside.duration(),
-                    ..*sample
-                });
-                rows.values.extend(values.iter().map(|&value| sample.share(value, window)));
-                kept = sample.share(values[self.column], window);
+            if is_task && sample.duration > 0 {
+                for part in self.selected.time().parts(sample.window()) {
+                    rows.samples.push(Sample {
+                        time: part.start,
+                        duration: part.duration(),
+                        ..*sample
+                    });
+                    rows.values.extend(values.iter().map(|&value| sample.share(value, part)));
+                    kept += sample.share(values[self.column], part);
+                }
+            } else if is_task && self.selected.time().contains(sample.time) {
+                rows.push(Sample { duration: 0, ..*sample }, values);
+                kept = values[self.column];
             }
             dropped = dropped.saturating_add(values[self.column] - kept);
         }

@@ -79,6 +79,8 @@ pub struct Recording {
     pub sampler: u32,
     #[prost(message, optional, tag = "18")]
     pub cut: ::core::option::Option<Cut>,
+    #[prost(string, tag = "30")]
+    pub input: ::prost::alloc::string::String,
 }
 #[derive(Clone, PartialEq, ::prost::Message)]
 pub struct Cut {
@@ -125,7 +127,7 @@ pub struct NamedCount {
     #[prost(sint64, tag = "2")]
     pub count: i64,
 }
-#[derive(Clone, PartialEq, Eq, Hash, ::prost::Message)]
+#[derive(Clone, PartialEq, ::prost::Message)]
 pub struct Selection {
     #[prost(string, repeated, tag = "1")]
     pub processes: ::prost::alloc::vec::Vec<::prost::alloc::string::String>,
@@ -139,6 +141,17 @@ pub struct Selection {
     pub start: ::core::option::Option<i64>,
     #[prost(sint64, optional, tag = "6")]
     pub end: ::core::option::Option<i64>,
+    #[prost(message, optional, tag = "7")]
+    pub between: ::core::option::Option<Between>,
+}
+#[derive(Clone, PartialEq, ::prost::Message)]
+pub struct Between {
+    #[prost(string, tag = "1")]
+    pub start: ::prost::alloc::string::String,
+    #[prost(string, tag = "2")]
+    pub stop: ::prost::alloc::string::String,
+    #[prost(message, repeated, tag = "3")]
+    pub found: ::prost::alloc::vec::Vec<Window>,
 }
 #[derive(Clone, PartialEq, ::prost::Message)]
 pub struct Schema {
@@ -154,6 +167,21 @@ pub struct Schema {
     pub start_unix_ns: ::core::option::Option<i64>,
     #[prost(sint64, tag = "6")]
     pub duration_ns: i64,
+    #[prost(message, optional, tag = "10")]
+    pub origin: ::core::option::Option<Origin>,
+}
+#[derive(Clone, PartialEq, Eq, Hash, ::prost::Message)]
+pub struct Origin {
+    #[prost(string, tag = "1")]
+    pub input: ::prost::alloc::string::String,
+    #[prost(uint64, tag = "2")]
+    pub more_inputs: u64,
+    #[prost(string, repeated, tag = "3")]
+    pub choices: ::prost::alloc::vec::Vec<::prost::alloc::string::String>,
+    #[prost(sint64, optional, tag = "4")]
+    pub start: ::core::option::Option<i64>,
+    #[prost(sint64, optional, tag = "5")]
+    pub end: ::core::option::Option<i64>,
 }
 #[derive(Clone, PartialEq, Eq, Hash, ::prost::Message)]
 pub struct Column {

@@ -1,8 +1,8 @@
 //! The first chunk of a segment.
 
 use stackpipe_model::{
-    Census, Classes, Column, Cut, CutWeight, EventTypeId, MissingSwitches, Reason, Recording,
-    Sampler, Schema, Selection, SwitchGap, Window, limits,
+    Between, Census, Classes, Column, Cut, CutWeight, EventTypeId, MissingSwitches, Origin, Reason,
+    Recording, Sampler, Schema, Selection, Stretches, SwitchGap, Window, limits,
 };
 
 use crate::checked::{Checked, checked_optional_time, checked_time};
@@ -10,13 +10,25 @@ use crate::generated as wire;
 
 pub(crate) fn encode_recording(recording: Recording) -> wire::Recording {
     let window = |Window { start, end }| wire::Window { start, end };
-    let selection = |Selection { processes, command_line, children, threads, start, end }| {
-        wire::Selection { processes, command_line, children, tids: threads, start, end }
+    let between = |Between { start, stop, found }| wire::Between {
+        start,
+        stop,
+        found: found.windows().iter().copied().map(window).collect(),
+    };
+    let selection = |selection: Selection| wire::Selection {
+        processes: selection.processes,
+        command_line: selection.command_line,
+        children: selection.children,
+        tids: selection.threads,
+        start: selection.start,
+        end: selection.end,
+        between: selection.between.map(between),
     };
     let count = |(name, count)| wire::NamedCount { name, count: count as i64 };
     let gap =
         |gap: SwitchGap| wire::SwitchGap { cpu: gap.cpu.into(), window: Some(window(gap.window)) };
     wire::Recording {
+        input: recording.input,
         machine: recording.machine,
         os_version: recording.os_version,
         cpus: recording.cpus,
@@ -44,10 +56,20 @@ pub(crate) fn decode_recording(recording: wire::Recording) -> Checked<Recording>
     let window = |wire::Window { start, end }| {
         Ok(Window { start: checked_time(start)?, end: checked_time(end)? })
     };
-    let selection = |wire::Selection { processes, command_line, children, tids, start, end }| {
-        let start = checked_optional_time(start)?;
-        let end = checked_optional_time(end)?;
-        Ok(Selection { processes, command_line, children, threads: tids, start, end })
+    let between = |wire::Between { start, stop, found }| {
+        let found: Vec<_> = found.into_iter().map(window).collect::<Checked<_>>()?;
+        Ok(Between { start, stop, found: Stretches::of(found) })
+    };
+    let selection = |selection: wire::Selection| {
+        Ok(Selection {
+            processes: selection.processes,
+            command_line: selection.command_line,
+            children: selection.children,
+            threads: selection.tids,
+            start: checked_optional_time(selection.start)?,
+            end: checked_optional_time(selection.end)?,
+            between: selection.between.map(between).transpose()?,
+        })
     };
     let gap = |gap: wire::SwitchGap| {
         let cpu = u16::try_from(gap.cpu).map_err(|_| "a CPU number is out of range")?;
@@ -58,6 +80,7 @@ pub(crate) fn decode_recording(recording: wire::Recording) -> Checked<Recording>
         census.add(class, count);
     }
     Ok(Recording {
+        input: recording.input,
         machine: recording.machine,
         os_version: recording.os_version,
         cpus: recording.cpus.min(limits::CPUS.into()),
@@ -126,7 +149,8 @@ fn decode_cut(cut: wire::Cut) -> Cut {
 }
 
 pub(crate) fn encode_schema(schema: Schema) -> wire::Schema {
-    let Schema { columns, default_column, title, timed, start_unix_ns, duration_ns } = schema;
+    let Schema { columns, default_column, title, timed, start_unix_ns, duration_ns, origin } =
+        schema;
     let columns = columns.into_iter().map(|Column { name, unit, decimals }| wire::Column {
         name,
         unit,
@@ -140,6 +164,7 @@ pub(crate) fn encode_schema(schema: Schema) -> wire::Schema {
         timed,
         start_unix_ns,
         duration_ns,
+        origin: Some(encode_origin(origin)),
     }
 }
 
@@ -156,7 +181,7 @@ pub(crate) fn decode_schema(schema: wire::Schema) -> Checked<Schema> {
         unit,
         decimals,
     });
-    let wire::Schema { title, timed, start_unix_ns, duration_ns, .. } = schema;
+    let wire::Schema { title, timed, start_unix_ns, duration_ns, origin, .. } = schema;
     Ok(Schema {
         columns: columns.collect(),
         default_column,
@@ -164,5 +189,20 @@ pub(crate) fn decode_schema(schema: wire::Schema) -> Checked<Schema> {
         timed,
         start_unix_ns,
         duration_ns,
+        origin: decode_origin(origin.unwrap_or_default())?,
+    })
+}
+
+fn encode_origin(Origin { input, more_inputs, choices, start, end }: Origin) -> wire::Origin {
+    wire::Origin { input, more_inputs, choices: choices.into_iter().collect(), start, end }
+}
+
+fn decode_origin(origin: wire::Origin) -> Checked<Origin> {
+    Ok(Origin {
+        input: origin.input,
+        more_inputs: origin.more_inputs,
+        choices: origin.choices.into_iter().collect(),
+        start: checked_optional_time(origin.start)?,
+        end: checked_optional_time(origin.end)?,
     })
 }

@@ -229,6 +229,9 @@ impl ViewOptions {
         self.check_idle()?;
         let mut needs = (self.entry()?.needs)(self).with_unselected();
         needs.wakers |= self.names_wakers;
-        Ok(if self.request.is_some() { needs.and(requests::Requests::needs()) } else { needs })
+        if self.request.is_some() {
+            needs = needs.and(requests::Requests::needs());
+        }
+        Ok(needs.minding_holes())
     }
 }

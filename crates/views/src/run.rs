@@ -27,6 +27,7 @@ pub fn view<'a>(events: Events<'a>, options: &ViewOptions) -> Result<Samples<'a>
         timed: true,
         start_unix_ns: recording.start_unix_ns,
         duration_ns: recording.span.duration(),
+        origin: recording.origin(),
     };
     let classes = (entry.needs)(options).classes;
     let source = Box::new(Running {
@@ -132,7 +133,7 @@ impl Running<'_> {
             }
             if !is_idle
                 && self.pictured.contains(class)
-                && self.selected.window().contains(event.time)
+                && self.selected.time().contains(event.time)
                 && self.selected.thread(out.tables, event.thread)
                 && self.view.relies_on_stack(event)
             {

@@ -198,7 +198,8 @@ fn the_window_follows_marks_times_and_the_life_of_the_process() {
     let rows = frames(&format!("{between} --to jsonl -v"), script.to_xperf());
     assert_eq!(sum(&rows.says("887 (instructions outside").json_lines(), "instructions"), 2100);
     frames("--between Nonesuch,BenchmarkEnd --to csv", script.to_etl()).fails("no event called");
-    frames(&format!("{between} --start 121ms --to csv"), script.to_etl()).fails("has no start");
+    assert_eq!(window(&format!("{between} --start 121ms")), [121, 190]);
+    frames(&format!("{between} --end 119ms --to csv"), script.to_etl()).fails("has no start");
     frames(&format!("{between} --end 180ms"), script.to_etl()).says("runs to the end");
 }
 

@@ -7,6 +7,8 @@ mod rows;
 mod text;
 mod wide;
 
+use stackpipe_model::Stretches;
+
 use self::figure::Basis;
 use crate::{Analysis, CountSeries, CounterSummary, Counts, LossCosts, TaskKind};
 
@@ -38,12 +40,13 @@ impl CounterReport<'_> {
     /// A task in each step.
     fn steps<'a>(&self, series: &'a CountSeries, task: usize) -> Vec<Basis<'a>> {
         let kind = self.summary.task(task).kind;
+        let selected_time = Stretches::of(self.summary.stretches.iter().copied());
         let steps = series.windows().enumerate();
         steps
             .map(|(step, window)| Basis {
                 counts: series.counts(task, step),
                 kind,
-                duration: window.duration(),
+                duration: selected_time.duration_in(window),
             })
             .collect()
     }

@@ -53,6 +53,11 @@ impl CounterReport<'_> {
             document
                 .line(&format!("{} from {start} to {end}", capitalized(self.analysis.name())))?;
         }
+        if self.summary.stretches.len() > self.summary.windows.len() {
+            let time = units::duration(self.summary.duration());
+            let count = units::count(self.summary.stretches.len() as u64);
+            document.line(&format!("Selected: {time} in {count} stretches"))?;
+        }
         if figures.iter().any(|figure| matches!(figure, Figure::Count(it) if it.is_counter())) {
             let how = match self.summary.counter_source {
                 CountSource::Measured => "read at each context switch",

@@ -48,7 +48,7 @@ fn write(profile: &mut Profile, options: &WriteOptions, out: &mut dyn Write) -> 
     let caption = axis.as_ref().map(|axis| axis.caption.into());
     let page = Page {
         title: format!("{}: {}", heading(profile, options), units::amount(total, &column)),
-        lines: [options.subtitle.clone(), legend, omission, caption]
+        lines: [profile.schema.origin.describe(), legend, omission, caption]
             .into_iter()
             .flatten()
             .collect(),

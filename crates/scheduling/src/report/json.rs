@@ -78,7 +78,7 @@ impl ScheduleReport<'_> {
         let machines = &self.stats.machines;
         let time = self.stats.time();
         let latency = total.latencies.summary();
-        let durations = machines.iter().map(|machine| machine.window.duration());
+        let durations = machines.iter().map(|machine| machine.duration);
         json!({
             "start_ns": machines.iter().map(|machine| machine.window.start).min(),
             "end_ns": machines.iter().map(|machine| machine.window.end).max(),

@@ -55,8 +55,9 @@ impl ScheduleReport<'_> {
 
     fn write_machine(&self, machine: &Machine, document: &mut Document) -> Result<()> {
         let Machine { window, cpus, .. } = *machine;
-        let [start, end, length] = [window.start, window.end, window.duration()].map(duration);
-        document.fact("Window:", &format!("{start} to {end} ({length})"))?;
+        let [start, end, length] = [window.start, window.end, machine.duration].map(duration);
+        let part = if machine.duration < window.duration() { " selected" } else { "" };
+        document.fact("Window:", &format!("{start} to {end} ({length}{part})"))?;
         let cores = self.options.smt.then(|| format!(", as {} cores", count(cpus.div_ceil(2))));
         document.fact("CPUs:", &format!("{}{}", count(cpus), cores.unwrap_or_default()))?;
         document.fact("Switches:", &count(machine.switches))?;

@@ -187,6 +187,7 @@ fn about_both(a: Schema, b: Schema) -> Schema {
         timed: a.timed && b.timed,
         start_unix_ns: a.start_unix_ns.filter(|_| a.start_unix_ns == b.start_unix_ns),
         duration_ns: a.duration_ns.saturating_add(b.duration_ns),
+        origin: a.origin.and(b.origin),
         ..a
     }
 }
