@@ -18,6 +18,7 @@ mod nettrace;
 mod redact;
 mod report;
 mod sharing;
+mod sharing_machine;
 mod stream;
 pub mod support;
 mod symbols;

@@ -46,7 +46,8 @@ pub fn select_late<'a>(mut samples: Samples<'a>, selection: &Selection) -> Resul
                     reads the trace";
         samples.ledger.warn(NoteKind::NotRecorded.note(note).about(Setting::End));
     }
-    select(samples, std::slice::from_ref(selection))
+    let selected = select(samples, std::slice::from_ref(selection))?;
+    Ok(crate::sharing::withhold_command_lines(selected, selection))
 }
 
 struct WithoutColumn<'a> {

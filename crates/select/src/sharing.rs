@@ -6,10 +6,11 @@
 use hashbrown::HashMap;
 use stackpipe_fields::{self as fields, FieldType};
 use stackpipe_model::{
-    Class, Detail, Error, Event, EventBatch, EventType, Events, FrameKind, Needs, Process,
-    ProcessId, Result, Selected, Selection, Setting, StackId, StackState, Tables, TextId, Thread,
-    ThreadId,
+    Class, Detail, Error, Event, EventBatch, EventType, Events, FrameKind, Ledger, Needs, Process,
+    ProcessId, Result, Rows, SampleSource, Samples, Selected, Selection, Setting, StackId,
+    StackState, Tables, TextId, Thread, ThreadId,
 };
+use stackpipe_windows::is_machine_rundown;
 
 const NO_WAKERS: &str = "another process woke a selected thread, but this stream was cut down to \
                          the selected processes";
@@ -21,20 +22,71 @@ pub fn withhold_others(mut events: Events, needs: Needs) -> Events {
     if !selections.iter().any(Selection::limits_processes) {
         return events;
     }
-    let wakers = match (needs.wakers, events.recording.cut.wakers) {
-        (true, false) => Wakers::Kept,
-        (true, true)
-            if needs.required.contains(Class::Ready) && needs.stacks.contains(Class::Ready) =>
-        {
-            Wakers::Lacking
-        }
-        _ => Wakers::Withheld,
+    let requires_wakers = needs.wakers
+        && needs.required.contains(Class::Ready)
+        && needs.stacks.contains(Class::Ready);
+    let wakers = if needs.wakers && !events.recording.cut.wakers {
+        Wakers::Kept
+    } else if requires_wakers {
+        Wakers::Lacking
+    } else {
+        Wakers::Withheld
     };
     let mut sharing = Sharing::new(selections, wakers);
     sharing.withhold_names(&mut events.tables);
     events.recording.start_routines.retain(|&(thread, _)| sharing.is_own(thread));
     events.recording.cut.wakers = wakers != Wakers::Kept;
     events.edited(move |tables, batch| sharing.withhold(tables, batch))
+}
+
+/// `samples` without the command lines of the processes that `selection` leaves out. No sample
+/// refers to those, but a stream also holds the ancestors of each process that it names.
+pub(crate) fn withhold_command_lines<'a>(
+    samples: Samples<'a>,
+    selection: &Selection,
+) -> Samples<'a> {
+    if !selection.limits_processes() {
+        return samples;
+    }
+    let source = WithoutCommandLines {
+        source: samples.source,
+        selected: Selected::new(std::slice::from_ref(selection)),
+        typed: selection.command_line.iter().cloned().collect(),
+        judged: 0,
+    };
+    Samples { source: Box::new(source), ..samples }
+}
+
+struct WithoutCommandLines<'a> {
+    source: Box<dyn SampleSource + 'a>,
+    selected: Selected,
+    typed: Vec<String>,
+    /// The number of processes seen so far.
+    judged: usize,
+}
+
+impl SampleSource for WithoutCommandLines<'_> {
+    fn read(&mut self, tables: &mut Tables, ledger: &mut Ledger, rows: &mut Rows) -> Result<bool> {
+        let has_more = self.source.read(tables, ledger, rows)?;
+        let count = tables.processes.values().len();
+        for id in (self.judged..count).map(|id| ProcessId(id as u32)) {
+            if !self.selected.process(tables, id) {
+                let process = tables.processes[id];
+                let command_line = typed_part(&process, &self.typed, tables);
+                tables.processes.replace(id, Process { command_line, ..process });
+            }
+        }
+        self.judged = count;
+        Ok(has_more)
+    }
+}
+
+/// The command line of `process`, cut down to those of the `typed` texts that it holds. They are
+/// the user's own, and the selection must still find them.
+fn typed_part(process: &Process, typed: &[String], tables: &mut Tables) -> TextId {
+    let mut held = typed.to_vec();
+    held.retain(|text| process.runs(text, tables));
+    tables.texts.intern(&held.join(" "))
 }
 
 /// What becomes of another process's thread that wakes a selected one.
@@ -123,14 +175,10 @@ impl Sharing {
 
     fn withhold_process(&self, tables: &mut Tables, id: ProcessId, is_ancestor: bool) {
         let mut process = tables.processes[id];
-        let command_line = tables.texts[process.command_line].to_lowercase();
-        process.command_line = TextId::NONE;
         if is_ancestor {
-            // What the user typed stays, so that the selection still finds the descendants.
-            let mut typed = self.inherited_command_lines.clone();
-            typed.retain(|text| command_line.contains(&text.to_lowercase()));
-            process.command_line = tables.texts.intern(&typed.join(" "));
+            process.command_line = typed_part(&process, &self.inherited_command_lines, tables);
         } else {
+            process.command_line = TextId::NONE;
             process.name = TextId::NONE;
         }
         tables.processes.replace(id, process);
@@ -233,7 +281,7 @@ impl Sharing {
         time: i64,
         payload: &[u8],
     ) -> bool {
-        if event_type.provider == "FileIO" && ["Name", "FileRundown"].contains(&&*event_type.name) {
+        if is_machine_rundown(&event_type.provider, &event_type.name) {
             return true;
         }
         let fields = &event_type.fields;

@@ -2,6 +2,8 @@
 
 mod kernel;
 mod platform;
+mod rundown;
 
 pub use kernel::{is_kernel_file, is_kernel_module};
 pub use platform::Windows;
+pub use rundown::is_machine_rundown;
