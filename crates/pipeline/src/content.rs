@@ -1,9 +1,10 @@
 //! Tells what a file holds, before it is replaced.
 
-use std::io::BufReader;
+use std::io::{BufReader, Cursor};
 use std::path::Path;
 
 use stackpipe_formats::ReadOptions;
+use stackpipe_formats::counters::CounterReader;
 use stackpipe_model::{Needs, Result};
 use stackpipe_stream::{Segment, StreamReader};
 
@@ -19,7 +20,7 @@ pub enum Content {
     Trace(&'static str),
     /// A profile, or any other text.
     Output,
-    /// Something that no tool here writes, such as a PDB or an archive.
+    /// Something that no tool here writes, such as a PDB, an archive or a file of counters.
     Foreign,
 }
 
@@ -30,6 +31,9 @@ impl Content {
         let unknown = if is_text(bytes.head()?) { Self::Output } else { Self::Foreign };
         let Ok(mut unpacked) = unpack(bytes) else { return Ok(unknown) };
         let mut bytes = unpacked.files.remove(0).1;
+        if bytes.head().is_ok_and(is_counter_file) {
+            return Ok(Self::Foreign);
+        }
         Ok(match InputFormat::detect(&mut bytes, &ReadOptions::default()) {
             Ok(InputFormat::Trace(format)) if format.name != STREAM.name => {
                 Self::Trace(format.name)
@@ -45,6 +49,11 @@ impl Content {
 /// UTF-16 counts, since PowerShell saves redirected output in it.
 fn is_text(head: &[u8]) -> bool {
     head.starts_with(&[0xFF, 0xFE]) || !head.contains(&0)
+}
+
+/// PCM and Harvester write text, but it is a recording all the same.
+fn is_counter_file(head: &[u8]) -> bool {
+    CounterReader::open(Cursor::new(head.to_vec()), None).is_ok()
 }
 
 fn has_events(stream: Bytes) -> bool {

@@ -2,6 +2,7 @@
 
 mod files;
 mod real;
+mod replace;
 mod simulated;
 mod traces;
 
