@@ -9,7 +9,7 @@ use stackpipe_model::{Ledger, Note, NoteKind, Place, Result, units};
 use stackpipe_trace::{Block, Clock, Collector, Problem};
 
 use crate::buffer::{BufferHeader, HEADER_BYTES, records_of};
-use crate::damage::{self, BufferSummary, Findings, Verdict};
+use crate::damage::{self, BufferSummary, FileDamage, Verdict};
 use crate::dispatch::{read_records, read_sifted};
 use crate::logfile::LogfileHeader;
 use crate::reader::BufferReader;
@@ -35,7 +35,7 @@ pub(crate) struct EtlFile {
     observations: Mutex<Observations>,
     /// Its buffers in file order, once they were all read.
     pub(crate) summaries: Vec<BufferSummary>,
-    pub(crate) findings: Findings,
+    pub(crate) findings: FileDamage,
 }
 
 /// What the threads of the first pass have noted so far.
@@ -66,7 +66,7 @@ impl EtlFile {
             buffers_found: AtomicU64::new(0),
             observations: Mutex::default(),
             summaries: Vec::new(),
-            findings: Findings::default(),
+            findings: FileDamage::default(),
         })
     }
 

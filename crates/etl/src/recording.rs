@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use stackpipe_data::Data;
 use stackpipe_model::{
-    Error, EventType, Ledger, Note, NoteKind, Place, Platform, Recording, Result, units,
+    Error, EventType, Ledger, Note, NoteKind, Place, Platform, Recording, Result, file_name, units,
 };
 use stackpipe_trace::{Block, Clock, Collector, Problem, Review, Source};
 
@@ -64,7 +64,7 @@ impl EtlFiles {
             for original in originals.iter().take(FILES_SEARCHED) {
                 if copies::is_part_of(file, original, self.clock)? {
                     // A note's text holds no path.
-                    let name = original.name.rsplit(['/', '\\']).next().unwrap_or_default();
+                    let name = file_name(&original.name);
                     let text =
                         format!("left out as a duplicate, because its records are also in {name}");
                     self.copies.push(file.note(NoteKind::Inconsistent, text));

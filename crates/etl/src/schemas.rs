@@ -11,7 +11,7 @@ const CHAINED: u8 = 0x80;
 
 /// How an output type asks for an integer to be shown.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Shown {
+enum OutType {
     Number,
     Text,
     Bool,
@@ -25,14 +25,14 @@ struct OpenStructure {
 }
 
 /// The type for an input type.
-fn field_type(in_type: u16, shown: Shown, pointer: u8) -> Option<FieldType> {
+fn field_type(in_type: u16, shown_as: OutType, pointer: u8) -> Option<FieldType> {
     let integer_size = || 1 << ((in_type - 3) / 2);
     Some(match in_type {
         1 => FieldType::Text(2),
         2 => FieldType::Text(1),
-        4 | 6 if shown == Shown::Text => FieldType::Char(integer_size()),
-        3..=10 if shown == Shown::Bool => FieldType::Bool(integer_size()),
-        3..=10 if shown == Shown::Hex => FieldType::Hex(integer_size()),
+        4 | 6 if shown_as == OutType::Text => FieldType::Char(integer_size()),
+        3..=10 if shown_as == OutType::Bool => FieldType::Bool(integer_size()),
+        3..=10 if shown_as == OutType::Hex => FieldType::Hex(integer_size()),
         3 | 5 | 7 | 9 => FieldType::Signed(integer_size()),
         4 | 6 | 8 | 10 => FieldType::Unsigned(integer_size()),
         11 => FieldType::Float(4),
@@ -109,14 +109,14 @@ fn next_field(schema: &mut Cursor, open: &mut Vec<OpenStructure>, pointer: u8) -
             }
         };
         if in_type != STRUCTURE {
-            let shown = match out_type {
+            let shown_as = match out_type {
                 // A lone character stays a number, as Microsoft's decoder shows it.
-                2 if count != Count::One => Shown::Text,
-                3 => Shown::Bool,
-                4 => Shown::Hex,
-                _ => Shown::Number,
+                2 if count != Count::One => OutType::Text,
+                3 => OutType::Bool,
+                4 => OutType::Hex,
+                _ => OutType::Number,
             };
-            let field_type = field_type(in_type.into(), shown, pointer)?;
+            let field_type = field_type(in_type.into(), shown_as, pointer)?;
             return Some(Field { name, field_type, count });
         }
         if count != Count::One || open.len() == MOST_LEVELS {
@@ -209,10 +209,10 @@ impl<'a> MergedSchema<'a> {
         let flags = property.u32()?;
         let _name = property.u32()?;
         let in_type = property.u16()?;
-        let shown = match property.u16()? {
-            13 => Shown::Bool,
-            16..=19 => Shown::Hex,
-            _ => Shown::Number,
+        let shown_as = match property.u16()? {
+            13 => OutType::Bool,
+            16..=19 => OutType::Hex,
+            _ => OutType::Number,
         };
         let _map = property.u32()?;
         let count = match property.u16()? {
@@ -235,7 +235,7 @@ impl<'a> MergedSchema<'a> {
             BINARY => None,
             1 if is_padded_text => field(FieldType::Char(2), length),
             2 if is_padded_text => field(FieldType::Char(1), length),
-            _ => field(field_type(in_type, shown, pointer)?, count),
+            _ => field(field_type(in_type, shown_as, pointer)?, count),
         }
     }
 }

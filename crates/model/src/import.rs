@@ -2,7 +2,7 @@
 
 use crate::{
     EventTypeId, Frame, FrameId, Label, LabelValue, LabelsId, Module, ModuleId, Process, ProcessId,
-    Sample, StackId, StackMemo, Symbol, Tables, TextId, Thread, ThreadId,
+    Sample, StackId, StackMemo, Symbol, Tables, TextId, Thread, ThreadId, entry,
 };
 
 /// Copies what is asked for and what that refers to, each entry once, in the order of asking.
@@ -35,9 +35,7 @@ impl<I: Copy + Default + Into<u32>> Copies<I> {
     }
 
     fn set(&mut self, id: I, copy: I) -> I {
-        let index = id.into() as usize;
-        self.0.resize(self.0.len().max(index + 1), I::default());
-        self.0[index] = copy;
+        *entry(&mut self.0, id.into() as usize) = copy;
         copy
     }
 }
@@ -126,10 +124,8 @@ impl Importer {
     /// Copies the symbols of every frame copied so far.
     pub fn symbols(&self, from: &Tables, into: &mut Tables) {
         for &frame in &self.copied_frames {
-            let (Some(symbols), Some(copy)) = (from.symbols.get(&frame), self.frames.get(frame))
-            else {
-                continue;
-            };
+            let Some(symbols) = from.symbols.get(&frame) else { continue };
+            let Some(copy) = self.frames.get(frame) else { continue };
             let symbols = symbols.iter().map(|symbol| Symbol {
                 function: text(from, into, symbol.function),
                 file: text(from, into, symbol.file),
@@ -144,11 +140,14 @@ impl Importer {
     pub fn module(&mut self, from: &Tables, into: &mut Tables, id: ModuleId) -> ModuleId {
         self.modules.get(id).unwrap_or_else(|| {
             let module = from.modules[id];
-            let [name, path, pdb_name, build_id] =
-                [module.name, module.path, module.pdb_name, module.build_id]
-                    .map(|id| text(from, into, id));
-            self.modules
-                .set(id, into.modules.intern(Module { name, path, pdb_name, build_id, ..module }))
+            let module = Module {
+                name: text(from, into, module.name),
+                path: text(from, into, module.path),
+                pdb_name: text(from, into, module.pdb_name),
+                build_id: text(from, into, module.build_id),
+                ..module
+            };
+            self.modules.set(id, into.modules.intern(module))
         })
     }
 
@@ -166,8 +165,8 @@ impl Importer {
         };
         while let Some(id) = uncopied.pop() {
             let process = from.processes[id];
-            let [name, command_line] =
-                [process.name, process.command_line].map(|id| text(from, into, id));
+            let name = text(from, into, process.name);
+            let command_line = text(from, into, process.command_line);
             let copy = into.processes.intern(Process { name, command_line, parent, ..process });
             parent = self.processes.set(id, copy);
         }

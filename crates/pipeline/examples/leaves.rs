@@ -12,7 +12,8 @@ fn main() -> Result<()> {
     let profile = Pipeline::default().profile(&inputs, &ViewOptions::default(), Grain::COARSE)?;
     let profile = present(profile, &Presentation::default(), Grain::COARSE)?;
 
-    let (tables, mut weights) = (&profile.tables, BTreeMap::new());
+    let tables = &profile.tables;
+    let mut weights = BTreeMap::new();
     for (sample, values) in profile.rows.iter() {
         let leaf = tables.frames[tables.stacks.frame(sample.stack)];
         *weights.entry(&tables.texts[leaf.function]).or_insert(0) +=
@@ -20,6 +21,8 @@ fn main() -> Result<()> {
     }
     let mut hottest = Vec::from_iter(weights);
     hottest.sort_by_key(|&(_, weight)| -weight);
-    hottest.iter().take(10).for_each(|(name, weight)| println!("{weight:8} {name}"));
+    for (name, weight) in hottest.iter().take(10) {
+        println!("{weight:8} {name}");
+    }
     Ok(())
 }

@@ -42,10 +42,12 @@ impl Bytes {
         let rest = UpToDamage { reader: Box::new(reader), damage: None };
         let mut bytes = Self { head: Vec::new(), rest, data: None };
         bytes.rest.by_ref().take(MAGIC_BYTES).read_to_end(&mut bytes.head)?;
-        match bytes.rest.damage.take_if(|_| bytes.head.is_empty()) {
-            Some(error) => Err(described(&error).into()),
-            None => Ok(bytes),
+        if let Some(damage) = &bytes.rest.damage
+            && bytes.head.is_empty()
+        {
+            return Err(described(damage).into());
         }
+        Ok(bytes)
     }
 
     /// The first few bytes.
@@ -116,7 +118,10 @@ struct ThenDamage(UpToDamage);
 impl Read for ThenDamage {
     fn read(&mut self, space: &mut [u8]) -> io::Result<usize> {
         let size = self.0.read(space)?;
-        self.0.damage.as_ref().map_or(Ok(size), |damage| Err(described(damage)))
+        match &self.0.damage {
+            Some(damage) => Err(described(damage)),
+            None => Ok(size),
+        }
     }
 }
 
@@ -127,6 +132,8 @@ struct Counted<R> {
 
 impl<R: Read> Read for Counted<R> {
     fn read(&mut self, space: &mut [u8]) -> io::Result<usize> {
-        self.reader.read(space).inspect(|&size| self.progress.advance(size as u64))
+        let size = self.reader.read(space)?;
+        self.progress.advance(size as u64);
+        Ok(size)
     }
 }

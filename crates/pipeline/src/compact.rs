@@ -60,9 +60,11 @@ impl Compacted {
             let wanted = &from.event_types[cut.event_type];
             let is_namesake =
                 |it: &EventType| it.provider == wanted.provider && it.name == wanted.name;
-            let copy = tables.event_types.values().iter().position(is_namesake);
-            cut.event_type = EventTypeId(copy.unwrap_or(0) as u32);
-            copy.is_some()
+            let Some(copy) = tables.event_types.values().iter().position(is_namesake) else {
+                return false;
+            };
+            cut.event_type = EventTypeId(copy as u32);
+            true
         });
         importer.symbols(&from, &mut tables);
         let source = spool.into_source(&tables)?;

@@ -112,7 +112,9 @@ impl Presentation {
 /// symbols are applied; a run of equal unnamed frames is one frame; equal rows are merged at
 /// `grain`.
 pub fn present(mut profile: Profile, how: &Presentation, grain: Grain) -> Result<Profile> {
-    how.roots.iter().try_for_each(|root| root.check(&profile, Setting::GroupBy))?;
+    for root in &how.roots {
+        root.check(&profile, Setting::GroupBy)?;
+    }
     if is_presented(&profile, how) {
         crate::rewrite::add_up(&mut profile, grain)?;
         return Ok(profile);
@@ -137,9 +139,11 @@ pub fn present(mut profile: Profile, how: &Presentation, grain: Grain) -> Result
         let stack = profile.rows.samples[row as usize].stack;
         rooted[row as usize] =
             memo.get(&from.stacks, stack, |caller, frame| match &shown[frame.index()] {
-                Shown::Unnamed(frame) if tables.stacks.frame(caller) == *frame => caller,
-                Shown::Unnamed(frame) | Shown::Named(frame) => tables.stacks.push(caller, *frame),
-                Shown::Inlined(frames) => tables.stacks.extend(caller, frames.iter().copied()),
+                ShownFrame::Unnamed(frame) if tables.stacks.frame(caller) == *frame => caller,
+                ShownFrame::Unnamed(frame) | ShownFrame::Named(frame) => {
+                    tables.stacks.push(caller, *frame)
+                }
+                ShownFrame::Inlined(frames) => tables.stacks.extend(caller, frames.iter().copied()),
             });
     }
     drop(memo);
@@ -166,7 +170,7 @@ fn is_presented(profile: &Profile, how: &Presentation) -> bool {
 
 /// What one frame becomes.
 #[derive(Clone)]
-enum Shown {
+enum ShownFrame {
     Unnamed(FrameId),
     Named(FrameId),
     Inlined(Box<[FrameId]>),
@@ -186,7 +190,7 @@ fn show_frames(
     how: &Presentation,
     importer: &mut Importer,
     into: &mut Tables,
-) -> Vec<Shown> {
+) -> Vec<ShownFrame> {
     let from = &profile.tables;
     let used = profile.used_frames();
     let mut named = Vec::with_capacity(used.len());
@@ -209,7 +213,7 @@ fn show_frames(
             *first = place.min(*first);
         }
     }
-    let mut shown = vec![Shown::Inlined(Box::default()); from.frames.values().len()];
+    let mut shown = vec![ShownFrame::Inlined(Box::default()); from.frames.values().len()];
     for chain in named.chunk_by(|a, b| a.origin == b.origin) {
         let is_anonymous = chain[0].frame.is_unnamed() && !how.style.addresses;
         let mut frames = chain.iter().map(|NamedFrame { frame, name, .. }| {
@@ -230,9 +234,9 @@ fn show_frames(
             into.frames.intern(new)
         });
         shown[chain[0].origin.index()] = match (chain.len(), frames.next()) {
-            (1, Some(frame)) if is_anonymous => Shown::Unnamed(frame),
-            (1, Some(frame)) => Shown::Named(frame),
-            (_, first) => Shown::Inlined(first.into_iter().chain(frames).collect()),
+            (1, Some(frame)) if is_anonymous => ShownFrame::Unnamed(frame),
+            (1, Some(frame)) => ShownFrame::Named(frame),
+            (_, first) => ShownFrame::Inlined(first.into_iter().chain(frames).collect()),
         };
     }
     shown

@@ -42,7 +42,7 @@ pub(crate) struct Scan {
 }
 
 /// What one thread found.
-struct Share {
+struct ThreadScan {
     collector: Collector,
     blocks: Vec<WantedBlock>,
 }
@@ -80,7 +80,7 @@ fn read_blocks(
     let blocks = Mutex::new((0u32..).zip(source.blocks()));
     let next_block = || blocks.lock().unwrap_or_else(PoisonError::into_inner).next();
     let kept_bytes = AtomicUsize::new(0);
-    let read_share = |_| {
+    let scan_on_thread = |_| {
         let mut collector = Collector::new(needs, Arc::clone(blobs), Pass::First);
         let mut blocks = Vec::new();
         let mut space = Default::default();
@@ -96,12 +96,12 @@ fn read_blocks(
             }
             progress.advance(block.size);
         }
-        Ok(Share { collector, blocks })
+        Ok(ThreadScan { collector, blocks })
     };
     let threads = (0..rayon::current_num_threads()).into_par_iter();
-    let shares: Vec<_> = threads.map(read_share).collect::<io::Result<_>>()?;
+    let thread_scans: Vec<_> = threads.map(scan_on_thread).collect::<io::Result<_>>()?;
     let mut scan = Scan::default();
-    for Share { collector, blocks } in shares {
+    for ThreadScan { collector, blocks } in thread_scans {
         scan.blocks.extend(blocks);
         scan.definitions.merge(collector.definitions);
         scan.stack_logs.push(collector.stack_log);

@@ -5,7 +5,7 @@
 //! scheduler needs the result in advance: a gap shows only at its end, and by then the threads that
 //! could have run in it have been seen on other CPUs. Memory grows with blocks and gaps.
 
-use stackpipe_model::{MissingSwitches, SwitchGap, Window};
+use stackpipe_model::{MissingSwitches, SwitchGap, Window, entry};
 
 use crate::raw::{NO_ID, RawEvent};
 
@@ -15,13 +15,13 @@ const MOST_GAPS: usize = 100_000;
 
 /// A place in the file.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-struct Position {
+struct FilePosition {
     block: u32,
     /// The losses that the block had before it.
     losses: u32,
 }
 
-impl Position {
+impl FilePosition {
     const END: Self = Self { block: u32::MAX, losses: u32::MAX };
 }
 
@@ -44,7 +44,7 @@ impl Switch {
 #[derive(Clone, Copy, Debug)]
 struct Chain {
     cpu: u16,
-    position: Position,
+    position: FilePosition,
     first: Switch,
     last: Switch,
 }
@@ -55,7 +55,7 @@ struct Loss {
     /// None if they can be those of any CPU.
     cpu: Option<u16>,
     /// The position after them.
-    position: Position,
+    position: FilePosition,
 }
 
 /// The chains of some blocks, and the places where records could not be read.
@@ -64,13 +64,13 @@ pub(crate) struct SwitchChains {
     chains: Vec<Chain>,
     /// By CPU, the index of the chain that its next switch can continue.
     open: Vec<Option<usize>>,
-    position: Position,
+    position: FilePosition,
     losses: Vec<Loss>,
 }
 
 impl SwitchChains {
     pub(crate) fn begin_block(&mut self, block: u32) {
-        self.position = Position { block, losses: 0 };
+        self.position = FilePosition { block, losses: 0 };
         self.open.clear();
     }
 
@@ -78,10 +78,7 @@ impl SwitchChains {
     pub(crate) fn add_switch(&mut self, event: &RawEvent, outgoing: u32) {
         let switch = Switch { time: event.time, outgoing, incoming: event.tid };
         let cpu = if event.cpu == RawEvent::NO_CPU { 0 } else { event.cpu };
-        if self.open.len() <= cpu.into() {
-            self.open.resize(usize::from(cpu) + 1, None);
-        }
-        let open = &mut self.open[usize::from(cpu)];
+        let open = entry(&mut self.open, cpu.into());
         match open.map(|index| &mut self.chains[index]) {
             Some(chain) if chain.last.leads_to(switch) => chain.last = switch,
             _ => {
@@ -121,7 +118,7 @@ impl SwitchChains {
             let cpu = first.cpu;
             let mut add_gap =
                 |start, end| gaps.push(SwitchGap { cpu, window: Window { start, end } });
-            if self.has_loss(cpu, Position::default(), first.position) {
+            if self.has_loss(cpu, FilePosition::default(), first.position) {
                 add_gap(span.start, first.first.time);
             }
             for (before, after) in chains.iter().zip(&chains[1..]) {
@@ -135,7 +132,7 @@ impl SwitchChains {
                     add_gap(before.last.time, after.first.time);
                 }
             }
-            if self.has_loss(cpu, last.position, Position::END) {
+            if self.has_loss(cpu, last.position, FilePosition::END) {
                 add_gap(last.last.time, span.end);
             }
         }
@@ -146,7 +143,7 @@ impl SwitchChains {
     }
 
     /// Whether records of `cpu` can have been lost between two positions.
-    fn has_loss(&self, cpu: u16, from: Position, to: Position) -> bool {
+    fn has_loss(&self, cpu: u16, from: FilePosition, to: FilePosition) -> bool {
         [None, Some(cpu)].into_iter().any(|cpu| {
             let up_to = |position| self.losses.partition_point(|&it| it <= Loss { cpu, position });
             up_to(from) < up_to(to)

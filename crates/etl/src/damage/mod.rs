@@ -22,7 +22,7 @@ use crate::logfile::LogfileHeader;
 
 /// What is wrong with one file.
 #[derive(Debug, Default)]
-pub(crate) struct Findings {
+pub(crate) struct FileDamage {
     /// By the offset of the buffer.
     pub(crate) verdicts: HashMap<u64, Verdict>,
     /// The number of CPUs, where the rest of the file outvotes the header.
@@ -32,8 +32,13 @@ pub(crate) struct Findings {
 }
 
 /// Compares the `buffers` of one file, which are in file order.
-pub(crate) fn examine(header: &LogfileHeader, clock: Clock, buffers: &[BufferSummary]) -> Findings {
-    let mut findings = Findings { true_cpus: true_cpus(header, buffers), ..Findings::default() };
+pub(crate) fn examine(
+    header: &LogfileHeader,
+    clock: Clock,
+    buffers: &[BufferSummary],
+) -> FileDamage {
+    let mut findings =
+        FileDamage { true_cpus: true_cpus(header, buffers), ..FileDamage::default() };
     let cpus = findings.true_cpus.unwrap_or(header.cpus);
     let verdicts = &mut findings.verdicts;
     let mut sound: Vec<&BufferSummary> = buffers.iter().collect();

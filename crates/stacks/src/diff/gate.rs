@@ -88,7 +88,7 @@ pub struct Growth {
 }
 
 /// A cost that does not pass.
-struct Finding {
+struct GateFinding {
     name: TextId,
     measure: CostKind,
     decision: Decision,
@@ -99,7 +99,7 @@ struct Finding {
     exceeded: f64,
 }
 
-impl Finding {
+impl GateFinding {
     fn smallest_shown(&self) -> Option<f64> {
         let before = self.cost.before;
         if before == 0.0 {
@@ -137,14 +137,16 @@ impl Comparison {
                 CostKind::Run => levels.budget,
                 _ => levels.allowed_to_one_run.min(levels.budget + too_small_to_matter),
             };
-            let (decision, exceeded) = if cost.after > levels.allowed {
-                (Decision::Regression, levels.allowed)
+            let decision = if cost.after > levels.allowed {
+                Decision::Regression
             } else if cost.after > passes_up_to {
-                (Decision::CannotTell, passes_up_to)
+                Decision::CannotTell
             } else {
                 continue;
             };
-            findings.push(Finding {
+            let exceeded =
+                if decision == Decision::Regression { levels.allowed } else { passes_up_to };
+            findings.push(GateFinding {
                 name: *name,
                 measure,
                 decision,
@@ -176,7 +178,7 @@ impl Comparison {
 
     /// Whether each finding is a total that would not be one, had only the findings below it not
     /// grown. Each sample counts for the deepest finding on its stack.
-    fn explained_by_callees(&self, findings: &[&Finding]) -> Vec<bool> {
+    fn explained_by_callees(&self, findings: &[&GateFinding]) -> Vec<bool> {
         if findings.iter().all(|finding| finding.measure != CostKind::Total) {
             return vec![false; findings.len()];
         }
@@ -199,7 +201,7 @@ impl Comparison {
                 weights[at][sample.time as usize] += values[self.column] as f64;
             }
         }
-        let is_explained = |(finding, weights): (&&Finding, Vec<f64>)| {
+        let is_explained = |(finding, weights): (&&GateFinding, Vec<f64>)| {
             let rest = self.scaled(weights.into_iter(), 1).map(|weights| mean(&weights));
             let growth = finding.cost.after - finding.cost.before;
             let needed = (finding.exceeded - finding.cost.before).min(growth / 2.0);
@@ -209,7 +211,7 @@ impl Comparison {
     }
 
     /// The deepest findings with this `decision`. A milder finding explains no worse one.
-    fn list(&self, findings: &[Finding], decision: Decision) -> Vec<Growth> {
+    fn list(&self, findings: &[GateFinding], decision: Decision) -> Vec<Growth> {
         let findings: Vec<_> = findings.iter().filter(|it| it.decision >= decision).collect();
         let is_explained = self.explained_by_callees(&findings);
         let mut listed: Vec<_> = findings.into_iter().zip(is_explained).collect();
@@ -220,7 +222,7 @@ impl Comparison {
         listed.retain(|(finding, _)| finding.decision == decision);
         let factor = self.mean_factor();
         let stored = |weight: f64| (weight * factor).round() as i64;
-        let growth = |(finding, _): (&Finding, _)| Growth {
+        let growth = |(finding, _): (&GateFinding, _)| Growth {
             name: if finding.measure == CostKind::Run { "" } else { self.name(finding.name) }
                 .into(),
             measure: finding.measure,

@@ -1,6 +1,6 @@
 //! Student's t distribution, and variances that borrow strength from each other.
 
-use std::f64::consts::FRAC_2_PI;
+use std::f64::consts::{FRAC_2_PI, FRAC_PI_2};
 
 /// With this many degrees of freedom the t distribution is as good as normal.
 pub(super) const NORMAL: u32 = 1000;
@@ -9,11 +9,16 @@ pub(super) const NORMAL: u32 = 1000;
 pub(super) fn critical_t(probability: f64, freedom: u32) -> f64 {
     // Bisect on the angle atan(t / sqrt(freedom)), whose range is finite.
     let freedom = freedom.clamp(1, NORMAL);
-    let (mut low, mut high) = (0.0, std::f64::consts::FRAC_PI_2);
+    let mut low = 0.0;
+    let mut high = FRAC_PI_2;
     for _ in 0..60 {
         let angle = (low + high) / 2.0;
         let is_beyond = (1.0 - probability_within(angle, freedom)) / 2.0 < probability;
-        *(if is_beyond { &mut high } else { &mut low }) = angle;
+        if is_beyond {
+            high = angle;
+        } else {
+            low = angle;
+        }
     }
     high.tan() * f64::from(freedom).sqrt()
 }
@@ -23,7 +28,8 @@ pub(super) fn critical_t(probability: f64, freedom: u32) -> f64 {
 fn probability_within(angle: f64, freedom: u32) -> f64 {
     let (sine, cosine) = angle.sin_cos();
     let is_odd = freedom % 2 == 1;
-    let (mut term, mut sum) = (if is_odd { cosine } else { 1.0 }, 0.0);
+    let mut term = if is_odd { cosine } else { 1.0 };
+    let mut sum = 0.0;
     for power in (freedom % 2..freedom - 1).step_by(2).map(f64::from) {
         sum += term;
         term *= cosine * cosine * (power + 1.0) / (power + 2.0);
@@ -56,7 +62,8 @@ impl Prior {
         if logs.len() < Self::FEWEST {
             return Self::default();
         }
-        let (own, count) = (f64::from(freedom), logs.len() as f64);
+        let own = f64::from(freedom);
+        let count = logs.len() as f64;
         let mean = logs.iter().sum::<f64>() / count;
         let spread = logs.iter().map(|log| (log - mean).powi(2)).sum::<f64>() / (count - 1.0);
         let excess = (spread - log_variance(own)).max(f64::MIN_POSITIVE);
@@ -67,7 +74,8 @@ impl Prior {
 
     /// `variance`, which has `freedom` degrees of freedom, moved towards the prior.
     pub fn moderate(self, variance: f64, freedom: u32) -> f64 {
-        let (own, prior) = (f64::from(freedom), f64::from(self.freedom));
+        let own = f64::from(freedom);
+        let prior = f64::from(self.freedom);
         (own * variance + prior * self.variance) / (own + prior)
     }
 }
@@ -75,13 +83,15 @@ impl Prior {
 /// How far the logarithm of an estimated variance falls short on average: digamma(x) - ln(x) at
 /// half the degrees of freedom, by one step of the recurrence and then the asymptotic series.
 fn log_bias(freedom: f64) -> f64 {
-    let (x, next) = (freedom / 2.0, freedom / 2.0 + 1.0);
+    let x = freedom / 2.0;
+    let next = x + 1.0;
     (next / x).ln() - 1.0 / x - 0.5 / next - 1.0 / (12.0 * next * next)
 }
 
 /// The variance of that logarithm: trigamma(x), in the same way.
 fn log_variance(freedom: f64) -> f64 {
-    let (x, next) = (freedom / 2.0, freedom / 2.0 + 1.0);
+    let x = freedom / 2.0;
+    let next = x + 1.0;
     1.0 / (x * x) + 1.0 / next + 0.5 / (next * next) + 1.0 / (6.0 * next.powi(3))
 }
 

@@ -116,7 +116,9 @@ impl Inventory {
                 }
                 states[event.stack_state as usize] += 1;
                 let class = event.detail.class(events.tables.threads[event.thread].is_idle());
-                if let (Class::Sample, Detail::Sample { count, .. }) = (class, event.detail) {
+                if let Detail::Sample { count, .. } = event.detail
+                    && class == Class::Sample
+                {
                     samples[event.thread.index()] += u64::from(count);
                 }
             }
@@ -124,10 +126,10 @@ impl Inventory {
         for (event_type, counts) in events.tables.event_types.values().iter().zip(types).skip(1) {
             self.count(&event_type.provider, &event_type.name, counts);
         }
-        for (state, count) in
-            StackState::ALL.into_iter().zip(states).skip(1).filter(|&(_, count)| count > 0)
-        {
-            *self.stacks.entry(state).or_default() += count;
+        for (state, count) in StackState::ALL.into_iter().zip(states) {
+            if state != StackState::Absent && count > 0 {
+                *self.stacks.entry(state).or_default() += count;
+            }
         }
         samples.resize(events.tables.threads.values().len(), 0);
         Ok(samples)
