@@ -144,3 +144,14 @@ fn a_run_under_nohup_goes_on() {
     finish(child);
     assert_eq!(tool("stack-fold").arg(folder.path("out")).run().text(), PROFILE);
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_descriptor_of_an_input_is_refused() {
+    let folder = scratch();
+    let input = folder.file("a.folded", "main;work 1\n");
+    let script = r#""$0" "$1" -o /dev/fd/3 3<"$1""#;
+    let shell = crate::support::peer("sh").args(["-c", script, env!("CARGO_BIN_EXE_stack-top")]);
+    assert_ne!(shell.arg(&input).run().code, 0);
+    assert_eq!(std::fs::read_to_string(input).unwrap(), "main;work 1\n");
+}

@@ -51,6 +51,14 @@ impl Destination {
         }
     }
 
+    /// The file that is there now, and that the run replaces or, through a descriptor, adds to.
+    pub(super) fn changed_file(&self) -> Option<&Path> {
+        match &self.target {
+            Target::Device(path) if path.is_file() => Some(path),
+            _ => self.replaced_file(),
+        }
+    }
+
     /// Whether people see the output as it is written.
     pub fn is_terminal(&self) -> bool {
         matches!(self.target, Target::Stdout) && io::stdout().is_terminal()

@@ -40,7 +40,7 @@ impl OutputArgs {
         }
         let path = self.output.as_deref().filter(|path| *path != Path::new("-"));
         let destination = Destination::new(path);
-        if let Some(file) = destination.replaced_file() {
+        if let Some(file) = destination.changed_file() {
             replace::check_unread(file, &inputs)?;
         }
         let outputs = outputs_of(job);
