@@ -3,7 +3,7 @@
 use serde_json::Value;
 use stackpipe_testkit::{Action, Script, mem, reason, state};
 
-use crate::support::{folded, pipe, tool};
+use crate::support::{folded, pipe, sample, tool};
 
 const MS: i64 = 1_000_000;
 const BETWEEN: &str = "--between IterationStart,IterationStop";
@@ -90,4 +90,28 @@ fn work_that_overlaps_or_changes_threads_is_covered_whole() {
     }
     let run = tool("stack-fold --between Open,Close --by process").stdin(script.to_etl()).run();
     assert_eq!(run.folded(), folded([("shop.exe", 3)]));
+}
+
+#[test]
+#[ignore = "needs STACKPIPE_SAMPLES"]
+fn real_marks_keep_what_their_times_keep() {
+    for (name, task, view) in [
+        ("etl/trimmed-win11.etl", "WorkloadActual", "cpu"),
+        ("dotnet/shop.nettrace", "GC", "thread-time"),
+    ] {
+        let run = |line: String| tool(&line).arg(sample(name)).run();
+        let times = |opcode| -> Vec<_> {
+            let rows = run(format!("etl-decode --to jsonl --event {task}/{opcode}")).json_lines();
+            rows.iter().map(|row| row["time_ns"].as_i64().unwrap()).collect()
+        };
+        let total = |flags| {
+            let line = format!("stack-top --to json --view {view} {flags}");
+            run(line).json()["total"].as_i64().unwrap()
+        };
+        let pairs = std::iter::zip(times("Start"), times("Stop"));
+        let sum: i64 =
+            pairs.map(|(start, end)| total(format!("--start {start}ns --end {end}ns"))).sum();
+        assert!(sum > 0, "{name}");
+        assert_eq!(total(format!("--between {task}/Start,{task}/Stop")), sum, "{name}");
+    }
 }

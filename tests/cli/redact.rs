@@ -151,6 +151,14 @@ fn a_command_line_still_selects() {
 }
 
 #[test]
+fn it_goes_with_a_cut_to_one_process() {
+    let trace = fixture("demo.etl");
+    let cut = tool("etl-decode --redact --process bakery").arg(&trace);
+    let direct = tool("stack-fold --process bakery").arg(&trace).run().folded();
+    assert_eq!(pipe([cut, tool("stack-fold")]).folded(), direct);
+}
+
+#[test]
 fn a_profile_is_redacted_too() {
     let profile = "main;run /home/ann/a.js 1\nmain;ann 2\nmain;run /home/bob/a.js 4\n";
     let folded = tool("stack-fold --redact").stdin(profile).run().text();

@@ -1,7 +1,8 @@
 //! Reads all events of a recording, or all samples, before any is given on.
 
 use stackpipe_model::{
-    Classes, EventBatch, EventTypeId, Events, Needs, Profile, Result, Rows, Samples, Tables,
+    ActivityIndex, Classes, EventBatch, EventTypeId, Events, Needs, Profile, Result, Rows, Samples,
+    Tables,
 };
 use stackpipe_stream::Spool;
 
@@ -27,9 +28,11 @@ pub(crate) fn survey(
         });
         if !needs.named {
             batch.payloads.clear();
+            batch.activities.0.clear();
             for event in &mut batch.events {
                 event.event_type = EventTypeId::NONE;
                 event.payload = 0..0;
+                event.activity = ActivityIndex::UNKNOWN;
             }
         }
         spool.push(&mut batch, tables)?;

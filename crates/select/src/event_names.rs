@@ -12,7 +12,8 @@ impl EventTypes {
     /// The types called `wanted`, in any letter case. The first of these rules to find any wins:
     ///
     /// 1. `provider/name`, or the name;
-    /// 2. the same without its slashes (`GCAllocationTick`), or its last part (`AllocationTick`);
+    /// 2. the same without its slashes (`GCAllocationTick`) or `win:`, or its last part
+    ///    (`AllocationTick`);
     /// 3. a pattern in which `*` is any text, or with no `*` any part of `provider/name`.
     pub fn pick(tables: &Tables, wanted: &str) -> Result<Self> {
         let text = wanted.trim().to_lowercase();
@@ -94,8 +95,9 @@ impl Spellings {
     }
 
     fn is_shortened_to(&self, text: &str) -> bool {
-        let text = text.replace('/', "");
-        self.all().iter().any(|name| name.replace('/', "") == text)
+        // A manifest calls the usual opcodes `win:Start` and `win:Stop`.
+        let short = |name: &str| name.replace("win:", "").replace('/', "");
+        self.all().iter().any(|name| short(name) == short(text))
     }
 
     fn matches(&self, text: &str) -> bool {
