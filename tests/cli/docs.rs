@@ -5,7 +5,7 @@ use std::fs;
 use std::path::Path;
 
 use stackpipe_testkit::counters::{Pcm, Simulation};
-use stackpipe_testkit::{Action, Script};
+use stackpipe_testkit::{Action, Script, nettrace};
 
 use crate::support::{Scratch, fixture, peer, scratch, tool};
 
@@ -57,6 +57,7 @@ fn readers_folder() -> Scratch {
     shop.process(40, "shop.exe").thread(40, 44).at(10).tid(44).does(order("Start"));
     shop.at(20).tid(44).does(order("Stop"));
     folder.file("shop.etl", shop.to_etl());
+    folder.file("app.nettrace", nettrace::Layout::default().write(&nettrace::cafe()));
     folder.file("pcm.csv", Simulation::new(1, 4, 4, 200).to_pcm(Pcm::Current, 10));
     folder.file("traces.txt", "before.etl\nafter.etl\n");
     folder
