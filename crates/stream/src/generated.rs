@@ -535,6 +535,8 @@ pub enum Class {
     Fault = 15,
     ImageLoad = 16,
     Network = 17,
+    ExternalSample = 18,
+    Activity = 19,
 }
 impl Class {
     /// String value of the enum field names used in the ProtoBuf definition.
@@ -561,6 +563,8 @@ impl Class {
             Self::Fault => "CLASS_FAULT",
             Self::ImageLoad => "CLASS_IMAGE_LOAD",
             Self::Network => "CLASS_NETWORK",
+            Self::ExternalSample => "CLASS_EXTERNAL_SAMPLE",
+            Self::Activity => "CLASS_ACTIVITY",
         }
     }
     /// Creates an enum from field names used in the ProtoBuf definition.
@@ -584,6 +588,8 @@ impl Class {
             "CLASS_FAULT" => Some(Self::Fault),
             "CLASS_IMAGE_LOAD" => Some(Self::ImageLoad),
             "CLASS_NETWORK" => Some(Self::Network),
+            "CLASS_EXTERNAL_SAMPLE" => Some(Self::ExternalSample),
+            "CLASS_ACTIVITY" => Some(Self::Activity),
             _ => None,
         }
     }
