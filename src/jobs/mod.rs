@@ -1,5 +1,6 @@
 //! What each tool does with a query. A job has the tool's own options, and writes its result.
 
+mod clr;
 mod counters;
 mod decode;
 mod diff;
@@ -17,6 +18,7 @@ use stackpipe_model::{Error, Ledger, Profile, Result, Setting};
 use stackpipe_report::{Document, Layout};
 use stackpipe_stacks::diff::Decision;
 
+pub use clr::ClrStats;
 pub use counters::Counters;
 pub use decode::Decode;
 pub use diff::Diff;

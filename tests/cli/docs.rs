@@ -9,8 +9,9 @@ use stackpipe_testkit::{Action, Script, nettrace};
 
 use crate::support::{Scratch, fixture, peer, scratch, tool};
 
-const TOOLS: [&str; 9] = [
+const TOOLS: [&str; 10] = [
     "trace-report",
+    "clr-stats",
     "etl-decode",
     "stack-intern",
     "stack-fold",

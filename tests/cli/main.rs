@@ -2,6 +2,7 @@
 
 mod between;
 mod carried;
+mod clr_stats;
 mod cswitch_stats;
 mod diff;
 mod docs;

@@ -62,7 +62,7 @@ fn each_view_reads_its_events() {
     for (view, flags, stack, weight) in [
         ("gc-alloc", "", "mix;Type Loaf;LargeObject", 200_000),
         ("gc", "", "mix;Gen 2;Reason Induced", 1),
-        ("exceptions", "", "burn;Throw Smoke", 1),
+        ("exceptions", "", "burn;Throw Smoke;Message hot", 1),
         ("contention", "", "queue", 100_000),
         ("contention", "--end 430us", "queue", 30_000),
         ("disk", "", r"fetch;Read;C:\rye.txt", 512),

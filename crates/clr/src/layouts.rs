@@ -5,25 +5,13 @@ use crate::record::Provider::{self, Rundown, Runtime};
 stackpipe_fields::layouts! {
     pub(crate) const LAYOUTS: Provider;
 
-    Runtime [2 "GC/Stop"]
-        since 1 { Count: u32, Depth: u32, ClrInstanceID: u16 };
-    Runtime [3 "GC/RestartEEStop", 7 "GC/RestartEEStart", 8 "GC/SuspendEEStop",
-        11 "GC/CreateConcurrentThread", 12 "GC/TerminateConcurrentThread", 14 "GC/FinalizersStart"],
+    Runtime [8 "GC/SuspendEEStop", 11 "GC/CreateConcurrentThread",
+        12 "GC/TerminateConcurrentThread", 14 "GC/FinalizersStart"],
     Rundown [145 "Method/DCStartComplete", 146 "Method/DCStopComplete", 147 "Method/DCStartInit",
         148 "Method/DCStopInit"]
         since 1 { ClrInstanceID: u16 };
-    Runtime [4 "GC/HeapStats"]
-        since 1 {
-            GenerationSize0: u64, TotalPromotedSize0: u64, GenerationSize1: u64,
-            TotalPromotedSize1: u64, GenerationSize2: u64, TotalPromotedSize2: u64,
-            GenerationSize3: u64, TotalPromotedSize3: u64, FinalizationPromotedSize: u64,
-            FinalizationPromotedCount: u64, PinnedObjectCount: u32, SinkBlockCount: u32,
-            GCHandleCount: u32, ClrInstanceID: u16, GenerationSize4: u64, TotalPromotedSize4: u64,
-        };
     Runtime [5 "GC/CreateSegment"]
         since 0 { Address: x64, Size: u64, Type: u32, ClrInstanceID: u16 };
-    Runtime [9 "GC/SuspendEEStart"]
-        since 1 { Reason: u32, Count: u32, ClrInstanceID: u16 };
     Runtime [13 "GC/FinalizersStop"]
         since 0 { Count: u32, ClrInstanceID: u16 };
     Runtime [23 "GC/GenerationRange"]
@@ -45,11 +33,6 @@ stackpipe_fields::layouts! {
         since 0 { Reason: u32, ClrInstanceID: u16 };
     Runtime [15 "Type/BulkType"]
         since 0 { Count: u32, ClrInstanceID: u16 };
-    Runtime [145 "Method/JittingStarted"]
-        since 0 {
-            MethodID: x64, ModuleID: x64, MethodToken: x32, MethodILSize: u32,
-            MethodNamespace: utf16, MethodName: utf16, MethodSignature: utf16, ClrInstanceID: u16,
-        };
     Runtime [151 "Loader/DomainModuleLoad"],
     Rundown [151 "Loader/DomainModuleDCStart", 152 "Loader/DomainModuleDCStop"]
         since 0 {

@@ -5,7 +5,10 @@ use std::ops::Range;
 use enumset::{EnumSet, EnumSetType};
 use stackpipe_fields::Field;
 
-use crate::{Activities, ActivityIndex, EventTypeId, ProcessId, StackId, TextId, ThreadId};
+use crate::{
+    Activities, ActivityIndex, EventTypeId, ProcessId, RuntimeWork, StackId, TextId, ThreadId,
+    Window, limits,
+};
 
 /// One event, with its stack joined to it.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -29,6 +32,20 @@ pub struct Event {
     pub payload: Range<u32>,
     /// Its place in [`EventBatch::activities`], if [`Needs::named`] asked.
     pub activity: ActivityIndex,
+}
+
+impl Event {
+    /// The time that a cost or some work of the runtime took. For other events it is empty.
+    #[inline]
+    pub fn window(&self) -> Window {
+        let duration_ns = match self.detail {
+            Detail::Cost(cost) => cost.duration_ns,
+            Detail::Runtime(work) => work.duration_ns(),
+            _ => 0,
+        };
+        let duration = duration_ns.min(limits::TIME_NS as u64) as i64;
+        Window { start: self.time.saturating_sub(duration), end: self.time }
+    }
 }
 
 /// Events in time order.
@@ -175,6 +192,8 @@ pub enum Detail {
     },
     /// Something that is simply counted and summed by stack.
     Cost(Cost),
+    /// Work of the .NET runtime.
+    Runtime(RuntimeWork),
 }
 
 /// A countable occurrence. Where two records describe one, it has the end's time and the start's
@@ -184,7 +203,7 @@ pub enum Detail {
 /// |---|---|---|---|---|
 /// | `GcAlloc` | type | [`variant::LARGE_OBJECT`] or none | since the last tick | |
 /// | `Gc` | `Gen 2` | reason | | |
-/// | `Exception` | type | | | |
+/// | `Exception` | type | message | | |
 /// | `Contention` | | | | waited |
 /// | `Disk` | file | [`variant::READ`], `WRITE`, `FLUSH` | moved | taken |
 /// | `Fault` | file, if hard | [`variant::HARD`], `DEMAND_ZERO`, ... | read, if hard | taken, if hard |
@@ -388,6 +407,12 @@ pub enum Class {
     ExternalSample = 18,
     /// [`Detail::Activity`].
     Activity = 19,
+    /// [`RuntimeWork::GcPause`].
+    GcPause = 20,
+    /// [`RuntimeWork::GcEnd`].
+    GcEnd = 21,
+    /// [`RuntimeWork::Jit`].
+    Jit = 22,
 }
 
 /// A set of [`Class`]es, built with `|`.
@@ -435,8 +460,12 @@ impl Class {
             Self::Switch | Self::Counter | Self::Ready | Self::Virtual | Self::Heap => {
                 Traits { is_state: true, ..plain }
             }
-            Self::Gc | Self::Disk | Self::Fault => Traits { is_paired: true, ..plain },
-            Self::Contention => Traits { is_paired: true, is_timed: true, ..plain },
+            Self::Gc | Self::GcEnd | Self::Disk | Self::Fault => {
+                Traits { is_paired: true, ..plain }
+            }
+            Self::Contention | Self::GcPause | Self::Jit => {
+                Traits { is_paired: true, is_timed: true, ..plain }
+            }
             Self::Other
             | Self::Sample
             | Self::IdleSample
@@ -470,6 +499,7 @@ impl Detail {
             Self::Virtual { .. } => Class::Virtual,
             Self::Heap { .. } => Class::Heap,
             Self::Cost(cost) => cost.class,
+            Self::Runtime(work) => work.class(),
         }
     }
 }
@@ -484,6 +514,8 @@ pub struct Needs {
     pub stacks: Classes,
     /// Types and payloads are wanted.
     pub named: bool,
+    /// The classes that can do without them even so, which saves time.
+    pub nameless: Classes,
     /// [`Recording::start_routines`](crate::Recording::start_routines) is wanted.
     pub start_routines: bool,
     /// The .NET rundown's list of methods is wanted as events too. It only serves to name frames,
@@ -542,6 +574,7 @@ impl Needs {
             classes: self.classes | other.classes,
             stacks: self.stacks | other.stacks,
             named: self.named || other.named,
+            nameless: self.nameless & other.nameless,
             start_routines: self.start_routines || other.start_routines,
             method_rundown: self.method_rundown || other.method_rundown,
             wakers: self.wakers || other.wakers,

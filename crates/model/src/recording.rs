@@ -1,7 +1,8 @@
 //! What is known of a recording before its first event.
 
 use crate::{
-    Class, Classes, Cut, FrameId, MissingSwitches, Origin, Selected, Selection, ThreadId, Window,
+    Class, Classes, Cut, FrameId, MissingSwitches, Note, NoteKind, Origin, Selected, Selection,
+    ThreadId, Window,
 };
 
 /// The machine and the extent of one recording.
@@ -78,6 +79,17 @@ impl Recording {
     /// The judge of its selections.
     pub fn selected(&self) -> Selected {
         Selected::new(&self.selections)
+    }
+
+    /// The warning for a recording with .NET collections and none of their pauses.
+    pub fn lack_of_gc_pauses(&self) -> Option<Note> {
+        if self.census.count(Class::Gc) == 0 || self.census.count(Class::GcPause) > 0 {
+            return None;
+        }
+        Some(NoteKind::NotRecorded.note(
+            "the input has the starts of .NET collections, but not their pauses and sizes; if it \
+             is a stream of an older version, decode the trace again",
+        ))
     }
 }
 

@@ -178,7 +178,7 @@ impl<'a> EventReader<'a> {
     fn push(&mut self, row: &Row, class: Class, detail: RawDetail) {
         let mut event = self.raw_event(row, class, detail);
         let mut payload = &[][..];
-        if self.out.wants_names() {
+        if self.out.wants_names_of(class) {
             payload = row.metadata.fields.widen(row.payload, &mut self.widened);
             // A sample is written by another thread, which cannot see the activity.
             if !matches!(detail, RawDetail::ThreadSample { .. }) {

@@ -1,7 +1,8 @@
 //! Gives events tables of their own, which hold only what they refer to.
 
 use stackpipe_model::{
-    Detail, EventBatch, EventType, EventTypeId, Events, Importer, Process, Result, Tables, Thread,
+    Detail, EventBatch, EventType, EventTypeId, Events, Importer, Process, Result, RuntimeWork,
+    Tables, Thread,
 };
 use stackpipe_stream::Spool;
 
@@ -31,6 +32,9 @@ impl Compacted {
                 Detail::Cost(cost) => {
                     cost.subject = importer.text(from, tables, cost.subject);
                     cost.variant = importer.text(from, tables, cost.variant);
+                }
+                Detail::Runtime(RuntimeWork::Jit(compilation)) => {
+                    compilation.method = importer.text(from, tables, compilation.method);
                 }
                 _ => {}
             }

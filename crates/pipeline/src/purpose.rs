@@ -10,6 +10,7 @@ fn purposes() -> Vec<(&'static str, Needs)> {
     let mut purposes = vec![
         ("cswitch-stats", Stats::needs()),
         ("trace-report", stackpipe_findings::stream_needs()),
+        ("clr-stats", stackpipe_dotnet::needs()),
         ("vm-track", Needs::with_stacks(Class::Virtual)),
         ("idle", Needs::with_stacks(Class::Sample | Class::IdleSample)),
         ("hwc-frames", Needs::only(Classes::all() - Class::IdleSample - Class::Sample).by_name()),

@@ -8,7 +8,7 @@ use stackpipe_stream::Spool;
 
 /// What must be read for a survey, whose consumer has `needs`: every event too, with its fields.
 pub(crate) fn survey_needs(needs: Needs) -> Needs {
-    Needs { classes: Classes::all(), named: true, ..needs }
+    Needs { classes: Classes::all(), named: true, nameless: Classes::empty(), ..needs }
 }
 
 /// Shows `look` all of `events`, which were opened with [`survey_needs`]. Returns those that

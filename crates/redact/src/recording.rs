@@ -32,6 +32,7 @@ impl Redactor {
             for event in &mut batch.events {
                 if let Detail::Cost(cost) = &mut event.detail {
                     join(&mut cost.subject, &tables.texts);
+                    join(&mut cost.variant, &tables.texts);
                 }
             }
             self.payloads(batch, tables, &mut roles)

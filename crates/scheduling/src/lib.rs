@@ -6,7 +6,6 @@
 mod cores;
 mod critical_path;
 mod gaps;
-mod latency;
 mod life;
 pub mod report;
 mod scheduler;
@@ -22,7 +21,6 @@ use stackpipe_model::{Events, Tables, ThreadId, units};
 use stackpipe_select::nothing_selected;
 
 pub use critical_path::{Birth, CriticalPath, SpanHistory};
-pub use latency::{Latencies, LatencySummary};
 pub use scheduler::Scheduler;
 pub use span::{Span, State, Waker};
 pub use spread::Spreader;

@@ -4,9 +4,9 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
-use stackpipe_model::{Needs, Window};
+use stackpipe_model::{Latencies, Needs, Window};
 
-use crate::{Latencies, Scheduler, State};
+use crate::{Scheduler, State};
 
 /// What to gather.
 #[derive(Clone, Debug)]

@@ -68,6 +68,7 @@ impl EventFilter {
             }
             // A wait can end after the window.
             Detail::Cost(cost) => cost.class.is_timed() && self.concerns_task(tables, event),
+            Detail::Runtime(work) => work.class().is_timed() && self.concerns_task(tables, event),
             // A request can begin before it, or in a hole.
             Detail::Other | Detail::Activity { .. } => {
                 event.time < self.selected.window().end && self.concerns_task(tables, event)

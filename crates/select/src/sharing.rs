@@ -262,7 +262,7 @@ impl Sharing {
                 self.is_own(other)
             }
             Detail::Virtual { owner, .. } => self.processes[owner.index()].is_selected,
-            Detail::Other | Detail::Cost(_) => {
+            Detail::Other | Detail::Cost(_) | Detail::Runtime(_) => {
                 return !self.is_own(event.thread)
                     || self.is_about_others(tables, event_type, event.time, payload);
             }

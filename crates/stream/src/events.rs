@@ -10,11 +10,12 @@ use crate::activities::{self, ActivityColumn};
 use crate::checked::{Checked, checked_time, decode_cpu, encode_cpu};
 use crate::columns::{EventColumns, FixedColumn, UNEVEN, fixed, from_zigzag, zigzag};
 use crate::ids::Ids;
+use crate::runtime;
 
 /// The low bits of a size count an event's details, and the rest its bytes of payload.
 const DETAIL_BITS: u32 = 3;
 const WRONG_STATE: &str = "a stack's state is not valid";
-const WRONG_DETAILS: &str = "an event's details are not valid";
+pub(crate) const WRONG_DETAILS: &str = "an event's details are not valid";
 
 /// The column of classes, which is the only one that takes the tables to make.
 pub(crate) fn classes(batch: &EventBatch, tables: &Tables) -> Vec<u8> {
@@ -89,6 +90,7 @@ fn push_detail(detail: &Detail, out: &mut Vec<u8>) -> usize {
         Detail::Cost(cost) => {
             put(&[cost.subject.0.into(), cost.variant.0.into(), cost.bytes, cost.duration_ns])
         }
+        Detail::Runtime(work) => runtime::encode(work, put),
     }
 }
 
@@ -159,9 +161,6 @@ pub(crate) fn decode(
 
 #[inline]
 fn detail(class: Class, numbers: &[u64], ids: &Ids) -> Checked<Detail> {
-    fn narrow<T: TryFrom<u64>>(number: u64) -> Checked<T> {
-        number.try_into().map_err(|_| WRONG_DETAILS)
-    }
     fn choose<T: Copy>(choices: [T; 3], number: u64) -> Checked<T> {
         choices.get(narrow::<usize>(number)?).copied().ok_or(WRONG_DETAILS)
     }
@@ -206,6 +205,9 @@ fn detail(class: Class, numbers: &[u64], ids: &Ids) -> Checked<Detail> {
                 choose([HeapAction::Alloc, HeapAction::Free, HeapAction::Destroy], action)?;
             Detail::Heap { action, heap, address, size }
         }
+        (Class::GcPause | Class::GcEnd | Class::Jit, _) => {
+            Detail::Runtime(runtime::decode(class, numbers, ids)?)
+        }
         (class, &[subject, variant, bytes, time, ..]) => {
             let subject = ids.texts.get(subject)?;
             let variant = ids.texts.get(variant)?;
@@ -213,4 +215,9 @@ fn detail(class: Class, numbers: &[u64], ids: &Ids) -> Checked<Detail> {
         }
         _ => return Err(WRONG_DETAILS),
     })
+}
+
+#[inline]
+pub(crate) fn narrow<T: TryFrom<u64>>(number: u64) -> Checked<T> {
+    number.try_into().map_err(|_| WRONG_DETAILS)
 }

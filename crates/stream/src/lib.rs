@@ -17,6 +17,7 @@ mod header;
 mod ids;
 mod ledger;
 mod reader;
+mod runtime;
 mod samples;
 mod spool;
 mod symbols;

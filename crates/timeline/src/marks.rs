@@ -2,8 +2,8 @@
 
 use stackpipe_fields::{self as fields, Value};
 use stackpipe_model::{
-    Class, Classes, Cost, Detail, Event, EventBatch, EventType, Needs, Recording, Result, Selected,
-    Tables, Window, limits, variant,
+    Class, Classes, Cost, Detail, Event, EventBatch, EventType, Needs, Recording, Result,
+    RuntimeWork, Selected, Tables, variant,
 };
 
 use crate::model::{Fact, FactValue, Mark, MarkKind};
@@ -21,6 +21,8 @@ pub(crate) struct Marks {
     selected: Selected,
     /// By type of event, whether a program logs it.
     is_own_event: Vec<bool>,
+    /// Without pauses, the start of a collection is its mark.
+    lacks_pauses: bool,
 }
 
 impl Marks {
@@ -30,12 +32,13 @@ impl Marks {
     }
 
     pub(crate) fn needs() -> Needs {
-        Needs::only(Self::costs() | Class::Other).by_name()
+        Needs::only(Self::costs() | Class::GcPause | Class::Jit | Class::Other).by_name()
     }
 
     pub(crate) fn new(recording: &Recording, tables: &Tables) -> Self {
         let is_own_event = tables.event_types.values().iter().map(is_own_event).collect();
-        Self { selected: recording.selected(), is_own_event }
+        let lacks_pauses = recording.lack_of_gc_pauses().is_some();
+        Self { selected: recording.selected(), is_own_event, lacks_pauses }
     }
 
     pub(crate) fn read(
@@ -52,16 +55,16 @@ impl Marks {
                 continue;
             }
             let track = tracks.thread(event.thread, tables)?;
-            let window = window_of(event).overlap(self.selected.window());
+            let window = event.window().overlap(self.selected.window());
             let mut mark = Mark { track, window, kind, name: String::new(), facts: Vec::new() };
-            if let Detail::Cost(cost) = event.detail {
-                describe_cost(&mut mark, cost, tables);
-            } else {
-                describe_event(
+            match event.detail {
+                Detail::Cost(cost) => describe_cost(&mut mark, cost, tables),
+                Detail::Runtime(work) => describe_work(&mut mark, work, tables),
+                _ => describe_event(
                     &mut mark,
                     &tables.event_types[event.event_type],
                     batch.payload(event),
-                );
+                ),
             }
             tracks.sink.mark(&mark)?;
         }
@@ -71,7 +74,7 @@ impl Marks {
     fn kind_of(&self, event: &Event, tables: &Tables) -> Option<MarkKind> {
         match event.detail {
             Detail::Cost(cost) => match cost.class {
-                Class::Gc => Some(MarkKind::Collection),
+                Class::Gc if self.lacks_pauses => Some(MarkKind::Collection),
                 Class::Exception => Some(MarkKind::Exception),
                 Class::ImageLoad => Some(MarkKind::ImageLoad),
                 Class::Disk => Some(MarkKind::Disk),
@@ -80,6 +83,8 @@ impl Marks {
                 }
                 _ => None,
             },
+            Detail::Runtime(RuntimeWork::GcPause { .. }) => Some(MarkKind::Collection),
+            Detail::Runtime(RuntimeWork::Jit(_)) => Some(MarkKind::Jit),
             Detail::Other if self.is_own_event.get(event.event_type.index()) == Some(&true) => {
                 Some(MarkKind::Event)
             }
@@ -98,13 +103,27 @@ fn is_own_event(event_type: &EventType) -> bool {
     !provider.is_empty() && !is_guid && !is_system
 }
 
-/// An event is logged at the end of the time that it took.
-fn window_of(event: &Event) -> Window {
-    let duration = match event.detail {
-        Detail::Cost(cost) => cost.duration_ns.min(limits::TIME_NS as u64) as i64,
-        _ => 0,
-    };
-    Window { start: event.time.saturating_sub(duration), end: event.time }
+fn describe_work<'a>(mark: &mut Mark<'a>, work: RuntimeWork, tables: &'a Tables) {
+    let text = |name, text: &'a str| Fact { name, value: FactValue::Text(text.into()) };
+    let number = |name, number: u32| Fact { name, value: FactValue::Number(number.into()) };
+    match work {
+        RuntimeWork::GcPause { collection, .. } | RuntimeWork::GcEnd { collection, .. } => {
+            mark.name = format!("GC {}", collection.generation_name());
+            mark.facts = vec![
+                text("reason", collection.reason.name()),
+                text("kind", collection.kind.name()),
+                number("number", collection.number),
+            ];
+        }
+        RuntimeWork::Jit(compilation) => {
+            mark.name = format!("JIT {}", &tables.texts[compilation.method]);
+            mark.facts = vec![
+                number("il_bytes", compilation.il_bytes),
+                number("native_bytes", compilation.native_bytes),
+            ];
+            mark.facts.extend(compilation.tier.name().map(|tier| text("tier", tier)));
+        }
+    }
 }
 
 fn describe_cost<'a>(mark: &mut Mark<'a>, cost: Cost, tables: &'a Tables) {
@@ -117,7 +136,12 @@ fn describe_cost<'a>(mark: &mut Mark<'a>, cost: Cost, tables: &'a Tables) {
             mark.name = format!("GC {subject}");
             mark.facts = vec![Fact { name: "reason", value: FactValue::Text(variant.into()) }];
         }
-        Class::Exception => mark.name = format!("Throw {subject}"),
+        Class::Exception => {
+            mark.name = format!("Throw {subject}");
+            if !variant.is_empty() {
+                mark.facts = vec![Fact { name: "message", value: FactValue::Text(variant.into()) }];
+            }
+        }
         Class::Disk => {
             mark.name = format!("Disk {variant}");
             mark.facts = vec![file, bytes];

@@ -147,8 +147,10 @@ pub struct Mark<'a> {
 /// The sorts of [`Mark`]s.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum MarkKind {
-    /// A .NET garbage collection.
+    /// A pause for a .NET garbage collection.
     Collection,
+    /// The compilation of a .NET method.
+    Jit,
     /// A .NET exception.
     Exception,
     /// An executable or DLL was loaded.
@@ -166,6 +168,7 @@ impl MarkKind {
     pub fn name(self) -> &'static str {
         match self {
             Self::Collection => "gc",
+            Self::Jit => "jit",
             Self::Exception => "exception",
             Self::ImageLoad => "image-load",
             Self::Disk => "disk",

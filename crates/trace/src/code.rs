@@ -9,7 +9,7 @@ use stackpipe_model::{
     Frame, FrameKind, Module, ModuleId, Platform, ProcessId, Tables, Window, file_name, module_name,
 };
 
-use crate::blobs::Blobs;
+use crate::blobs::{BlobId, Blobs};
 use crate::definitions::{CodeRecords, Definitions, Identity, IdentityRecord, SpanRecord};
 use crate::form::RawFrame;
 use crate::spans::{Span, SpanMap};
@@ -22,6 +22,11 @@ pub(crate) struct Lookups<'a> {
     pub(crate) blobs: &'a Blobs,
     pub(crate) tasks: &'a Tasks,
     pub(crate) volumes: &'a Volumes,
+}
+
+/// `Type.Method`, of a blob that has the two with a zero between them.
+pub(crate) fn method_name(blobs: &Blobs, name: BlobId) -> String {
+    blobs.text(name).trim_matches('\0').replace('\0', ".")
 }
 
 /// The process and time that addresses belong to, and the tables that get their frames.
@@ -215,7 +220,7 @@ impl AddressSpace {
         let Lookups { blobs, volumes, .. } = scope.lookups;
         let Some(index) = self.methods.find(at.address, at.time, valid) else { return };
         let method = self.methods.spans()[index].record;
-        let name = blobs.text(method.name).trim_matches('\0').replace('\0', ".");
+        let name = method_name(blobs, method.name);
         frame.function = scope.tables.texts.intern(&name);
         if method.tag != SpanRecord::RUNTIME_HELPER {
             frame.kind = FrameKind::Managed;

@@ -69,6 +69,8 @@ struct BlockState {
     last_event_time: Option<i64>,
     /// The stack of some event at that time is wanted.
     wants_last_stack: bool,
+    /// The event that was announced last gets its type and payload.
+    names_last_event: bool,
     /// Indexes of the kept events that name no thread.
     threadless: Vec<usize>,
     /// The owner of the last stack record, if that was a kernel half.
@@ -176,6 +178,12 @@ impl Collector {
         self.needs.named
     }
 
+    /// Whether those of `class` do.
+    #[inline]
+    pub fn wants_names_of(&self, class: Class) -> bool {
+        self.needs.named && !self.needs.nameless.contains(class)
+    }
+
     /// Whether the .NET rundown's methods are wanted as events.
     #[inline]
     pub fn wants_method_rundown(&self) -> bool {
@@ -235,7 +243,8 @@ impl Collector {
             return false;
         }
         self.block.wanted_span.include(time);
-        self.block.keep_events || self.needs.named || class == Class::Switch
+        self.block.names_last_event = self.wants_names_of(class);
+        self.block.keep_events || self.block.names_last_event || class == Class::Switch
     }
 
     /// Takes an announced event. `type_key` is whatever tells the source the event's type later,
@@ -247,11 +256,11 @@ impl Collector {
             && self.is_first_pass()
         {
             self.definitions.switch_chains.add_switch(&event, outgoing);
-            if !self.block.keep_events && !self.needs.named {
+            if !self.block.keep_events && !self.block.names_last_event {
                 return;
             }
         }
-        if self.needs.named {
+        if self.block.names_last_event {
             event.event_type = self.type_keys.id(type_key, &self.blobs);
             if !self.block.keep_events {
                 return;

@@ -190,6 +190,8 @@ pub struct Definitions {
     pub machine: BlobId,
     /// There are hard faults with their cost, so those without only repeat them.
     pub has_hard_faults: bool,
+    /// The processes whose .NET runtime counts its own pauses. Theirs are measured as it does.
+    pub counting_pauses: HashSet<u32>,
     pub(crate) code: HashMap<u32, CodeRecords>,
     pub(crate) keys: Vec<KeyDefinition>,
     pub(crate) edge_samples: Vec<SampleMark>,
@@ -283,6 +285,7 @@ impl Definitions {
         self.schemas.extend(other.schemas);
         self.machine = self.machine.max(other.machine);
         self.has_hard_faults |= other.has_hard_faults;
+        self.counting_pauses.extend(other.counting_pauses);
         for (pid, more) in other.code {
             let code = self.code(pid);
             append(&mut code.images, more.images);

@@ -2,29 +2,24 @@
 
 use hashbrown::{HashMap, HashSet};
 use stackpipe_model::{
-    Class, Context, Cost, Detail, Event, Ledger, NoteKind, ProcessId, StackId, StackState, Tables,
-    TextId, ThreadId, units, variant,
+    Class, Context, Cost, Detail, Event, Ledger, NoteKind, ProcessId, RuntimeWork, StackId,
+    StackState, Tables, TextId, ThreadId, units, variant,
 };
 
-use crate::code::Lookups;
+use crate::code::{Lookups, method_name};
+use crate::runtime::{Collections, Compilations};
 use crate::sample_rounds::{EdgeSamples, SampleMark};
 use crate::spans::SpanMap;
-use crate::{BlobId, Definitions, FaultKind, Interval, NO_ID, RawDetail, RawEvent};
+use crate::{BlobId, Definitions, FaultKind, GcStep, Interval, NO_ID, RawDetail, RawEvent};
 
 /// The timer's interval where the trace does not record it, in units of 100 ns.
 const DEFAULT_TIMER_INTERVAL: u32 = 10_000;
 /// A disk operation may state twice the time between its two records, and this much more.
 const DISK_SLACK_NS: u64 = 10_000_000;
-#[rustfmt::skip]
-const GC_REASONS: [&str; 14] = [
-    "AllocSmall", "Induced", "LowMemory", "Empty", "AllocLarge", "OutOfSpaceSOH", "OutOfSpaceLOH",
-    "InducedNotForced", "Internal", "InducedLowMemory", "InducedCompacting", "LowMemoryHost",
-    "PMFullGC", "LowMemoryHostBlocking",
-];
 
-/// The first of two events that make one [`Cost`].
+/// The first of two records that make one event.
 #[derive(Clone, Copy)]
-struct Begun {
+pub(crate) struct Begun {
     time: i64,
     thread: ThreadId,
     stack: StackId,
@@ -48,7 +43,9 @@ pub(crate) struct Details {
     disk_operations: HashMap<u64, Begun>,
     has_overlong_disk_operations: bool,
     contentions: HashMap<ThreadId, Begun>,
-    last_collections: HashMap<ProcessId, u32>,
+    collections: Collections,
+    compilations: Compilations,
+    counting_pauses: HashSet<u32>,
     /// Processes whose runtime has logged a negative allocation amount.
     miscounting: HashSet<ProcessId>,
     /// Allocation ticks whose amount was replaced.
@@ -72,7 +69,9 @@ impl Details {
             texts: HashMap::new(),
             disk_operations: HashMap::new(),
             contentions: HashMap::new(),
-            last_collections: HashMap::new(),
+            collections: Collections::default(),
+            compilations: Compilations::default(),
+            counting_pauses: definitions.counting_pauses,
             miscounting: HashSet::new(),
             clamped_ticks: 0,
             assumed_interval: false,
@@ -159,6 +158,21 @@ impl Details {
             RawDetail::Heap { action, heap, address, size } => {
                 Detail::Heap { action, heap, address, size }
             }
+            RawDetail::GcStep(GcStep::Restarting) if !self.counting_pauses.contains(&raw.pid) => {
+                Detail::Other
+            }
+            RawDetail::GcStep(step) => {
+                let process = tables.threads[event.thread].process;
+                self.collections.step(process, step, event).map_or(Detail::Other, Detail::Runtime)
+            }
+            RawDetail::JitStart { method_id, il_bytes } => {
+                self.compilations.start(method_id, il_bytes, event);
+                Detail::Other
+            }
+            RawDetail::JitEnd { compiled, name } => {
+                let method = tables.texts.intern(&method_name(lookups.blobs, name));
+                Detail::Runtime(RuntimeWork::Jit(self.compilations.end(compiled, method, event)))
+            }
             _ => self.cost(lookups, tables, raw, event).map_or(Detail::Other, Detail::Cost),
         };
     }
@@ -229,19 +243,22 @@ impl Details {
             }),
             RawDetail::GcAlloc { bytes, large, type_name } => Some(Cost {
                 subject: self.text(lookups, tables, type_name),
-                variant: tables.texts.intern(if large { variant::LARGE_OBJECT } else { "" }),
+                variant: if large {
+                    tables.texts.intern(variant::LARGE_OBJECT)
+                } else {
+                    TextId::NONE
+                },
                 bytes: self.allocated(process, bytes, large),
                 ..Cost::of(Class::GcAlloc)
             }),
-            RawDetail::Gc { number, generation, reason } => {
-                let is_repeat = self.last_collections.insert(process, number) == Some(number);
-                if is_repeat {
+            RawDetail::Gc(collection) => {
+                let is_new = self.collections.start(process, collection, event);
+                if !is_new {
                     return None;
                 }
-                let reason = GC_REASONS.get(reason as usize).unwrap_or(&"Unknown");
                 Some(Cost {
-                    subject: tables.texts.intern(&format!("Gen {generation}")),
-                    variant: tables.texts.intern(reason),
+                    subject: tables.texts.intern(&collection.generation_name()),
+                    variant: tables.texts.intern(collection.reason.name()),
                     ..Cost::of(Class::Gc)
                 })
             }
@@ -310,13 +327,13 @@ impl Details {
 }
 
 impl Begun {
-    fn at(start: &Event) -> Self {
+    pub(crate) fn at(start: &Event) -> Self {
         let Event { time, thread, stack, stack_state, .. } = *start;
         Self { time, thread, stack, stack_state }
     }
 
     /// Gives the thread and stack to the event that ends the pair, and returns the time between.
-    fn hand_to(self, end: &mut Event) -> u64 {
+    pub(crate) fn hand_to(self, end: &mut Event) -> u64 {
         if !self.thread.is_none() {
             end.thread = self.thread;
         }

@@ -2,9 +2,11 @@
 
 use std::ops::Range;
 
-use stackpipe_model::{ActivityIndex, Class, Context, HeapAction, MemoryFlags, variant};
+use stackpipe_model::{
+    ActivityIndex, Class, Collection, Context, HeapAction, MemoryFlags, variant,
+};
 
-use crate::BlobId;
+use crate::{BlobId, CompiledMethod, GcStep};
 
 /// A process or thread id that the record does not give.
 pub const NO_ID: u32 = u32::MAX;
@@ -97,8 +99,14 @@ pub enum RawDetail {
     Heap { action: HeapAction, heap: u64, address: u64, size: u64 },
     /// A .NET allocation tick; `bytes` can be nonsense in old runtimes.
     GcAlloc { bytes: i64, large: bool, type_name: BlobId },
-    /// A collection, which some runtimes log twice under one `number`.
-    Gc { number: u32, generation: u32, reason: u32 },
+    /// A collection starts. Some runtimes log that twice.
+    Gc(Collection),
+    /// Another record about a collection.
+    GcStep(GcStep),
+    /// The runtime begins to compile a method.
+    JitStart { method_id: u64, il_bytes: u32 },
+    /// It has compiled one. `name` is its type and its name, with a zero between them.
+    JitEnd { compiled: CompiledMethod, name: BlobId },
     /// A [`Cost`](stackpipe_model::Cost) that one record gives in full.
     Cost { class: Class, subject: BlobId, variant: BlobId, bytes: u64 },
     /// A thread begins to wait for a .NET lock.

@@ -77,10 +77,17 @@ pub fn open(mut source: impl Source, needs: Needs, progress: &Progress) -> Resul
 }
 
 /// The first of a pair of records, and a repeated one, are read in their class but end as `Other`.
+/// The records of collections depend on each other, so they are read together.
 fn raw_needs(needs: Needs) -> Needs {
-    let paired = Class::all_that(Class::is_paired);
-    let widen =
-        |classes: Classes| if classes.contains(Class::Other) { classes | paired } else { classes };
+    let widen = |mut classes: Classes| {
+        if classes.contains(Class::Other) {
+            classes |= Class::all_that(Class::is_paired);
+        }
+        if !classes.is_disjoint(Class::GcPause | Class::GcEnd) {
+            classes |= Class::Gc | Class::GcPause | Class::GcEnd;
+        }
+        classes
+    };
     Needs { classes: widen(needs.classes), stacks: widen(needs.stacks & needs.classes), ..needs }
 }
 

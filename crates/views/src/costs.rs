@@ -3,7 +3,7 @@
 use hashbrown::HashMap;
 use stackpipe_model::{
     Class, Column, Cost, Detail, Event, EventBatch, FrameId, FrameKind, Label, LabelValue,
-    LabelsId, Needs, Result, Schema, StackState, Tables, TextId, limits,
+    LabelsId, Needs, Result, RuntimeWork, Schema, StackState, Tables, TextId,
 };
 
 use crate::{Output, View, ViewEntry, weight};
@@ -11,6 +11,7 @@ use crate::{Output, View, ViewEntry, weight};
 const COUNT: (&str, &str) = ("count", Column::COUNT);
 const BYTES: (&str, &str) = ("bytes", Column::BYTES);
 const TIME: (&str, &str) = ("time", Column::NANOSECONDS);
+const PAUSE: (&str, &str) = ("pause", Column::NANOSECONDS);
 const DOT_NET: &str = "wpr -start DotNET";
 
 pub(crate) const GC_ALLOC: ViewEntry = ViewEntry {
@@ -29,10 +30,10 @@ pub(crate) const GC_ALLOC: ViewEntry = ViewEntry {
 pub(crate) const GC: ViewEntry = ViewEntry {
     name: "gc",
     title: ".NET collections",
-    about: ".NET garbage collections, by generation and reason",
-    columns: &[COUNT],
+    about: ".NET garbage collections and their pauses, by generation and reason",
+    columns: &[COUNT, PAUSE],
     class: Class::Gc,
-    needs: |_| Needs::with_stacks(Class::Gc),
+    needs: |_| Needs::with_stacks(Class::Gc | Class::GcPause),
     start: |_, _, _| costs(&GC, |generation, why| [generation.into(), prefixed("Reason", why)]),
     ..GC_ALLOC
 };
@@ -40,11 +41,13 @@ pub(crate) const GC: ViewEntry = ViewEntry {
 pub(crate) const EXCEPTIONS: ViewEntry = ViewEntry {
     name: "exceptions",
     title: ".NET exceptions",
-    about: ".NET exceptions thrown, by type",
+    about: ".NET exceptions thrown, by type and message",
     columns: &[COUNT],
     class: Class::Exception,
     needs: |_| Needs::with_stacks(Class::Exception),
-    start: |_, _, _| costs(&EXCEPTIONS, |name, _| [prefixed("Throw", name), String::new()]),
+    start: |_, _, _| {
+        costs(&EXCEPTIONS, |name, message| [prefixed("Throw", name), prefixed("Message", message)])
+    },
     ..GC_ALLOC
 };
 
@@ -56,6 +59,17 @@ pub(crate) const CONTENTION: ViewEntry = ViewEntry {
     class: Class::Contention,
     needs: |_| Needs::with_stacks(Class::Contention),
     start: |_, _, _| costs(&CONTENTION, |_, _| Default::default()),
+    ..GC_ALLOC
+};
+
+pub(crate) const JIT: ViewEntry = ViewEntry {
+    name: "jit",
+    title: ".NET compilation",
+    about: "time spent compiling .NET methods, and the size of their code, by tier and method",
+    columns: &[TIME, COUNT, BYTES],
+    class: Class::Jit,
+    needs: |_| Needs::with_stacks(Class::Jit),
+    start: |_, _, _| costs(&JIT, |method, tier| [tier.into(), prefixed("JIT", or(method, "?"))]),
     ..GC_ALLOC
 };
 
@@ -164,7 +178,7 @@ impl Addition {
 
 impl View for Costs {
     fn event(&mut self, event: &Event, _: &EventBatch, out: &mut Output) {
-        let Detail::Cost(Cost { class, subject, variant, bytes, duration_ns }) = event.detail
+        let Some(Cost { class, subject, variant, bytes, duration_ns }) = cost_of(event, out.tables)
         else {
             return;
         };
@@ -177,14 +191,15 @@ impl View for Costs {
         sample.labels = addition.labels;
         // A wait is spread over its time. Bytes are not: they arrive when the operation ends.
         if class.is_timed() {
-            sample.time = began(event);
+            sample.time = event.window().start;
             sample.duration = event.time - sample.time;
         }
         out.rows.samples.push(sample);
         out.rows.values.extend(self.entry.columns.iter().map(|&column| match column {
             BYTES => weight(bytes),
-            TIME => weight(duration_ns),
-            _ => 1,
+            TIME | PAUSE => weight(duration_ns),
+            // A collection counts at its start, however many pauses it has.
+            _ => i64::from(class != Class::GcPause),
         }));
     }
 
@@ -195,10 +210,23 @@ impl View for Costs {
     }
 }
 
-/// When the thread of `event` set it off.
-pub(crate) fn began(event: &Event) -> i64 {
+#[inline]
+fn cost_of(event: &Event, tables: &mut Tables) -> Option<Cost> {
     match event.detail {
-        Detail::Cost(cost) => event.time - weight(cost.duration_ns).min(limits::TIME_NS),
-        _ => event.time,
+        Detail::Cost(cost) => Some(cost),
+        Detail::Runtime(RuntimeWork::GcPause { collection, duration_ns }) => Some(Cost {
+            subject: tables.texts.intern(&collection.generation_name()),
+            variant: tables.texts.intern(collection.reason.name()),
+            duration_ns,
+            ..Cost::of(Class::GcPause)
+        }),
+        Detail::Runtime(RuntimeWork::Jit(compilation)) => Some(Cost {
+            class: Class::Jit,
+            subject: compilation.method,
+            variant: tables.texts.intern(compilation.tier.name().unwrap_or_default()),
+            bytes: compilation.native_bytes.into(),
+            duration_ns: compilation.duration_ns,
+        }),
+        _ => None,
     }
 }

@@ -45,6 +45,7 @@ pub const VIEWS: &[ViewEntry] = &[
     costs::GC,
     costs::EXCEPTIONS,
     costs::CONTENTION,
+    costs::JIT,
     allocations::VIRTUAL_ALLOC,
     allocations::HEAP,
     costs::DISK,

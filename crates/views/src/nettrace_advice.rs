@@ -23,6 +23,7 @@ pub(crate) fn lack(entry: &ViewEntry, recording: &Recording) -> Option<String> {
         Class::Sample | Class::ExternalSample => SAMPLES.into(),
         Class::Other => "dotnet-trace collect --providers PROVIDER".into(),
         Class::GcAlloc | Class::Gc => runtime("gc"),
+        Class::Jit => runtime("jit"),
         Class::Exception => runtime("exception"),
         Class::Contention => runtime("contention"),
         _ => return Some("a nettrace holds no such events".into()),

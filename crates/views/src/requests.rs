@@ -17,7 +17,6 @@ use stackpipe_select::requests::{OpenRequests, RequestEdge, starts_activity};
 use self::edges::Edges;
 use self::follower::{Follower, RequestId};
 use crate::Output;
-use crate::costs::began;
 
 /// Any of the chosen stops can end any of the chosen starts.
 const KIND: u32 = 0;
@@ -73,7 +72,7 @@ impl Requests {
             self.start(event, batch, stops, out.tables);
         }
         // I/O belongs to the request that asked for it, even if it ends later.
-        self.edges.label(out, event.time - began(event), view);
+        self.edges.label(out, event.window().duration(), view);
         if stops && !starts {
             let mut edge = RequestEdge::new(event, batch, out.tables, KIND);
             edge.activity = self.follower.id_stopped_by(event, batch, out.tables);

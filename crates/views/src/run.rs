@@ -19,6 +19,9 @@ pub fn view<'a>(events: Events<'a>, options: &ViewOptions) -> Result<Samples<'a>
     if !entry.has_data(&recording) {
         ledger.if_empty.insert(no_data(entry, &recording));
     }
+    if entry.class == Class::Gc {
+        ledger.warnings.extend(recording.lack_of_gc_pauses());
+    }
     left_out::book(options, &recording, &tables, &mut ledger)?;
     let schema = Schema {
         columns: entry.columns(),

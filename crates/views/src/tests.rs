@@ -49,7 +49,7 @@ fn each_cost_has_its_leaves_and_weights() {
     for (name, class, names, line) in [
         ("gc-alloc", Class::GcAlloc, ["Loaf", "LargeObject"], "f;Type Loaf;LargeObject [70, 1]"),
         ("gc-alloc", Class::GcAlloc, ["Crumb", ""], "f;Type Crumb [70, 1]"),
-        ("gc", Class::Gc, ["Gen 2", "Induced"], "f;Gen 2;Reason Induced [1]"),
+        ("gc", Class::Gc, ["Gen 2", "Induced"], "f;Gen 2;Reason Induced [1, 9]"),
         ("exceptions", Class::Exception, ["Burnt", ""], "f;Throw Burnt [1]"),
         ("contention", Class::Contention, ["", ""], "f [9, 1]"),
         ("disk", Class::Disk, ["C:\\a", "Read"], "f;Read;C:\\a [70, 9, 1]"),

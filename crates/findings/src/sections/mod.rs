@@ -2,6 +2,7 @@
 
 mod cpu;
 mod disk;
+mod dotnet;
 mod dpcs;
 mod memory;
 mod process_tree;
@@ -21,6 +22,7 @@ pub(crate) const SECTIONS: &[SectionEntry] = &[
     starved::STARVED,
     dpcs::DPCS,
     disk::DISK,
+    dotnet::DOT_NET,
     memory::VIRTUAL_MEMORY,
     memory::HEAPS,
     process_tree::PROCESS_TREE,

@@ -25,6 +25,8 @@ pub(super) enum Step {
     /// Gives one count to a semaphore.
     Give(&'static str),
     Log(Action),
+    /// Logs up to three things in one tick. The last has the stack.
+    LogAll(Vec<Action>),
 }
 
 /// A thread, and the steps that it still has to take, each with its stack.
@@ -160,6 +162,13 @@ impl Scheduler<'_> {
                 }
             }
             Step::Log(action) => drop(event.does(action)),
+            Step::LogAll(actions) => {
+                for (before_last, action) in (0..3).zip(actions.into_iter().rev()) {
+                    let event = self.script.at(self.now + 5 - before_last).cpu(number);
+                    let stack = if before_last == 0 { &stack } else { "" };
+                    event.tid(plan.tid).stack(stack).does(action);
+                }
+            }
             Step::Sleep(duration, reason) => {
                 cpu.leaving = Some((plan.tid, state::WAITING, reason));
                 return self.sleeping.push((self.now + duration, plan));

@@ -4,7 +4,8 @@ use fastrand::Rng;
 
 use super::scheduler::{Plan, Step};
 use super::{SYSTEM_CALL, THREAD_START, start_process};
-use crate::{Action, Script, mem, reason};
+use crate::etl::dotnet;
+use crate::{Action, Script, Width, mem, reason};
 
 const PID: u32 = 6400;
 const REQUESTS: u32 = 40;
@@ -88,10 +89,18 @@ fn collect(plan: &mut Plan, number: u32) {
     const GROWTH: u64 = 1 << 20;
     let stack = handler(WORK[3].0) + ";coreclr.dll!GarbageCollect";
     let generation = [2, 0, 0, 1, 0][number as usize % 5];
-    plan.log(Action::GcStart { number, generation, reason: 0 }, &stack);
+    let suspend = Action::Raw(dotnet::suspend(Width::Bits64, 1));
+    let start = Action::GcStart { number, generation, reason: 0 };
+    plan.push(Step::LogAll(vec![suspend, start]), &stack);
     plan.push(Step::Run(4000 << generation, 0.5), &stack);
     let base = GC_HEAP + u64::from(number - 1) * GROWTH;
     let commit = Action::Virtual { owner: PID, base, size: GROWTH, flags: mem::COMMIT };
     plan.log(commit, format!("{stack};{}", system_call("AllocateVirtualMemory")));
-    plan.log(Action::GcEnd { number, generation }, "");
+    let sizes = [0, GROWTH / 4, u64::from(number) * GROWTH / 2, GROWTH / 8, 0];
+    let end = vec![
+        Action::GcEnd { number, generation },
+        Action::Raw(dotnet::heap_stats(Width::Bits64, &sizes)),
+        Action::Raw(dotnet::restarting(Width::Bits64)),
+    ];
+    plan.push(Step::LogAll(end), "");
 }

@@ -24,16 +24,14 @@ pub fn module(w: Width, life: Life, id: u64, path: &str) -> Record {
 
 /// A jitted method. What precedes the last dot of `name` is its type.
 pub fn method(w: Width, life: Life, module: u64, start: u64, size: u32, name: &str) -> Record {
-    let (owner, name) = name.rsplit_once('.').unwrap_or(("", name));
     let record = lifetime(w, life, [143, 144, 143, 144]).u64(start).u64(module).u64(start);
-    record
-        .u32(size)
-        .u32(0x0600_0001)
-        .u32(JITTED)
-        .wide(owner)
-        .wide(name)
-        .wide("void  ()")
-        .u16(INSTANCE)
+    method_fields(record, size, JITTED, name)
+}
+
+fn method_fields(ids: Record, size: u32, flags: u32, name: &str) -> Record {
+    let (owner, name) = name.rsplit_once('.').unwrap_or(("", name));
+    let record = ids.u32(size).u32(0x0600_0001).u32(flags);
+    record.wide(owner).wide(name).wide("void  ()").u16(INSTANCE)
 }
 
 /// The stack, leaf first, of the thread's previous .NET event.
@@ -43,7 +41,49 @@ pub fn stack(w: Width, frames: &[u64]) -> Record {
 
 /// A garbage collection starts.
 pub fn gc_start(w: Width, number: u32, generation: u32, reason: u32) -> Record {
-    runtime(w, 1, 2).u32(number).u32(generation).u32(reason).u32(0).u16(INSTANCE).u64(0)
+    gc_start_of_type(w, number, generation, reason, 0)
+}
+
+/// A collection starts that is blocking (0), in the background (1) or inside such a one (2).
+pub fn gc_start_of_type(w: Width, number: u32, generation: u32, reason: u32, kind: u32) -> Record {
+    runtime(w, 1, 2).u32(number).u32(generation).u32(reason).u32(kind).u16(INSTANCE).u64(0)
+}
+
+/// A thread asks to stop the program: for a collection (1), for a later phase of a background one
+/// (6), or for something else.
+pub fn suspend(w: Width, reason: u32) -> Record {
+    runtime(w, 9, 1).u32(reason).u32(0).u16(INSTANCE)
+}
+
+/// It begins to let the program run again.
+pub fn restarting(w: Width) -> Record {
+    runtime(w, 7, 1).u16(INSTANCE)
+}
+
+/// It has done so.
+pub fn restarted(w: Width) -> Record {
+    runtime(w, 3, 1).u16(INSTANCE)
+}
+
+/// The size of each generation after a collection, half of which was promoted. With a fifth, for
+/// the pinned heap, it is the record of .NET 5 and later.
+pub fn heap_stats(w: Width, sizes: &[u64]) -> Record {
+    let add = |record: Record, &size: &u64| record.u64(size).u64(size / 2);
+    let (usual, pinned) = sizes.split_at(4);
+    let record = runtime(w, 4, if pinned.is_empty() { 1 } else { 2 });
+    let record = usual.iter().fold(record, add).zeros(28).u16(INSTANCE);
+    pinned.iter().fold(record, add)
+}
+
+/// The compilation of the method `id` starts.
+pub fn jit_start(w: Width, id: u64, il_bytes: u32) -> Record {
+    let record = runtime(w, 145, 1).u64(id).u64(0).u32(0x0600_0001).u32(il_bytes);
+    record.wide("").wide("").wide("void  ()").u16(INSTANCE)
+}
+
+/// The method `id` was compiled. What precedes the last dot of `name` is its type.
+pub fn jit_end(w: Width, id: u64, tier: u32, size: u32, name: &str) -> Record {
+    method_fields(runtime(w, 143, 1).u64(id).u64(0).u64(id), size, JITTED | tier << 7, name)
 }
 
 /// A garbage collection ends.

@@ -27,13 +27,15 @@ pub struct LatencySummary {
 }
 
 impl Latencies {
+    /// Adds one time.
     #[inline]
-    pub(super) fn add(&mut self, time: i64) {
+    pub fn add(&mut self, time: i64) {
         self.max = self.max.max(time);
         self.count(time, 1);
     }
 
-    pub(super) fn merge(&mut self, other: &Self) {
+    /// Adds all times of `other`.
+    pub fn merge(&mut self, other: &Self) {
         self.max = self.max.max(other.max);
         if other.is_rounded && !self.is_rounded {
             self.round();
