@@ -1,5 +1,7 @@
 //! Finds the stretches in which something went on at a high rate.
 
+use std::ops::Range;
+
 use hashbrown::HashMap;
 use stackpipe_model::{TimeGrid, Window};
 
@@ -65,6 +67,10 @@ pub(crate) struct Bursts {
 }
 
 impl BurstRule {
+    fn is_kept_up(self, amount: i64, window: Window) -> bool {
+        amount as f64 >= self.rate * window.duration() as f64
+    }
+
     /// The bursts in `within`, if there is one. `usage` may come in any order.
     pub(crate) fn find(self, usage: impl Iterator<Item = Usage>, within: Window) -> Option<Bursts> {
         let grid = TimeGrid::every(SLICE_NS.max(within.duration() / MOST_SLICES), within);
@@ -74,18 +80,28 @@ impl BurstRule {
                 slices.entry(index).and_modify(|sum| *sum = sum.join(part)).or_insert(part);
             });
         }
-        let is_hot = |index: &usize| {
-            slices[index].amount as f64 >= self.rate * grid.slice(*index).duration() as f64
-        };
+        let is_hot = |index: &usize| self.is_kept_up(slices[index].amount, grid.slice(*index));
         let mut hot: Vec<_> = slices.keys().copied().filter(is_hot).collect();
         hot.sort_unstable();
 
-        // One slack slice does not end a burst, and a burst begins and ends inside its neighbours.
-        let runs = hot.chunk_by(|earlier, later| later - earlier <= 2);
-        let sums = runs.filter_map(|run| {
-            let touched = run[0].saturating_sub(1)..=run[run.len() - 1] + 1;
-            touched.filter_map(|index| slices.get(&index).copied()).reduce(Usage::join)
-        });
+        let sum_of = |indexes: Range<usize>| {
+            indexes.filter_map(|index| slices.get(&index).copied()).reduce(Usage::join)
+        };
+        let extent = |run: &[usize]| run[0]..run[run.len() - 1] + 1;
+
+        // Single slack slices do not end a burst, as long as it keeps the rate with them.
+        let mut runs = Vec::new();
+        for chain in hot.chunk_by(|earlier, later| later - earlier <= 2) {
+            let amount = sum_of(extent(chain)).map_or(0, |sum| sum.amount);
+            if self.is_kept_up(amount, grid.span(extent(chain))) {
+                runs.push(extent(chain));
+            } else {
+                runs.extend(chain.chunk_by(|earlier, later| later - earlier == 1).map(extent));
+            }
+        }
+        // A burst begins and ends inside the slices beside it.
+        let sums =
+            runs.into_iter().filter_map(|run| sum_of(run.start.saturating_sub(1)..run.end + 1));
         let bursts: Vec<_> = sums.filter(|burst| burst.amount >= self.amount).collect();
         let start = TimeGrid::round_down(bursts.first()?.window.start, EDGE_NS);
         let end =

@@ -60,7 +60,12 @@ impl FindingsReport<'_> {
         let all = summary.cpu_ns();
         let capacity = summary.window.duration() as f64 * f64::from(summary.cpus);
         let share = percent(all as f64, capacity);
-        document.heading(&format!("CPU by {source}: {}, {share} of the machine", duration(all)))?;
+        if summary.is_runtime_sampled {
+            document.heading(&format!("Time in managed code, by samples: {}", duration(all)))?;
+        } else {
+            document
+                .heading(&format!("CPU by {source}: {}, {share} of the machine", duration(all)))?;
+        }
         if summary.processes.is_empty() {
             return Ok(());
         }

@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use stackpipe_model::{Class, TimeGrid, Window};
+use stackpipe_model::{Class, Sampler, TimeGrid, Window};
 use stackpipe_report::table::Table;
 
 use crate::Finding;
@@ -20,6 +20,8 @@ pub struct TraceSummary {
     pub cpus: u32,
     /// What CPU time was measured by: `samples` or `switches`; none if the trace has neither.
     pub cpu_source: Option<&'static str>,
+    /// The samples are those of the .NET runtime, which also meets threads that lack a CPU.
+    pub is_runtime_sampled: bool,
     /// What the sections looked for in vain, as the trace lacks the events.
     pub not_recorded: Vec<&'static str>,
     /// The processes that used a CPU, the heaviest first.
@@ -75,6 +77,7 @@ impl TraceSummary {
             window: evidence.window.overlap(evidence.recording.span),
             cpus: evidence.recording.cpus,
             cpu_source,
+            is_runtime_sampled: evidence.recording.sampler == Sampler::Runtime,
             not_recorded: Vec::new(),
             processes,
             findings: Vec::new(),

@@ -33,6 +33,18 @@ pub(crate) fn idle_left_out() -> Note {
         .advise(Setting::Idle.advice().so("to keep them"))
 }
 
+/// The warning for a recording in which the runtime took samples outside managed code.
+pub fn managed_only_note(recording: &Recording) -> Option<Note> {
+    if recording.sampler != Sampler::Runtime || recording.census.count(Class::ExternalSample) == 0 {
+        return None;
+    }
+    let note = NoteKind::NotRecorded.note(
+        "only samples in managed code count as CPU time, because in a nettrace, time in native \
+         calls cannot be told from waiting",
+    );
+    Some(note.advise(Setting::View.to("thread-time").so("to see all samples")))
+}
+
 /// The labels of samples in each [`Context`].
 pub(crate) struct ContextLabels([LabelsId; 3]);
 
@@ -53,8 +65,7 @@ impl ContextLabels {
 struct CpuSamples {
     labels: ContextLabels,
     idle_left_out: u64,
-    /// The runtime took samples outside managed code.
-    has_external_samples: bool,
+    managed_only: Option<Note>,
 }
 
 fn start(
@@ -63,10 +74,9 @@ fn start(
     tables: &mut Tables,
 ) -> Result<Box<dyn View>> {
     let idle_left_out = if options.idle { 0 } else { recording.census.count(Class::IdleSample) };
-    let has_external_samples =
-        recording.sampler == Sampler::Runtime && recording.census.count(Class::ExternalSample) > 0;
+
     let labels = ContextLabels::new(tables);
-    Ok(Box::new(CpuSamples { labels, idle_left_out, has_external_samples }))
+    Ok(Box::new(CpuSamples { labels, idle_left_out, managed_only: managed_only_note(recording) }))
 }
 
 impl View for CpuSamples {
@@ -83,13 +93,7 @@ impl View for CpuSamples {
             out.ledger.drop_weight(Reason::Idle, self.idle_left_out as i64);
             out.ledger.if_empty.insert(idle_left_out());
         }
-        if self.has_external_samples {
-            let note = NoteKind::NotRecorded.note(
-                "only samples in managed code count as CPU time, because in a nettrace, time in \
-                 native calls cannot be told from waiting",
-            );
-            out.ledger.warn(note.advise(Setting::View.to("thread-time").so("to see all samples")));
-        }
+        out.ledger.warnings.extend(self.managed_only.take());
         Ok(false)
     }
 }

@@ -26,6 +26,7 @@ use stackpipe_model::{
     Rows, Sample, Sampler, Tables,
 };
 
+pub use cpu::managed_only_note;
 pub use left_out::LeftOut;
 pub use run::view;
 pub use run::views_with_data;

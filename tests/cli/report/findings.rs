@@ -46,6 +46,16 @@ fn a_pegged_core_is_traced_to_its_thread_and_code() {
 }
 
 #[test]
+fn a_load_that_only_touches_a_whole_core_is_not_pegged() {
+    let mut script = shop();
+    for slice in 0..30 {
+        let busy = if slice % 2 == 0 { 85 } else { 50 };
+        spin(&mut script, 0, 44, slice * 100..slice * 100 + busy, "oven!bake");
+    }
+    assert!(findings(&report(&script, ""), "cpu").is_empty());
+}
+
+#[test]
 fn threads_that_take_turns_peg_a_core_together() {
     let mut script = desktop();
     for turn in 0..100 {
@@ -181,10 +191,10 @@ fn the_tree_has_the_processes_that_started_or_ended() {
 
     let stream = tool("etl-decode --for trace-report").stdin(script.to_etl()).run().bytes();
     let expected = "\
-Process    PID   Start     End    Lifetime    CPU   Exit code  Started by
-make.exe   100  100 ms  900 ms      800 ms   0 ns           2  oven.exe (40)
-  cl.exe   108  300 ms  700 ms      400 ms  50 ms  0xC0000005
-other.exe  104  200 ms          over 4.8 s   0 ns              till.exe (80)
+Process    PID   Start     End  Lifetime    CPU   Exit code  Started by
+make.exe   100  100 ms  900 ms    800 ms   0 ns           2  oven.exe (40)
+  cl.exe   108  300 ms  700 ms    400 ms  50 ms  0xC0000005
+other.exe  104  200 ms                     0 ns              till.exe (80)
 ";
     let text = tool("trace-report").stdin(stream).run().text();
     assert!(text.ends_with(expected), "{text}");

@@ -41,3 +41,13 @@ fn the_commands_for_the_other_traces_give_their_figures() {
         assert_eq!(report["recordings"][0]["cpu_ns"], ranking.run().json()["total"], "{name}");
     }
 }
+
+#[test]
+#[ignore = "needs STACKPIPE_SAMPLES"]
+fn a_nettrace_is_not_asked_for_events_of_the_kernel() {
+    let trace = sample("dotnet/shop-lost.nettrace");
+    only(&checked_report(&trace, ""), "recording", &["events lost: 3,165"]);
+    let text = tool("trace-report").arg(sample("dotnet/shop.nettrace")).run();
+    let text = text.says("only samples in managed code").text();
+    assert!(!text.contains("of the machine") && !text.contains("xperf"), "{text}");
+}

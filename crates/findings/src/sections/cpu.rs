@@ -1,7 +1,7 @@
 //! A thread or a process that pegged a core.
 
 use stackpipe_model::units::duration;
-use stackpipe_model::{Class, Needs, ProcessId, Result, ThreadId, Window};
+use stackpipe_model::{Class, Needs, ProcessId, Result, Sampler, ThreadId, Window};
 use stackpipe_report::table::capitalized;
 
 use super::{Section, SectionEntry};
@@ -97,8 +97,15 @@ impl Hog {
                     .of_thread(tables, thread)
             }
             _ => {
+                // The runtime also samples threads that lack a core.
+                let is_runtime_sampled = evidence.recording.sampler == Sampler::Runtime;
+                let load = if is_runtime_sampled {
+                    "threads in managed code, of"
+                } else {
+                    "cores busy with"
+                };
                 let headline = format!(
-                    "{} kept {:.1} cores busy with {}: {used}.",
+                    "{} kept {:.1} {load} {}: {used}.",
                     tables.process_title(self.process),
                     self.cpu_ns as f64 / window.duration() as f64,
                     counted(self.threads.len(), "thread"),

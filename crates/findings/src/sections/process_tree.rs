@@ -106,10 +106,11 @@ impl Member {
         let tables = &*evidence.tables;
         let process = &tables.processes[self.id];
         let name = tables.process_name(self.id);
-        let span = evidence.recording.span;
-        let seen =
-            process.end.unwrap_or(span.end).saturating_sub(process.start.unwrap_or(span.start));
-        let is_whole = process.start.is_some() && process.end.is_some();
+        // Some recordings miss the ends of processes, so one with no end need not be alive.
+        let start = process.start.unwrap_or(evidence.recording.span.start);
+        let seen = process.end.map(|end| end.saturating_sub(start));
+        let is_whole = process.start.is_some();
+        let prefix = if is_whole { "" } else { "over " };
         let exit_code = process.exit_code.map(|code| match code {
             FIRST_STATUS.. => format!("0x{code:08X}"),
             _ => code.to_string(),
@@ -123,8 +124,8 @@ impl Member {
             Cell::id(tables.processes[process.parent].pid),
             process.start.map(Cell::Nanoseconds).into(),
             process.end.map(Cell::Nanoseconds).into(),
-            Cell::Spelled(format!("{}{}", if is_whole { "" } else { "over " }, duration(seen))),
-            is_whole.then_some(Cell::Nanoseconds(seen)).into(),
+            seen.map(|time| Cell::Spelled(format!("{prefix}{}", duration(time)))).into(),
+            seen.filter(|_| is_whole).map(Cell::Nanoseconds).into(),
             knows_cpu.then_some(Cell::Nanoseconds(self.cpu_ns)).into(),
             exit_code.map(Cell::Spelled).into(),
             Cell::id(process.exit_code),

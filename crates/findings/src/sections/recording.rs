@@ -4,9 +4,9 @@
 //! where they keep another from being explained or the report from saying anything.
 
 use stackpipe_model::units::count;
-use stackpipe_model::{Class, Needs, Recording, Result};
+use stackpipe_model::{Class, Needs, Recording, Result, Sampler};
 use stackpipe_scheduling::RECORD_WITH;
-use stackpipe_views::VIEWS;
+use stackpipe_views::{VIEWS, managed_only_note};
 
 use super::{Section, SectionEntry};
 use crate::evidence::Evidence;
@@ -29,15 +29,19 @@ struct Lacks;
 
 impl Section for Lacks {
     fn finish(self: Box<Self>, evidence: &mut Evidence, summary: &mut TraceSummary) -> Result<()> {
+        summary.findings.extend(losses(evidence.recording, summary));
+        evidence.ledger.warnings.extend(managed_only_note(evidence.recording));
+        // The rest is about events of the Windows kernel, which no other recorder can give.
+        if evidence.recording.sampler != Sampler::Timer {
+            return Ok(());
+        }
         if !has_timer(evidence) {
             summary.not_recorded.push("CPU samples");
         }
         let absent = LOOKED_FOR.iter().filter(|(class, _)| !evidence.has(*class));
         summary.not_recorded.extend(absent.map(|(_, words)| words));
 
-        let lack = lack(evidence, summary);
-        let findings = [losses(evidence.recording, summary), lack];
-        summary.findings.extend(findings.into_iter().flatten());
+        summary.findings.extend(lack(evidence, summary));
         Ok(())
     }
 }
@@ -87,7 +91,9 @@ fn lack(evidence: &Evidence, summary: &TraceSummary) -> Option<Finding> {
     let found = |kind| summary.findings.iter().any(|finding| finding.kind == kind);
     let headline = if !has_timer(evidence) && !evidence.has(Class::Switch) {
         "The trace has no CPU samples and no context switches, so it does not show what ran."
-    } else if !evidence.has(Class::Switch) && !summary.findings.is_empty() {
+    } else if !evidence.has(Class::Switch)
+        && summary.findings.iter().any(|it| it.severity > Severity::Doubt)
+    {
         "The trace has no context switches, so stalls and starved threads cannot be seen."
     } else if !has_timer(evidence) && (found("cpu") || found("stall")) {
         "The trace has no CPU samples, so it does not show which code ran."
