@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use hashbrown::HashMap;
-use stackpipe_model::{Event, EventBatch, EventTypeId, FrameId, Needs, StackId, Tables, ThreadId};
+use stackpipe_model::{
+    Class, Classes, Event, EventBatch, EventTypeId, FrameId, Needs, StackId, Tables, ThreadId,
+};
 
 use crate::blobs::{BlobId, Blobs};
 use crate::code::{Lookups, Scope};
@@ -50,7 +52,7 @@ impl EventResolver {
             thread: self.tasks.thread(tables, tid, raw.pid, raw.time),
             ..Event::default()
         });
-        if !self.needs.stacks.is_empty() {
+        if self.may_want_stack(&raw.detail) {
             self.add_stack(tables, raw, tid, event);
         }
         let lookups = Lookups { blobs: &self.blobs, tasks: &self.tasks, volumes: &self.volumes };
@@ -69,6 +71,23 @@ impl EventResolver {
             event.payload = start..batch.payloads.len() as u32;
             event.activity = batch.activities.add_from(&block.activities, raw.activity);
         }
+    }
+
+    /// Resolving a stack costs more than all else, so it is skipped for frequent events whose class
+    /// was asked for without stacks.
+    #[inline]
+    fn may_want_stack(&self, detail: &RawDetail) -> bool {
+        let classes: Classes = match detail {
+            RawDetail::Switch { .. } => Class::Switch.into(),
+            RawDetail::Ready { .. } => Class::Ready.into(),
+            RawDetail::Virtual { .. } => Class::Virtual.into(),
+            RawDetail::Heap { .. } => Class::Heap.into(),
+            // One record of a pair ends as `Other`.
+            RawDetail::DiskStart { .. } | RawDetail::Disk { .. } => Class::Disk | Class::Other,
+            RawDetail::Fault { .. } | RawDetail::HardFault { .. } => Class::Fault | Class::Other,
+            _ => Classes::all(),
+        };
+        !self.needs.stacks.is_disjoint(classes)
     }
 
     #[inline]
