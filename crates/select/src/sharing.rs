@@ -174,7 +174,7 @@ impl Sharing {
     }
 
     fn withhold_process(&self, tables: &mut Tables, id: ProcessId, is_ancestor: bool) {
-        let mut process = tables.processes[id];
+        let mut process = Process { exit_code: None, ..tables.processes[id] };
         if is_ancestor {
             process.command_line = typed_part(&process, &self.inherited_command_lines, tables);
         } else {
