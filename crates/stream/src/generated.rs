@@ -537,6 +537,9 @@ pub enum Class {
     Network = 17,
     ExternalSample = 18,
     Activity = 19,
+    GcPause = 20,
+    GcEnd = 21,
+    Jit = 22,
 }
 impl Class {
     /// String value of the enum field names used in the ProtoBuf definition.
@@ -565,6 +568,9 @@ impl Class {
             Self::Network => "CLASS_NETWORK",
             Self::ExternalSample => "CLASS_EXTERNAL_SAMPLE",
             Self::Activity => "CLASS_ACTIVITY",
+            Self::GcPause => "CLASS_GC_PAUSE",
+            Self::GcEnd => "CLASS_GC_END",
+            Self::Jit => "CLASS_JIT",
         }
     }
     /// Creates an enum from field names used in the ProtoBuf definition.
@@ -590,6 +596,9 @@ impl Class {
             "CLASS_NETWORK" => Some(Self::Network),
             "CLASS_EXTERNAL_SAMPLE" => Some(Self::ExternalSample),
             "CLASS_ACTIVITY" => Some(Self::Activity),
+            "CLASS_GC_PAUSE" => Some(Self::GcPause),
+            "CLASS_GC_END" => Some(Self::GcEnd),
+            "CLASS_JIT" => Some(Self::Jit),
             _ => None,
         }
     }
