@@ -34,6 +34,7 @@ pub use stackpipe_model::{Error, Result};
 pub use stackpipe_pipeline::{Input, Pipeline, Segment};
 pub use {
     stackpipe_counters as counters, stackpipe_dotnet as dotnet, stackpipe_findings as findings,
-    stackpipe_memory as memory, stackpipe_model as model, stackpipe_scheduling as scheduling,
-    stackpipe_stacks as stacks, stackpipe_symbols as symbols, stackpipe_views as views,
+    stackpipe_memory as memory, stackpipe_model as model, stackpipe_page as page,
+    stackpipe_scheduling as scheduling, stackpipe_stacks as stacks, stackpipe_symbols as symbols,
+    stackpipe_views as views,
 };

@@ -14,6 +14,7 @@ pub struct Format(pub &'static str);
 impl Format {
     pub const CSV: Self = Self("csv");
     pub const FOLDED: Self = Self("folded");
+    pub const HTML: Self = Self("html");
     pub const JSON: Self = Self("json");
     pub const JSONL: Self = Self("jsonl");
     pub const MARKDOWN: Self = Self("markdown");
@@ -58,6 +59,7 @@ const OTHERS: &[Output] = &[
     },
     text(Format::TEXT, &["txt"], "a report for people"),
     text(Format::MARKDOWN, &["md"], "a report to post or to hand on"),
+    text(Format::HTML, &["html", "htm"], "one page to explore in a browser, and to attach"),
     text(Format::JSON, &["json"], "a report for programs"),
     text(
         Format::XPERF_CSV,

@@ -3,9 +3,18 @@
 use std::path::Path;
 
 use stackpipe_findings::{CommandContext, Examiner, FindingsReport, ReportedTrace};
-use stackpipe_model::{EventBatch, Ledger, Recording, Result, Selection};
+use stackpipe_model::{
+    Error, EventBatch, Events, Ledger, Recording, Result, Selection, Setting, Tables,
+};
+use stackpipe_page::{Flag, Heading, PageBuilder};
+use stackpipe_pipeline::Namer;
+use stackpipe_report::{Document, Layout};
 
+use super::fold::page_heading;
 use crate::{Format, Input, Job, Outcome, Query, Target};
+
+/// The columns of the text report inside a page.
+const PAGE_TEXT_WIDTH: usize = 120;
 
 /// Says what happened in traces: who used the CPU, and what went wrong.
 #[derive(Clone, Debug, Default)]
@@ -16,6 +25,8 @@ pub struct Findings {
     pub is_on_screen: bool,
     /// The flags that say where symbols are, which commands on screen repeat.
     pub symbol_flags: Vec<String>,
+    /// The flags that a page repeats in the command that it shows.
+    pub flags: Vec<Flag>,
 }
 
 /// How a command names a file.
@@ -37,28 +48,79 @@ impl Findings {
 
     fn examine_for(&self, query: &Query, format: Format) -> Result<(Vec<ReportedTrace>, Ledger)> {
         let mut traces = Vec::new();
-        let stdin = Input::new("-");
         let needs = stackpipe_findings::needs();
         let ledger = query.read.events(&query.inputs, needs, |events, namer| {
-            let mut examiner = Examiner::new(events)?;
-            let mut batch = EventBatch::default();
-            while events.read(&mut batch)? {
-                examiner.read(&batch, events);
-            }
-            let summary =
-                examiner.finish(events, self.row_limit(format), &|tables, frames, ledger| {
-                    namer.name(tables, frames, ledger)
-                })?;
-            let input = namer.input().unwrap_or(&stdin);
-            let name = input.file().map(|path| query.read.shown(&FileNaming::NameAlone.of(path)));
-            traces.push(ReportedTrace {
-                name,
-                summary,
-                context: self.context(query, input, &events.recording, format),
-            });
+            traces.push(self.examine_one(query, format, events, namer, |_, _| Ok(()))?);
             Ok(())
         })?;
         Ok((traces, ledger))
+    }
+
+    /// Reads one recording. `also` sees each batch of its events.
+    fn examine_one(
+        &self,
+        query: &Query,
+        format: Format,
+        events: &mut Events,
+        namer: &Namer,
+        mut also: impl FnMut(&mut Tables, &EventBatch) -> Result<()>,
+    ) -> Result<ReportedTrace> {
+        let mut examiner = Examiner::new(events)?;
+        let mut batch = EventBatch::default();
+        while events.read(&mut batch)? {
+            examiner.read(&batch, events);
+            also(&mut events.tables, &batch)?;
+        }
+        let summary =
+            examiner.finish(events, self.row_limit(format), &|tables, frames, ledger| {
+                namer.name(tables, frames, ledger)
+            })?;
+        let stdin = Input::new("-");
+        let input = namer.input().unwrap_or(&stdin);
+        let name = input.file().map(|path| query.read.shown(&FileNaming::NameAlone.of(path)));
+        Ok(ReportedTrace {
+            name,
+            summary,
+            context: self.context(query, input, &events.recording, format),
+        })
+    }
+
+    fn write_page(&self, query: &Query, target: Target) -> Result<Outcome> {
+        let several = || Error::Setting {
+            setting: Setting::To,
+            cause: "html shows one recording, and there are several; make a page of each".into(),
+        };
+        if query.inputs.len() > 1 {
+            return Err(several());
+        }
+        let mut traces = Vec::new();
+        let mut pages = Vec::new();
+        let needs = stackpipe_findings::needs().and(PageBuilder::needs());
+        let ledger = query.read.events(&query.inputs, needs, |events, namer| {
+            if !pages.is_empty() {
+                return Err(several());
+            }
+            let mut builder = PageBuilder::new(events)?;
+            let also = |tables: &mut _, batch: &_| builder.batch(tables, batch);
+            traces.push(self.examine_one(query, Format::HTML, events, namer, also)?);
+            let tables = std::mem::take(&mut events.tables);
+            pages.push(builder.finish(tables, &query.presentation(&[]), |tables, frames| {
+                namer.name(tables, frames, &mut events.ledger)
+            })?);
+            Ok(())
+        })?;
+        let page = pages.pop().ok_or(Error::Refused("the input holds no recording".into()))?;
+
+        let report = FindingsReport { traces: &traces, rows: self.row_limit(Format::HTML) };
+        let mut text = Vec::new();
+        report.write(&mut Document::new(&mut text, Layout::Text(Some(PAGE_TEXT_WIDTH))))?;
+        let heading = Heading {
+            findings: Some(report.findings_json()),
+            report: String::from_utf8_lossy(&text).into(),
+            ..page_heading(query, &self.flags, &ledger)
+        };
+        page.write(&heading, target.out)?;
+        Ok(Outcome::new(ledger, is_empty(&traces)))
     }
 
     fn row_limit(&self, format: Format) -> Option<usize> {
@@ -139,10 +201,13 @@ impl FileNaming {
 
 impl Job for Findings {
     fn formats(&self) -> Vec<Format> {
-        vec![Format::TEXT, Format::JSON, Format::MARKDOWN]
+        vec![Format::TEXT, Format::JSON, Format::MARKDOWN, Format::HTML]
     }
 
     fn run(&self, query: &Query, target: Target) -> Result<Outcome> {
+        if target.format == Format::HTML {
+            return self.write_page(query, target);
+        }
         let (traces, ledger) = self.examine_for(query, target.format)?;
         let report = FindingsReport { traces: &traces, rows: self.row_limit(target.format) };
         match target.format {
@@ -152,7 +217,10 @@ impl Job for Findings {
             Format::JSON => report.write_json(target.out, &ledger),
             _ => Err(target.unwritable(self)),
         }?;
-        let is_empty = traces.iter().all(|trace| trace.summary.window.duration() == 0);
-        Ok(Outcome::new(ledger, is_empty))
+        Ok(Outcome::new(ledger, is_empty(&traces)))
     }
+}
+
+fn is_empty(traces: &[ReportedTrace]) -> bool {
+    traces.iter().all(|trace| trace.summary.window.duration() == 0)
 }

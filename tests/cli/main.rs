@@ -16,6 +16,7 @@ mod hwc;
 mod markdown;
 mod memory;
 mod nettrace;
+mod page;
 mod redact;
 mod report;
 mod sharing;

@@ -12,6 +12,7 @@ const EXAMPLES: &str = "\
 Examples:
   stack-fold app.etl.zip -o cpu.svg
   stack-fold app.etl --view blocked --process app --group-by thread -o waits.svg
+  stack-fold cpu.pb.gz -o cpu.html
   stack-fold hang.txt -o hang.pb.gz";
 
 /// Adds up stacks, and writes them as a flame graph or in any profile format.
@@ -43,24 +44,32 @@ impl Tool for Args {
     fn request(&self) -> Result<Request<'_>> {
         let read = &self.profile.read;
         let query = self.profile.query(self.input.inputs(read.encoding)?, self.value.as_deref())?;
-        let job = Fold { timeline: self.timeline, title: self.title.clone() };
+        let flags = cli::shaping_flags::<Self>();
+        let job = Fold { timeline: self.timeline, title: self.title.clone(), flags };
         Ok(Request { query, job: Box::new(job), read, output: &self.output })
     }
 
     fn check(&self, format: Format, given: &Given) -> Result<()> {
         let writer = format.output().and_then(|output| output.profile);
-        let has_order = writer.is_none_or(|writer| writer.timeline);
+        let is_page = format == Format::HTML;
+        given.only_if(!is_page, &["timeline"], "is not needed for html, which always has one")?;
+        let has_order = writer.map_or(format == Format::STREAM, |writer| writer.timeline);
         given.only_if(
             has_order,
             &["timeline"],
             "is for svg, speedscope, csv and jsonl; this format has no order",
         )?;
         let has_title = matches!(format, Format::SVG | Format::PPROF | Format::SPEEDSCOPE);
-        given.only_if(has_title, &["title"], "is for svg, pprof and speedscope")?;
+        given.only_if(
+            has_title || is_page,
+            &["title"],
+            "is for svg, html, pprof and speedscope",
+        )?;
+        let has_names = writer.is_some() || is_page;
         // Patterns see names, even where the output keeps frames as they are.
         let later = "is for the tool that reads the stream";
-        given.only_if(writer.is_some(), &["group-by"], later)?;
-        given.only_if(writer.is_some() || self.profile.has_transforms(), NAME_FLAGS, later)
+        given.only_if(has_names, &["group-by"], later)?;
+        given.only_if(has_names || self.profile.has_transforms(), NAME_FLAGS, later)
     }
 }
 

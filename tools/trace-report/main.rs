@@ -11,6 +11,7 @@ use stackpipe::jobs::Findings;
 const EXAMPLES: &str = "\
 Examples:
   trace-report app.etl
+  trace-report app.etl -o app.html
   trace-report app.etl --process app --start 2s --end 5s
   trace-report app.etl --top 0 -o report.md";
 
@@ -38,6 +39,7 @@ impl Tool for Args {
             rows: self.top,
             is_on_screen: self.output.is_stdout(),
             symbol_flags: self.read.symbol_flags(),
+            flags: cli::shaping_flags::<Self>(),
         };
         let query = Query::new(self.input.inputs(self.read.encoding)?);
         Ok(Request { query, job: Box::new(job), read: &self.read, output: &self.output })

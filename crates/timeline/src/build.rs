@@ -16,7 +16,7 @@ use crate::memory::CommittedMemory;
 use crate::model::TimelineSink;
 use crate::samples::add_samples;
 use crate::schedule::Schedule;
-use crate::tracks::Tracks;
+use crate::tracks::{Declared, Tracks};
 
 /// What a timeline shows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -66,7 +66,8 @@ pub fn build(
     sink: &mut dyn TimelineSink,
 ) -> Result<Built> {
     sink.begin(&events.recording)?;
-    let mut tracks = Tracks::new(sink);
+    let mut declared = Declared::default();
+    let mut tracks = Tracks::new(sink, &mut declared);
     let mut parts = Parts::new(&mut events, contents);
     if parts.schedule.is_some() || contents == Contents::Schedule {
         let why = why_empty(&events);
@@ -176,6 +177,6 @@ impl Parts {
     }
 }
 
-fn is_cut(recording: &Recording, needs: Needs) -> bool {
+pub(crate) fn is_cut(recording: &Recording, needs: Needs) -> bool {
     recording.cut.lacks(needs, recording.census.present())
 }

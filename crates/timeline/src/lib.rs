@@ -4,6 +4,7 @@
 //! soon as that part is settled. A format is one module that implements the sink.
 
 mod build;
+mod feed;
 mod marks;
 mod memory;
 mod model;
@@ -13,6 +14,7 @@ mod trace_json;
 mod tracks;
 
 pub use build::{Built, Contents, build};
+pub use feed::MarkFeed;
 pub use model::{
     Arrow, Counter, Doing, Fact, FactValue, Group, GroupId, Mark, MarkKind, Moment, SampleTrack,
     Slice, TimedSample, TimelineSink, Track, TrackId, TrackOwner,

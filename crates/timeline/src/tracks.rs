@@ -8,6 +8,12 @@ use crate::model::{Group, GroupId, TimelineSink, Track, TrackId, TrackOwner};
 /// The tracks of one recording, and the sink that knows them.
 pub(crate) struct Tracks<'a> {
     pub(crate) sink: &'a mut dyn TimelineSink,
+    declared: &'a mut Declared,
+}
+
+/// The groups and tracks that a sink has been given.
+#[derive(Default)]
+pub(crate) struct Declared {
     groups: HashMap<GroupKey, GroupId>,
     tracks: HashMap<TrackKey, TrackId>,
     /// Spares most slices the making of a key.
@@ -36,18 +42,18 @@ enum TrackKey {
 }
 
 impl<'a> Tracks<'a> {
-    pub(crate) fn new(sink: &'a mut dyn TimelineSink) -> Self {
-        Self { sink, groups: HashMap::new(), tracks: HashMap::new(), by_thread_id: HashMap::new() }
+    pub(crate) fn new(sink: &'a mut dyn TimelineSink, declared: &'a mut Declared) -> Self {
+        Self { sink, declared }
     }
 
     /// Whether nothing was put on the timeline.
     pub(crate) fn is_empty(&self) -> bool {
-        self.groups.is_empty()
+        self.declared.groups.is_empty()
     }
 
     /// From now on, ids are those of other tables.
     pub(crate) fn forget_ids(&mut self) {
-        self.by_thread_id.clear();
+        self.declared.by_thread_id.clear();
     }
 
     pub(crate) fn process(&mut self, id: ProcessId, tables: &Tables) -> Result<GroupId> {
@@ -58,7 +64,7 @@ impl<'a> Tracks<'a> {
     }
 
     pub(crate) fn thread(&mut self, id: ThreadId, tables: &Tables) -> Result<TrackId> {
-        if let Some(&track) = self.by_thread_id.get(&id) {
+        if let Some(&track) = self.declared.by_thread_id.get(&id) {
             return Ok(track);
         }
         let thread = &tables.threads[id];
@@ -67,12 +73,12 @@ impl<'a> Tracks<'a> {
         let life = Life { title: name.clone(), start: thread.start, end: thread.end };
         let track = Track { group, name, owner: TrackOwner::Thread(thread.tid) };
         let track = self.track(TrackKey::Thread(group, life), &track)?;
-        self.by_thread_id.insert(id, track);
+        self.declared.by_thread_id.insert(id, track);
         Ok(track)
     }
 
     pub(crate) fn cpu(&mut self, cpu: u16) -> Result<TrackId> {
-        if let Some(&track) = self.tracks.get(&TrackKey::Cpu(cpu)) {
+        if let Some(&track) = self.declared.tracks.get(&TrackKey::Cpu(cpu)) {
             return Ok(track);
         }
         let group = self.group(GroupKey::Cpus, &Group::Cpus)?;
@@ -81,8 +87,8 @@ impl<'a> Tracks<'a> {
     }
 
     fn group(&mut self, key: GroupKey, group: &Group) -> Result<GroupId> {
-        let next = GroupId(self.groups.len());
-        let id = *self.groups.entry(key).or_insert(next);
+        let next = GroupId(self.declared.groups.len());
+        let id = *self.declared.groups.entry(key).or_insert(next);
         if id == next {
             self.sink.group(group)?;
         }
@@ -90,8 +96,8 @@ impl<'a> Tracks<'a> {
     }
 
     fn track(&mut self, key: TrackKey, track: &Track) -> Result<TrackId> {
-        let next = TrackId(self.tracks.len());
-        let id = *self.tracks.entry(key).or_insert(next);
+        let next = TrackId(self.declared.tracks.len());
+        let id = *self.declared.tracks.entry(key).or_insert(next);
         if id == next {
             self.sink.track(track)?;
         }

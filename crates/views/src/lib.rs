@@ -10,6 +10,7 @@ mod interrupts;
 pub mod inventory;
 mod left_out;
 mod nettrace_advice;
+mod pushed;
 mod requests;
 mod run;
 mod sampled_time;
@@ -28,6 +29,7 @@ use stackpipe_model::{
 
 pub use cpu::managed_only_note;
 pub use left_out::LeftOut;
+pub use pushed::PushedView;
 pub use run::view;
 pub use run::views_with_data;
 
