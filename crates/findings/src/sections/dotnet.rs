@@ -99,7 +99,7 @@ fn long_pauses(process: &ClrProcess, tables: &Tables) -> Option<Finding> {
     let stats = process.gc.collections.iter().find(|stats| stats.collection == collection)?;
     let survivors = stats.promoted_bytes.map(|size| format!(", and {} survived", bytes(size)));
     finding.causes.push(format!(
-        "That was a {} collection of generation {}, for the reason {}{}.",
+        "The longest pause was for a {} collection of generation {} ({}){}.",
         collection.kind.name(),
         collection.generation,
         collection.reason.name(),
