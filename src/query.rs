@@ -76,27 +76,32 @@ impl Query {
         let grain_of_roots = Root::refine(&how.roots, grain);
         let grain_of_transforms = self.transforms.refine(grain_of_roots);
 
-        let mut profile = self.read.add_up(&self.inputs, &self.view(), grain_of_transforms)?;
+        let profile = self.read.add_up(&self.inputs, &self.view(), grain_of_transforms)?;
+        self.name_and_transform(profile, &self.transforms, how, grain_of_roots)
+    }
+
+    /// The steps between reading and presenting, with `transforms` in place of its own.
+    pub(crate) fn name_and_transform(
+        &self,
+        mut profile: Profile,
+        transforms: &Transforms,
+        how: &Presentation,
+        grain: Grain,
+    ) -> Result<Presented> {
         self.check_idle(&profile.ledger)?;
         self.read.name(&mut profile);
         let column = profile.schema.column(self.value.as_deref())?;
-        self.transform(&mut profile, how, column, grain_of_roots)?;
-        Ok(Presented { profile, column })
-    }
-
-    fn transform(
-        &self,
-        profile: &mut Profile,
-        how: &Presentation,
-        column: usize,
-        grain: Grain,
-    ) -> Result<()> {
         // Leaves are judged once the rest is done, but before they become roots.
-        let inversion = Transforms { invert: self.transforms.invert, ..Transforms::default() };
-        Transforms { invert: false, ..self.transforms.clone() }
-            .apply(profile, how, column, grain)?;
-        profile.ledger.warnings.extend(unnamed_weight(profile, column));
-        inversion.apply(profile, how, column, grain)
+        let inversion = Transforms { invert: transforms.invert, ..Transforms::default() };
+        Transforms { invert: false, ..transforms.clone() }.apply(
+            &mut profile,
+            how,
+            column,
+            grain,
+        )?;
+        profile.ledger.warnings.extend(unnamed_weight(&profile, column));
+        inversion.apply(&mut profile, how, column, grain)?;
+        Ok(Presented { profile, column })
     }
 
     /// The view, which names wakers if anything here looks at them.
@@ -105,18 +110,18 @@ impl Query {
         let names_wakers = self.view.names_wakers
             || self.group_by.iter().flatten().any(|root| *root == waker)
             || self.transforms.labels.iter().any(|label| label.key() == "waker")
-            || self.transforms.by == By::Origin(waker);
+            || self.transforms.by.contains(&By::Origin(waker));
         ViewOptions { names_wakers, ..self.view.clone() }
     }
 
     /// How frames are shown. `default_roots` serve unless roots were chosen, or a process or label
-    /// stands in place of each stack.
+    /// is among the keys of a frame.
     pub(crate) fn presentation(&self, default_roots: &[Root]) -> Presentation {
-        let has_stacks = !matches!(self.transforms.by, By::Origin(_));
-        let default_roots = if has_stacks { default_roots } else { &[] };
+        let has_origins = self.transforms.by.iter().any(|key| key.root().is_some());
+        let default_roots = if has_origins { &[] } else { default_roots };
         Presentation {
             style: NameStyle {
-                lines: self.names.lines || self.transforms.by == By::Line,
+                lines: self.names.lines || self.transforms.by.contains(&By::Line),
                 ..self.names
             },
             no_inlines: self.no_inlines,

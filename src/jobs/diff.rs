@@ -6,6 +6,7 @@ use stackpipe_formats::{write_folded_diff, write_pprof_diff, write_svg_diff};
 use stackpipe_model::{Error, Ledger, Profile, Result};
 use stackpipe_stacks::diff::{Comparison, DiffOptions, Gate, Sides, Verdict, report};
 use stackpipe_stacks::present::Root;
+use stackpipe_stacks::transform::By;
 
 use crate::query::unnamed_weight;
 use crate::{Format, Job, Outcome, Query, Target};
@@ -85,7 +86,7 @@ impl Job for Diff {
         let report = report::Diff {
             changes: &changes,
             verdict: verdict.as_ref(),
-            by: query.transforms.by.name(),
+            by: &By::list_name(&query.transforms.by),
             limit: target.row_limit(self.rows, TEXT_ROWS),
         };
         let mut stacks = comparison.into_stacks()?;

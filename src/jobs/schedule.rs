@@ -69,8 +69,6 @@ impl Job for Schedule {
         };
         match target.format {
             Format::TEXT | Format::MARKDOWN => {
-                // Its columns of numbers leave no room for names that are cut to fit.
-                let target = Target { width: None, ..target };
                 target.write_document(&ledger, |document| report.write(document))
             }
             Format::CSV => {

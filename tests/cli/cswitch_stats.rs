@@ -108,14 +108,14 @@ CPU use:  |5555555555558########################5____________| peak 100.0%
 Ready:    latency p50 50 us, p99 250 us, maximum 250 us
 
 Process   PID  TID  Running  Share   Ready  Waiting  Switches  Ready p99  Run mask  CPUs
-till.exe   80   84   750 us  37.5%  250 us     0 ns         1     250 us  XXXXXX__  1
+till.exe   80   84   750 us  37.5%  250 us     0 us         1     250 us  XXXXXX__  1
 oven.exe   40   44   500 us  25.0%   50 us   450 us         1      50 us  __XXXX__  0
 2 of 3 threads; --top shows more
 
 Waits of all selected threads
-Reason       Waits    Time
-Unknown          0  1.2 ms
-UserRequest      1  250 us
+Reason       Waits     Time
+Unknown          0  1.20 ms
+UserRequest      1  0.25 ms
 
 Process   PID  TID  Reason       Waits    Time
 oven.exe   40   44  UserRequest      1  250 us

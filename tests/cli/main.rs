@@ -24,6 +24,7 @@ mod sharing_machine;
 mod stream;
 pub mod support;
 mod symbols;
+mod tables;
 mod time_grid;
 mod timeline;
 mod titles;

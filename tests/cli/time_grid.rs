@@ -42,8 +42,7 @@ fn slices_are_counted_from_time_0_wherever_the_window_starts() {
         "hwc-frames --analysis states --wide",
     ] {
         let csv = tool(&format!("{command} {FLAGS} --to csv")).stdin(trace()).run().text();
-        let cuts: Vec<_> = starts(&csv).into_iter().skip(1).collect();
-        assert_eq!(cuts, [200, 300], "{command}");
+        assert_eq!(Vec::from_iter(starts(&csv)), [130, 200, 300], "{command}");
     }
 }
 

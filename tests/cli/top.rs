@@ -54,7 +54,10 @@ fn json_and_csv_hold_every_row_exactly() {
     let input = "a;=b 2.5\na 1\n";
     let expected = json!({
         "value": "samples", "unit": "count", "by": "function", "total": 3.5,
-        "rows": [{"name": "=b", "self": 2.5, "total": 2.5}, {"name": "a", "self": 1, "total": 3.5}],
+        "rows": [
+            {"name": "=b", "self": 2.5, "total": 2.5, "function": "=b", "samples": 2.5},
+            {"name": "a", "self": 1, "total": 3.5, "function": "a", "samples": 1},
+        ],
         "rows_left_out": 0,
         "ledger": {"unread": [], "warnings": [], "left_out": []},
     });

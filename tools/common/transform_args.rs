@@ -37,10 +37,10 @@ pub(super) struct TransformArgs {
     /// End stacks at the outermost matching frame
     #[arg(long, value_name = "PAT", value_parser = Pattern::list)]
     prune_at: Vec<Patterns>,
-    /// What a frame or row stands for: function, line, module, process, pid, thread, cpu, or the
-    /// key of a label
-    #[arg(long, value_name = "WHAT", default_value = "function")]
-    by: By,
+    /// What a frame or row stands for: a list of function, line, module, site, process, pid,
+    /// thread, cpu, and labels such as file [default: function; in stack-top, what the view is about]
+    #[arg(long, value_name = "KEYS", value_delimiter = ',')]
+    by: Vec<By>,
     /// Make one frame of a function that calls itself
     #[arg(long)]
     merge_recursion: bool,
@@ -64,6 +64,7 @@ impl TransformArgs {
             root_at: self.root_at.concat(),
             prune_at: self.prune_at.concat(),
             by: self.by.clone(),
+            keys_are_columns: false,
             merge_recursion: self.merge_recursion,
             fold_below: self.fold_below,
             invert: self.invert,

@@ -38,6 +38,7 @@ mod tables;
 mod task;
 pub mod thread_state;
 mod time_grid;
+mod time_scale;
 pub mod units;
 
 pub use activity::{Activities, Activity, ActivityIndex};
@@ -76,3 +77,4 @@ pub use stretches::Stretches;
 pub use tables::Tables;
 pub use task::{Process, Thread};
 pub use time_grid::TimeGrid;
+pub use time_scale::TimeScale;

@@ -3,8 +3,8 @@
 use hashbrown::HashMap;
 
 use crate::{
-    EventType, EventTypeId, Frame, FrameId, FrameKind, Interner, Label, LabelsId, Module, ModuleId,
-    Process, ProcessId, StackId, Stacks, Symbol, Texts, Thread, ThreadId,
+    EventType, EventTypeId, Frame, FrameId, FrameKind, Interner, Label, LabelValue, LabelsId,
+    Module, ModuleId, Process, ProcessId, StackId, Stacks, Symbol, Texts, Thread, ThreadId,
 };
 
 /// The tables behind every id. They only grow, so an id stays valid.
@@ -36,6 +36,8 @@ impl Tables {
     pub const BROKEN: &str = "BROKEN";
     /// What stands for the empty stack where a name is needed.
     pub const NO_STACK: &str = "[no stack]";
+    /// How the frame begins that parts the stack of a wait from that of its waker.
+    pub const WOKEN_BY: &str = "WOKEN BY ";
 
     /// The leaves for a thread that is running, ready, waiting, or in an unknown state.
     pub const STATES: [&str; 4] = ["CPU", "READY", "BLOCKED TIME", "UNKNOWN TIME"];
@@ -57,6 +59,11 @@ impl Tables {
     pub fn label_set(&mut self, mut labels: Vec<Label>) -> LabelsId {
         labels.sort_by(|a, b| self.texts[a.key].cmp(&self.texts[b.key]));
         self.labels.intern(labels)
+    }
+
+    /// The label whose value is a text.
+    pub fn text_label(&mut self, key: &str, value: &str) -> Label {
+        Label { key: self.texts.intern(key), value: LabelValue::Text(self.texts.intern(value)) }
     }
 
     /// The frames that `frame` stands for once its symbols are applied, outermost first.

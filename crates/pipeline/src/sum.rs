@@ -1,9 +1,9 @@
 //! Reads inputs in parallel, and adds their samples up.
 
 use rayon::prelude::*;
-use stackpipe_model::{Error, Grain, Profile, Result, TimeGrain};
+use stackpipe_model::{Error, Grain, Profile, Result, Schema, TimeGrain};
 use stackpipe_stacks::merge::Merger;
-use stackpipe_views::ViewOptions;
+use stackpipe_views::{ViewOptions, ViewRanking};
 
 use crate::open::Reading;
 use crate::pipeline::all_failed;
@@ -24,8 +24,7 @@ impl Pipeline {
         view: &ViewOptions,
         grain: Grain,
     ) -> Result<Vec<Result<Profile>>> {
-        let adding =
-            Adding { reading: Reading::of_view(self, inputs, view)?, pipeline: self, view, grain };
+        let adding = Adding::new(self, inputs, view, grain)?;
         let one = |input| {
             let mut profile = adding.all(input)?;
             self.name(&mut profile);
@@ -41,11 +40,19 @@ impl Pipeline {
     /// The selected samples of all inputs, added up at `grain`. Only the symbols that lie beside
     /// a trace or in its zip have been used.
     pub fn add_up(&self, inputs: &[Input], view: &ViewOptions, grain: Grain) -> Result<Profile> {
-        let adding =
-            Adding { reading: Reading::of_view(self, inputs, view)?, pipeline: self, view, grain };
-        let profile = adding.all(inputs)?;
-        adding.reading.finish()?;
-        Ok(profile)
+        Adding::new(self, inputs, view, grain)?.finish(inputs)
+    }
+
+    /// Like [`Self::add_up`], but it also keeps the labels by which the samples' view ranks them.
+    pub fn add_up_for_ranking(
+        &self,
+        inputs: &[Input],
+        view: &ViewOptions,
+        grain: Grain,
+    ) -> Result<Profile> {
+        let mut adding = Adding::new(self, inputs, view, Grain { labels: true, ..grain })?;
+        adding.labels_are_for_ranking = !grain.labels;
+        adding.finish(inputs)
     }
 
     /// Looks up the frames of `profile` that have weight and no name.
@@ -64,6 +71,8 @@ struct Adding<'a> {
     reading: Reading<'a>,
     view: &'a ViewOptions,
     grain: Grain,
+    /// Labels are kept only where a view ranks by more than functions.
+    labels_are_for_ranking: bool,
 }
 
 /// The sum of some inputs.
@@ -73,7 +82,23 @@ struct Sum {
     failures: Vec<Error>,
 }
 
-impl Adding<'_> {
+impl<'a> Adding<'a> {
+    fn new(
+        pipeline: &'a Pipeline,
+        inputs: &'a [Input],
+        view: &'a ViewOptions,
+        grain: Grain,
+    ) -> Result<Self> {
+        let reading = Reading::of_view(pipeline, inputs, view)?;
+        Ok(Self { pipeline, reading, view, grain, labels_are_for_ranking: false })
+    }
+
+    fn finish(self, inputs: &[Input]) -> Result<Profile> {
+        let profile = self.all(inputs)?;
+        self.reading.finish()?;
+        Ok(profile)
+    }
+
     fn all(&self, inputs: &[Input]) -> Result<Profile> {
         // One share per thread, so that few partial sums are held and merged.
         let share = inputs.len().div_ceil(rayon::current_num_threads()).max(1);
@@ -110,11 +135,23 @@ impl Adding<'_> {
         let mut merger = Merger::new(self.grain);
         let mut opened = self.reading.open(input, self.grain_before_selecting())?;
         while let Some(samples) = opened.next_samples(self.view)? {
-            let mut profile = samples.into_profile(self.grain)?;
+            let grain = self.grain_of(&samples.schema);
+            let mut profile = samples.into_profile(grain)?;
             opened.namer.name_from_beside(&mut profile);
             merger.add(profile)?;
         }
         Ok(merger)
+    }
+
+    /// The grain, without what no ranking of samples with this `schema` would show.
+    fn grain_of(&self, schema: &Schema) -> Grain {
+        let ranking = ViewRanking::of(schema);
+        let needs_no_labels = self.labels_are_for_ranking && ranking == ViewRanking::FUNCTIONS;
+        Grain {
+            labels: self.grain.labels && !needs_no_labels,
+            longest: self.grain.longest && ranking.has_longest,
+            ..self.grain
+        }
     }
 
     fn grain_before_selecting(&self) -> Grain {
@@ -122,6 +159,7 @@ impl Adding<'_> {
         let keeps_time = self.grain.time != TimeGrain::Merged || selection.limits_time();
         Grain {
             threads: self.grain.threads || !selection.threads.is_empty(),
+            labels: self.grain.labels && !self.labels_are_for_ranking,
             time: if keeps_time { TimeGrain::Exact } else { TimeGrain::Merged },
             ..self.grain
         }

@@ -6,15 +6,19 @@ use stackpipe_model::{Ledger, Result, units};
 use stackpipe_text::escape;
 
 use crate::table::Table;
-use crate::{markdown, notes};
+use crate::{fit, markdown, notes};
 
 /// The most notes of a ledger that are listed.
 const MOST_NOTES: usize = 10;
+/// The room for the label of a fact.
+const LABEL_WIDTH: usize = 10;
+/// The indentation of the rest of a line that is too long.
+const HANG: usize = 2;
 
 /// How a report for people is laid out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Layout {
-    /// Plain text, in lines of at most this width where names can be cut to fit.
+    /// Plain text, in lines of at most this width.
     Text(Option<usize>),
     /// Markdown with GitHub's tables.
     Markdown,
@@ -51,7 +55,7 @@ impl<'a> Document<'a> {
     pub fn heading(&mut self, text: &str) -> Result<()> {
         self.gap()?;
         match self.layout {
-            Layout::Text(_) => self.block(&escape::printable(text)),
+            Layout::Text(_) => self.wrapped(text, HANG),
             Layout::Markdown => self.block(&format!("### {}", markdown::prose(text))),
         }
     }
@@ -59,7 +63,7 @@ impl<'a> Document<'a> {
     /// A sentence, or some.
     pub fn line(&mut self, text: &str) -> Result<()> {
         match self.layout {
-            Layout::Text(_) => self.block(&escape::printable(text)),
+            Layout::Text(_) => self.wrapped(text, HANG),
             Layout::Markdown => self.block(&markdown::prose(text.trim())),
         }
     }
@@ -75,7 +79,7 @@ impl<'a> Document<'a> {
     /// An item that is a short label and its value.
     pub fn fact(&mut self, label: &str, value: &str) -> Result<()> {
         match self.layout {
-            Layout::Text(_) => self.line(&format!("{label:10}{value}")),
+            Layout::Text(_) => self.wrapped(&format!("{label:LABEL_WIDTH$}{value}"), LABEL_WIDTH),
             Layout::Markdown => {
                 self.list_item(&format!("**{}** {}", markdown::prose(label), markdown::item(value)))
             }
@@ -141,6 +145,14 @@ impl<'a> Document<'a> {
         }
         self.is_in_list = true;
         Ok(writeln!(self.out, "- {escaped}")?)
+    }
+
+    /// Plain text, whose further lines are indented by `hang` more than its first.
+    fn wrapped(&mut self, text: &str, hang: usize) -> Result<()> {
+        let text = escape::printable(text);
+        let Layout::Text(Some(width)) = self.layout else { return self.block(&text) };
+        let indent = text.len() - text.trim_start_matches(' ').len();
+        self.block(&fit::wrap(&text, width, indent + hang))
     }
 
     fn block(&mut self, text: &str) -> Result<()> {

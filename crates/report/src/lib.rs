@@ -2,6 +2,7 @@
 
 pub mod chart;
 mod document;
+mod fit;
 mod json;
 mod markdown;
 mod notes;

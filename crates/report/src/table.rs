@@ -3,18 +3,19 @@
 use std::borrow::Cow;
 use std::io::Write;
 
+use crate::fit::{self, ColumnKind, TextColumn};
 pub use crate::json::write_json;
 use crate::markdown;
 
 use serde::ser::{Error as _, Serialize, Serializer};
 use serde_json::value::RawValue;
-use stackpipe_model::{Column, Result, units};
+use stackpipe_model::{Column, Result, TimeScale, units};
 use stackpipe_text::escape;
-use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
-const GAP: &str = "  ";
-/// Text is not cut below this width, even if the table then does not fit.
-const NARROWEST_TEXT: usize = 16;
+/// The length of a full bar, in characters.
+const BAR_LENGTH: usize = 10;
+/// Bars of 1 to 7 eighths of a character.
+const BAR_ENDS: [char; 7] = ['▏', '▎', '▍', '▌', '▋', '▊', '▉'];
 
 /// A value. People see it scaled and rounded; CSV and JSON get it as it is.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -28,7 +29,7 @@ pub enum Cell {
     Id(u64),
     /// A number of things.
     Count(u64),
-    /// A time.
+    /// A time. All those of a column have one unit.
     Nanoseconds(i64),
     /// A size.
     Bytes(i64),
@@ -40,6 +41,12 @@ pub enum Cell {
     Ratio(f64),
     /// A number that is already spelled for people, such as `+5%`. Programs do not get it.
     Spelled(String),
+    /// The start of a slice of time: people see enough digits to tell it from the others.
+    Moment(i64),
+    /// A number with this many decimal places, stored as a whole one.
+    Decimal(i64, u32),
+    /// A bar of this share of the full length. Programs do not get it.
+    Bar(f64),
 }
 
 impl Cell {
@@ -58,12 +65,35 @@ impl Cell {
         if whole == 0.0 { Self::Empty } else { Self::Share(part / whole) }
     }
 
-    fn for_people(&self, weight: &Column) -> Cow<'_, str> {
+    /// A stored value of `column`, in a table that has several weights.
+    pub fn weight(value: i64, column: &Column) -> Self {
+        match (column.unit.as_str(), column.decimals) {
+            (Column::NANOSECONDS, 0) => Self::Nanoseconds(value),
+            (Column::BYTES, 0) => Self::Bytes(value),
+            (_, decimals) => Self::Decimal(value, decimals),
+        }
+    }
+
+    /// The nanoseconds, if it is a time.
+    fn time(&self, weight: &Column) -> Option<i64> {
         match *self {
+            Self::Nanoseconds(time) | Self::Moment(time) => Some(time),
+            Self::Weight(value) => Self::weight(value, weight).time(weight),
+            _ => None,
+        }
+    }
+
+    fn for_people(&self, weight: &Column, times: TimeScale) -> Cow<'_, str> {
+        match *self {
+            Self::Weight(time) if self.time(weight).is_some() => times.spell(time).into(),
+            Self::Decimal(value, decimals) => {
+                units::weight(value, &Column { decimals, ..Column::new("", Column::COUNT) }).into()
+            }
+            Self::Bar(share) => bar(share).into(),
             Self::Text(ref text) | Self::Spelled(ref text) => escape::printable(text),
             Self::Id(id) => id.to_string().into(),
             Self::Count(count) => units::count(count).into(),
-            Self::Nanoseconds(time) => units::duration(time).into(),
+            Self::Nanoseconds(time) | Self::Moment(time) => times.spell(time).into(),
             Self::Bytes(size) => units::bytes(size).into(),
             Self::Weight(value) => units::weight(value, weight).into(),
             Self::Share(share) if share.is_finite() => units::percent(share, 1.0).into(),
@@ -75,15 +105,28 @@ impl Cell {
     /// The number for programs, if it is one.
     fn number(&self, weight: &Column) -> Option<String> {
         match *self {
-            Self::Empty | Self::Text(_) | Self::Spelled(_) => None,
+            Self::Empty | Self::Text(_) | Self::Spelled(_) | Self::Bar(_) => None,
+            Self::Decimal(value, decimals) => Some(units::decimal(value, decimals)),
             Self::Id(number) | Self::Count(number) => Some(number.to_string()),
-            Self::Nanoseconds(number) | Self::Bytes(number) => Some(number.to_string()),
+            Self::Nanoseconds(number) | Self::Moment(number) | Self::Bytes(number) => {
+                Some(number.to_string())
+            }
             Self::Weight(value) => Some(units::decimal(value, weight.decimals)),
             Self::Share(number) | Self::Ratio(number) => {
                 number.is_finite().then(|| number.to_string())
             }
         }
     }
+}
+
+/// A bar that shows even the smallest `share`.
+fn bar(share: f64) -> String {
+    let eighths = (share.clamp(0.0, 1.0) * (8 * BAR_LENGTH) as f64).ceil() as usize;
+    let mut bar = "█".repeat(eighths / 8);
+    if !eighths.is_multiple_of(8) {
+        bar.push(BAR_ENDS[eighths % 8 - 1]);
+    }
+    bar
 }
 
 impl<T: Into<Cell>> From<Option<T>> for Cell {
@@ -128,42 +171,47 @@ impl Table {
         self.rows.is_empty()
     }
 
-    /// Writes the headings and rows in aligned columns. With a `width`, the widest texts are cut
-    /// until the lines fit; numbers never are.
+    /// Writes the headings and rows in aligned columns, and in lines of at most `width`.
     pub fn write_text(&self, out: &mut dyn Write, width: Option<usize>) -> Result<()> {
-        let mut columns: Vec<_> =
+        let columns: Vec<_> =
             named(&self.headings).map(|(index, heading)| self.lay_out(index, heading)).collect();
-        if let Some(width) = width {
-            fit(&mut columns, width);
-        }
-        let mut line = String::new();
-        for row in 0..=self.rows.len() {
-            line.clear();
-            for column in &columns {
-                column.append(row, &mut line);
-            }
-            writeln!(out, "{}", line.trim_end())?;
-        }
-        Ok(())
+        fit::write_columns(out, &columns, width)
     }
 
     fn lay_out<'a>(&'a self, index: usize, heading: &'a str) -> TextColumn<'a> {
-        let cells = || self.rows.iter().map(move |row| &row[index]);
+        let times = self.time_scale(index);
         let mut lines = vec![escape::printable(heading)];
-        lines.extend(cells().map(|cell| cell.for_people(&self.weight)));
-        TextColumn {
-            is_text: cells().any(|cell| matches!(cell, Cell::Text(_))),
-            width: lines.iter().map(|line| line.width()).max().unwrap_or(0),
-            lines,
+        lines.extend(self.rows.iter().map(|row| row[index].for_people(&self.weight, times)));
+        TextColumn::new(lines, self.kind(index))
+    }
+
+    fn kind(&self, index: usize) -> ColumnKind {
+        let has = |is: fn(&Cell) -> bool| self.rows.iter().any(|row| is(&row[index]));
+        if has(|cell| matches!(cell, Cell::Text(_))) {
+            ColumnKind::Text
+        } else if has(|cell| matches!(cell, Cell::Id(_) | Cell::Moment(_))) {
+            ColumnKind::Key
+        } else if has(|cell| matches!(cell, Cell::Bar(_))) {
+            ColumnKind::Bar
+        } else {
+            ColumnKind::Number
         }
+    }
+
+    fn time_scale(&self, index: usize) -> TimeScale {
+        let times = self.rows.iter().filter_map(|row| row[index].time(&self.weight));
+        if self.rows.iter().any(|row| matches!(row[index], Cell::Moment(_))) {
+            return TimeScale::of_moments(times);
+        }
+        TimeScale::of(times)
     }
 
     /// Writes the headings and rows as a table of Markdown.
     pub(crate) fn write_markdown(&self, out: &mut dyn Write) -> Result<()> {
         let mut line = |cells: Vec<String>| writeln!(out, "| {} |", cells.join(" | "));
         let columns = || named(&self.headings);
-        let is_text =
-            |index: usize| self.rows.iter().any(|row| matches!(row[index], Cell::Text(_)));
+        let is_text = |index| matches!(self.kind(index), ColumnKind::Text | ColumnKind::Bar);
+        let times: Vec<_> = (0..self.keys.len()).map(|index| self.time_scale(index)).collect();
         line(columns().map(|(_, heading)| markdown::prose(heading)).collect())?;
         line(
             columns().map(|(index, _)| if is_text(index) { ":--" } else { "--:" }.into()).collect(),
@@ -171,7 +219,7 @@ impl Table {
         for row in &self.rows {
             let cells = columns().map(|(index, _)| match &row[index] {
                 Cell::Text(text) => markdown::code_cell(text),
-                number => number.for_people(&self.weight).replace('|', "\\|"),
+                number => number.for_people(&self.weight, times[index]).replace('|', "\\|"),
             });
             line(cells.collect())?;
         }
@@ -245,58 +293,10 @@ impl Serialize for JsonCell<'_> {
     }
 }
 
-struct TextColumn<'a> {
-    /// The heading, then each row's cell.
-    lines: Vec<Cow<'a, str>>,
-    is_text: bool,
-    width: usize,
-}
-
-impl TextColumn<'_> {
-    fn append(&self, row: usize, line: &mut String) {
-        let text = cut(&self.lines[row], self.width);
-        let padding = " ".repeat(self.width.saturating_sub(text.width()));
-        line.extend(if self.is_text { [&text, &*padding, GAP] } else { [&*padding, &text, GAP] });
-    }
-}
-
-/// Narrows the widest columns of text to a common width, so that all columns fit in `width`.
-fn fit(columns: &mut [TextColumn], width: usize) {
-    let gaps = GAP.len() * columns.len().saturating_sub(1);
-    let capped = |column: &TextColumn, cap: usize| match column.is_text {
-        true => column.width.min(cap),
-        false => column.width,
-    };
-    let fits = |&cap: &usize| gaps + columns.iter().map(|c| capped(c, cap)).sum::<usize>() <= width;
-    let widest = columns.iter().map(|column| column.width).max().unwrap_or(0).min(width);
-    let cap = (NARROWEST_TEXT..=widest).rev().find(fits).unwrap_or(NARROWEST_TEXT);
-    for column in columns {
-        column.width = capped(column, cap);
-    }
-}
-
-/// `text` without its middle, if it is wider than `width`. Names differ most at their two ends.
-fn cut(text: &str, width: usize) -> Cow<'_, str> {
-    if text.width() <= width {
-        return text.into();
-    }
-    let head = &text[..fitting_bytes(text.chars(), width / 2)];
-    let tail = fitting_bytes(text.chars().rev(), width.saturating_sub(head.width() + 1));
-    format!("{head}…{}", &text[text.len() - tail..]).into()
-}
-
-/// The length in bytes of as many of `chars` as fit in `width`.
-fn fitting_bytes(chars: impl Iterator<Item = char>, width: usize) -> usize {
-    let mut used = 0;
-    let fitting = chars.take_while(|c| {
-        used += c.width().unwrap_or(0);
-        used <= width
-    });
-    fitting.map(char::len_utf8).sum()
-}
-
 #[cfg(test)]
 mod tests {
+    use unicode_width::UnicodeWidthStr;
+
     use super::*;
 
     fn written(write: impl FnOnce(&mut dyn Write) -> Result<()>) -> String {

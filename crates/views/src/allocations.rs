@@ -11,7 +11,7 @@ use stackpipe_model::{
     Result, Sample, Tables, limits,
 };
 
-use crate::{Output, View, ViewEntry};
+use crate::{Output, View, ViewEntry, ViewRanking};
 
 pub(crate) const VIRTUAL_ALLOC: ViewEntry = ViewEntry {
     name: "virtual-alloc",
@@ -20,6 +20,7 @@ pub(crate) const VIRTUAL_ALLOC: ViewEntry = ViewEntry {
     about: "bytes committed by VirtualAlloc, and those still live (--value live)",
     columns: &[("allocated", Column::BYTES), ("live", Column::BYTES), ("count", Column::COUNT)],
     default_column: 0,
+    ranking: ViewRanking::by(&["process", "site"]),
     class: Class::Virtual,
     record_with: RECORD_WITH,
     needs: |_| Needs::with_stacks(Class::Virtual),

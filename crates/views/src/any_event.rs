@@ -2,12 +2,12 @@
 
 use hashbrown::HashMap;
 use stackpipe_model::{
-    Class, Classes, Column, Event, EventBatch, EventTypeId, FrameId, FrameKind, Needs, Recording,
-    Result, StackState, Tables,
+    Class, Classes, Column, Event, EventBatch, EventTypeId, FrameId, FrameKind, LabelsId, Needs,
+    Recording, Result, StackState, Tables,
 };
 use stackpipe_select::event_names::EventTypes;
 
-use crate::{Output, View, ViewEntry, ViewOptions};
+use crate::{Output, View, ViewEntry, ViewOptions, ViewRanking};
 
 pub(crate) const EVENT: ViewEntry = ViewEntry {
     name: "event",
@@ -16,6 +16,7 @@ pub(crate) const EVENT: ViewEntry = ViewEntry {
     about: "the events called NAME, counted by stack",
     columns: &[("count", Column::COUNT)],
     default_column: 0,
+    ranking: ViewRanking::by(&["event", "process", "site"]),
     class: Class::Other,
     record_with: "xperf -on PROC_THREAD+LOADER & xperf -start User -on PROVIDER:::'stack' & pause & \
         xperf -stop User -stop -d app.etl",
@@ -27,7 +28,13 @@ struct AnyEvent {
     types: EventTypes,
     /// The name picked events of several names, which their leaves then tell apart.
     is_mixed: bool,
-    leaves: HashMap<EventTypeId, FrameId>,
+    additions: HashMap<EventTypeId, Addition>,
+}
+
+/// What tells the name of an event in its sample.
+struct Addition {
+    leaf: FrameId,
+    labels: LabelsId,
 }
 
 fn start(options: &ViewOptions, _: &Recording, tables: &mut Tables) -> Result<Box<dyn View>> {
@@ -35,7 +42,7 @@ fn start(options: &ViewOptions, _: &Recording, tables: &mut Tables) -> Result<Bo
     let picked = tables.event_types.iter().filter(|(id, _)| types.contains(*id));
     let names: Vec<_> = picked.map(|(_, event_type)| event_type.full_name()).collect();
     let is_mixed = names.iter().any(|name| *name != names[0]);
-    Ok(Box::new(AnyEvent { types, is_mixed, leaves: HashMap::new() }))
+    Ok(Box::new(AnyEvent { types, is_mixed, additions: HashMap::new() }))
 }
 
 impl View for AnyEvent {
@@ -44,12 +51,17 @@ impl View for AnyEvent {
             return;
         }
         let mut sample = out.sample_of(event);
+        let addition = self.additions.entry(event.event_type).or_insert_with(|| {
+            let name = out.tables.event_types[event.event_type].full_name();
+            let label = out.tables.text_label("event", &name);
+            Addition {
+                leaf: out.tables.named_frame(FrameKind::Marker, &format!("Event {name}")),
+                labels: out.tables.label_set(vec![label]),
+            }
+        });
+        sample.labels = addition.labels;
         if self.is_mixed || sample.stack.is_none() {
-            let leaf = *self.leaves.entry(event.event_type).or_insert_with(|| {
-                let name = out.tables.event_types[event.event_type].full_name();
-                out.tables.named_frame(FrameKind::Marker, &format!("Event {name}"))
-            });
-            sample.stack = out.tables.stacks.push(sample.stack, leaf);
+            sample.stack = out.tables.stacks.push(sample.stack, addition.leaf);
         }
         out.rows.push(sample, &[1]);
     }

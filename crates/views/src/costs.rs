@@ -2,11 +2,11 @@
 
 use hashbrown::HashMap;
 use stackpipe_model::{
-    Class, Column, Cost, Detail, Event, EventBatch, FrameId, FrameKind, Label, LabelValue,
-    LabelsId, Needs, Result, RuntimeWork, Schema, StackState, Tables, TextId,
+    Class, Column, Cost, Detail, Event, EventBatch, FrameId, FrameKind, LabelsId, Needs, Result,
+    RuntimeWork, Schema, StackState, Tables, TextId,
 };
 
-use crate::{Output, View, ViewEntry, weight};
+use crate::{Output, View, ViewEntry, ViewRanking, weight};
 
 const COUNT: (&str, &str) = ("count", Column::COUNT);
 const BYTES: (&str, &str) = ("bytes", Column::BYTES);
@@ -24,7 +24,12 @@ pub(crate) const GC_ALLOC: ViewEntry = ViewEntry {
     class: Class::GcAlloc,
     record_with: DOT_NET,
     needs: |_| Needs::with_stacks(Class::GcAlloc),
-    start: |_, _, _| costs(&GC_ALLOC, |name, heap| [prefixed("Type", or(name, "?")), heap.into()]),
+    ranking: ViewRanking::by(&["type"]),
+    start: |_, _, _| {
+        costs(&GC_ALLOC, |name, heap| {
+            [Leaf::after("Type ", "type", or(name, "?")), Leaf::new("heap", heap)]
+        })
+    },
 };
 
 pub(crate) const GC: ViewEntry = ViewEntry {
@@ -34,7 +39,12 @@ pub(crate) const GC: ViewEntry = ViewEntry {
     columns: &[COUNT, PAUSE],
     class: Class::Gc,
     needs: |_| Needs::with_stacks(Class::Gc | Class::GcPause),
-    start: |_, _, _| costs(&GC, |generation, why| [generation.into(), prefixed("Reason", why)]),
+    ranking: ViewRanking::by(&["generation", "reason"]),
+    start: |_, _, _| {
+        costs(&GC, |generation, why| {
+            [Leaf::new("generation", generation), Leaf::after("Reason ", "reason", why)]
+        })
+    },
     ..GC_ALLOC
 };
 
@@ -45,8 +55,11 @@ pub(crate) const EXCEPTIONS: ViewEntry = ViewEntry {
     columns: &[COUNT],
     class: Class::Exception,
     needs: |_| Needs::with_stacks(Class::Exception),
+    ranking: ViewRanking::by(&["type"]),
     start: |_, _, _| {
-        costs(&EXCEPTIONS, |name, message| [prefixed("Throw", name), prefixed("Message", message)])
+        costs(&EXCEPTIONS, |name, message| {
+            [Leaf::after("Throw ", "type", name), Leaf::after("Message ", "message", message)]
+        })
     },
     ..GC_ALLOC
 };
@@ -58,6 +71,7 @@ pub(crate) const CONTENTION: ViewEntry = ViewEntry {
     columns: &[TIME, COUNT],
     class: Class::Contention,
     needs: |_| Needs::with_stacks(Class::Contention),
+    ranking: ViewRanking::by(&["process", "site"]),
     start: |_, _, _| costs(&CONTENTION, |_, _| Default::default()),
     ..GC_ALLOC
 };
@@ -69,7 +83,12 @@ pub(crate) const JIT: ViewEntry = ViewEntry {
     columns: &[TIME, COUNT, BYTES],
     class: Class::Jit,
     needs: |_| Needs::with_stacks(Class::Jit),
-    start: |_, _, _| costs(&JIT, |method, tier| [tier.into(), prefixed("JIT", or(method, "?"))]),
+    ranking: ViewRanking::by(&["method"]),
+    start: |_, _, _| {
+        costs(&JIT, |method, tier| {
+            [Leaf::new("tier", tier), Leaf::after("JIT ", "method", or(method, "?"))]
+        })
+    },
     ..GC_ALLOC
 };
 
@@ -82,7 +101,12 @@ pub(crate) const DISK: ViewEntry = ViewEntry {
     record_with: "xperf -on PROC_THREAD+LOADER+DISK_IO+DISK_IO_INIT+FILENAME \
         -stackwalk DiskReadInit+DiskWriteInit+DiskFlushInit",
     needs: |_| Needs::with_stacks(Class::Disk),
-    start: |_, _, _| costs(&DISK, |file, action| [action.into(), or(file, "Unknown file").into()]),
+    ranking: ViewRanking::by(&["file"]),
+    start: |_, _, _| {
+        costs(&DISK, |file, operation| {
+            [Leaf::new("operation", operation), Leaf::new("file", or(file, "Unknown file"))]
+        })
+    },
     ..GC_ALLOC
 };
 
@@ -94,10 +118,11 @@ pub(crate) const NETWORK: ViewEntry = ViewEntry {
     class: Class::Network,
     record_with: "xperf -on PROC_THREAD+LOADER+NETWORKTRACE",
     needs: |_| Needs::with_stacks(Class::Network),
+    ranking: ViewRanking::by(&["operation", "peer"]),
     start: |_, _, _| {
-        let leaves: Leaves = |peer, operation| [operation.into(), or(peer, "Unknown peer").into()];
-        let label_keys = Some(["operation", "peer"]);
-        Ok(Box::new(Costs { label_keys, ..Costs::new(&NETWORK, leaves) }))
+        costs(&NETWORK, |peer, operation| {
+            [Leaf::new("operation", operation), Leaf::new("peer", or(peer, "Unknown peer"))]
+        })
     },
     ..GC_ALLOC
 };
@@ -111,7 +136,10 @@ pub(crate) const PAGE_FAULTS: ViewEntry = ViewEntry {
     record_with: "xperf -on PROC_THREAD+LOADER+HARD_FAULTS+ALL_FAULTS+FILENAME -stackwalk \
         HardFault+PagefaultDemandZero",
     needs: |_| Needs::with_stacks(Class::Fault),
-    start: |_, _, _| costs(&PAGE_FAULTS, |file, kind| [kind.into(), file.into()]),
+    ranking: ViewRanking::by(&["type", "file"]),
+    start: |_, _, _| {
+        costs(&PAGE_FAULTS, |file, kind| [Leaf::new("type", kind), Leaf::new("file", file)])
+    },
     ..GC_ALLOC
 };
 
@@ -123,30 +151,44 @@ pub(crate) const IMAGE_LOAD: ViewEntry = ViewEntry {
     class: Class::ImageLoad,
     record_with: "xperf -on PROC_THREAD+LOADER -stackwalk ImageLoad",
     needs: |_| Needs::with_stacks(Class::ImageLoad),
-    start: |_, _, _| costs(&IMAGE_LOAD, |file, _| [file.into(), String::new()]),
+    ranking: ViewRanking::by(&["file"]),
+    start: |_, _, _| costs(&IMAGE_LOAD, |file, _| [Leaf::new("file", file), Leaf::default()]),
     ..GC_ALLOC
 };
 
-/// The frames to add for a subject and a variant, outermost first. An empty one is left out.
-type Leaves = fn(&str, &str) -> [String; 2];
+/// The leaves for a subject and a variant, outermost first.
+type Leaves = for<'a> fn(&'a str, &'a str) -> [Leaf<'a>; 2];
+
+/// A frame below the stack, and the label that says the same. With an empty value it is left out.
+#[derive(Default)]
+struct Leaf<'a> {
+    /// What the name of the frame has before the value.
+    prefix: &'static str,
+    key: &'static str,
+    value: &'a str,
+}
+
+impl<'a> Leaf<'a> {
+    fn new(key: &'static str, value: &'a str) -> Self {
+        Self::after("", key, value)
+    }
+
+    fn after(prefix: &'static str, key: &'static str, value: &'a str) -> Self {
+        Self { prefix, key, value }
+    }
+}
 
 fn or<'a>(name: &'a str, fallback: &'a str) -> &'a str {
     if name.is_empty() { fallback } else { name }
 }
 
-fn prefixed(prefix: &str, name: &str) -> String {
-    if name.is_empty() { String::new() } else { format!("{prefix} {name}") }
-}
-
 fn costs(entry: &'static ViewEntry, leaves: Leaves) -> Result<Box<dyn View>> {
-    Ok(Box::new(Costs::new(entry, leaves)))
+    Ok(Box::new(Costs { entry, leaves, additions: HashMap::new() }))
 }
 
 struct Costs {
     entry: &'static ViewEntry,
     leaves: Leaves,
-    /// The keys under which the leaves are labels too.
-    label_keys: Option<[&'static str; 2]>,
     /// By subject and variant.
     additions: HashMap<(TextId, TextId), Addition>,
 }
@@ -157,21 +199,14 @@ struct Addition {
     labels: LabelsId,
 }
 
-impl Costs {
-    fn new(entry: &'static ViewEntry, leaves: Leaves) -> Self {
-        Self { entry, leaves, label_keys: None, additions: HashMap::new() }
-    }
-}
-
 impl Addition {
-    fn new(leaves: [String; 2], label_keys: Option<[&str; 2]>, tables: &mut Tables) -> Self {
-        let names = leaves.iter().filter(|name| !name.is_empty());
-        let frames = names.map(|name| tables.named_frame(FrameKind::Marker, name)).collect();
-        let labels = label_keys.into_iter().flatten().zip(&leaves).map(|(key, name)| Label {
-            key: tables.texts.intern(key),
-            value: LabelValue::Text(tables.texts.intern(name)),
-        });
-        let labels = labels.collect();
+    fn new(leaves: &[Leaf], tables: &mut Tables) -> Self {
+        let mut frames = Vec::new();
+        let mut labels = Vec::new();
+        for Leaf { prefix, key, value } in leaves.iter().filter(|leaf| !leaf.value.is_empty()) {
+            frames.push(tables.named_frame(FrameKind::Marker, &format!("{prefix}{value}")));
+            labels.push(tables.text_label(key, value));
+        }
         Self { frames, labels: tables.label_set(labels) }
     }
 }
@@ -184,8 +219,9 @@ impl View for Costs {
         };
         let mut sample = out.sample_of(event);
         let addition = self.additions.entry((subject, variant)).or_insert_with(|| {
-            let leaves = (self.leaves)(&out.tables.texts[subject], &out.tables.texts[variant]);
-            Addition::new(leaves, self.label_keys, out.tables)
+            let subject = out.tables.texts[subject].to_owned();
+            let variant = out.tables.texts[variant].to_owned();
+            Addition::new(&(self.leaves)(&subject, &variant), out.tables)
         });
         sample.stack = out.tables.stacks.extend(sample.stack, addition.frames.iter().copied());
         sample.labels = addition.labels;

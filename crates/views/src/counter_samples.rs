@@ -9,7 +9,7 @@ use stackpipe_model::{
 };
 
 use crate::cpu::idle_left_out;
-use crate::{Output, View, ViewEntry, weight};
+use crate::{Output, View, ViewEntry, ViewRanking, weight};
 
 pub(crate) const PMC: ViewEntry = ViewEntry {
     name: "pmc",
@@ -19,6 +19,7 @@ pub(crate) const PMC: ViewEntry = ViewEntry {
         CacheMisses, and the events they stand for",
     columns: &[("samples", Column::COUNT), ("events", Column::COUNT)],
     default_column: 0,
+    ranking: ViewRanking::FUNCTIONS,
     class: Class::CounterSample,
     record_with: "xperf -on PROC_THREAD+LOADER+PMC_PROFILE -pmcprofile CacheMisses -stackwalk \
         PmcInterrupt",

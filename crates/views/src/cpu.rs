@@ -5,7 +5,7 @@ use stackpipe_model::{
     NoteKind, Reason, Recording, Result, Sample, Sampler, Schema, Setting, Tables,
 };
 
-use crate::{Output, View, ViewEntry, ViewOptions, weight};
+use crate::{Output, View, ViewEntry, ViewOptions, ViewRanking, weight};
 
 pub(crate) const CPU: ViewEntry = ViewEntry {
     name: "cpu",
@@ -14,6 +14,7 @@ pub(crate) const CPU: ViewEntry = ViewEntry {
     about: "CPU samples, and the time that they stand for",
     columns: &[("samples", Column::COUNT), ("cpu", Column::NANOSECONDS)],
     default_column: 0,
+    ranking: ViewRanking::FUNCTIONS,
     class: Class::Sample,
     record_with: "wpr -start CPU, or xperf -on PROC_THREAD+LOADER+PROFILE -stackwalk Profile",
     needs: |options| {

@@ -13,7 +13,7 @@ use stackpipe_model::{
 };
 
 use crate::cpu::ContextLabels;
-use crate::{Output, View, ViewEntry};
+use crate::{Output, View, ViewEntry, ViewRanking};
 
 /// How many of a CPU's latest interrupts are remembered as perhaps lying inside a longer one.
 const REMEMBERED: usize = 1024;
@@ -34,6 +34,7 @@ pub(crate) const INTERRUPTS: ViewEntry = ViewEntry {
         ("count", Column::COUNT),
     ],
     default_column: 0,
+    ranking: ViewRanking::by(&["context", "function"]),
     class: Class::Interrupt,
     record_with: "xperf -on PROC_THREAD+LOADER+DPC+INTERRUPT",
     needs: |_| {

@@ -11,6 +11,7 @@ pub mod inventory;
 mod left_out;
 mod nettrace_advice;
 mod pushed;
+mod ranking;
 mod requests;
 mod run;
 mod sampled_time;
@@ -30,6 +31,7 @@ use stackpipe_model::{
 pub use cpu::managed_only_note;
 pub use left_out::LeftOut;
 pub use pushed::PushedView;
+pub use ranking::ViewRanking;
 pub use run::view;
 pub use run::views_with_data;
 
@@ -73,6 +75,8 @@ pub struct ViewEntry {
     pub columns: &'static [(&'static str, &'static str)],
     /// The index of the default column.
     pub default_column: usize,
+    /// The ranking that answers its own question.
+    pub ranking: ViewRanking,
     /// The view has no data without events of this class.
     pub class: Class,
     /// How to record those events.

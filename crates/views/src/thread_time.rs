@@ -1,14 +1,15 @@
 //! The whole life of each thread: running, ready and waiting.
 
+use hashbrown::HashMap;
 use stackpipe_model::{
-    Class, Column, Context, Event, EventBatch, FrameId, FrameKind, Needs, Note, Recording, Result,
-    Tables,
+    Class, Column, Context, Event, EventBatch, FrameId, FrameKind, Label, LabelValue, LabelsId,
+    Needs, Note, Recording, Result, Tables,
 };
 use stackpipe_scheduling::{RECORD_WITH, Scheduler, Span, Spreader, State};
 
 use crate::cpu::ContextLabels;
 use crate::waits::{SpanSamples, wakeup_warning};
-use crate::{Output, View, ViewEntry};
+use crate::{Output, View, ViewEntry, ViewRanking};
 
 pub(crate) const THREAD_TIME: ViewEntry = ViewEntry {
     name: "thread-time",
@@ -17,6 +18,7 @@ pub(crate) const THREAD_TIME: ViewEntry = ViewEntry {
     about: "each thread's whole life, under a CPU, READY or BLOCKED TIME leaf",
     columns: &[("wall", Column::NANOSECONDS)],
     default_column: 0,
+    ranking: ViewRanking { keys: &["process", "state", "site"], has_longest: false },
     class: Class::Switch,
     record_with: RECORD_WITH,
     needs: |_| {
@@ -42,6 +44,8 @@ pub(crate) struct ThreadTime {
     samples: SpanSamples,
     contexts: ContextLabels,
     leaves: [FrameId; 4],
+    /// By the leaf of a state, and the other labels of a sample.
+    with_state: HashMap<(FrameId, LabelsId), LabelsId>,
 }
 
 impl ThreadTime {
@@ -53,6 +57,7 @@ impl ThreadTime {
             samples: SpanSamples::default(),
             contexts: ContextLabels::new(tables),
             leaves: Tables::STATES.map(|name| tables.named_frame(FrameKind::Marker, name)),
+            with_state: HashMap::new(),
         }
     }
 
@@ -76,7 +81,15 @@ impl ThreadTime {
             _ => unknown,
         };
         let stack = out.tables.stacks.push(span.stack, leaf);
+        let first = out.rows.samples.len();
         self.samples.push(span, stack, self.contexts.of(context), out);
+        let Some(sample) = out.rows.samples.get_mut(first) else { return };
+        sample.labels = *self.with_state.entry((leaf, sample.labels)).or_insert_with(|| {
+            let key = out.tables.texts.intern("state");
+            let mut labels = out.tables.labels[sample.labels].clone();
+            labels.push(Label { key, value: LabelValue::Text(out.tables.frames[leaf].function) });
+            out.tables.label_set(labels)
+        });
     }
 
     fn push_pieces(&mut self, out: &mut Output) {

@@ -2,12 +2,12 @@
 
 use hashbrown::HashMap;
 use stackpipe_model::{
-    Class, Column, Event, EventBatch, FrameKind, Label, LabelValue, LabelsId, Needs, Note,
-    NoteKind, ProcessId, Recording, Result, Sample, StackId, Tables,
+    Class, Column, Event, EventBatch, FrameKind, LabelsId, Needs, Note, NoteKind, ProcessId,
+    Recording, Result, Sample, StackId, Tables,
 };
 use stackpipe_scheduling::{NO_WAKEUPS, RECORD_WITH, Scheduler, Span, State, Waker};
 
-use crate::{Output, View, ViewEntry};
+use crate::{Output, View, ViewEntry, ViewRanking};
 
 pub(crate) const BLOCKED: ViewEntry = ViewEntry {
     name: "blocked",
@@ -16,6 +16,7 @@ pub(crate) const BLOCKED: ViewEntry = ViewEntry {
     about: "time spent waiting, by the stack that waited",
     columns: &[("blocked", Column::NANOSECONDS)],
     default_column: 0,
+    ranking: ViewRanking::by(&["process", "reason", "site"]),
     class: Class::Switch,
     record_with: RECORD_WITH,
     needs: |_| Needs::with_stacks(Class::Switch).and(Needs::only(Scheduler::classes())),
@@ -27,6 +28,7 @@ pub(crate) const READY: ViewEntry = ViewEntry {
     title: "Ready time",
     about: "time in which a thread could have run, but had no CPU",
     columns: &[("ready", Column::NANOSECONDS)],
+    ranking: ViewRanking::by(&["process", "site"]),
     start: |_, recording, tables| Waits::start(WaitView::Ready, recording, tables),
     ..BLOCKED
 };
@@ -35,6 +37,7 @@ pub(crate) const WAKERS: ViewEntry = ViewEntry {
     name: "wakers",
     title: "Wakers",
     about: "time spent waiting, by the stack that waited and then the stack that woke it",
+    ranking: ViewRanking::by(&["process", "site", "waker"]),
     class: Class::Ready,
     needs: |_| Needs { wakers: true, ..Needs::with_stacks(Scheduler::classes()) },
     start: |_, recording, tables| Waits::start(WaitView::Wakers, recording, tables),
@@ -71,11 +74,8 @@ impl SpanSamples {
         *self.labels.entry(key).or_insert_with(|| {
             let reason = ("reason", Span::reason_name(wait.reason).into_owned());
             let waker = wait.waker.map(|waker| ("waker", waker.title(tables)));
-            let labels = [reason].into_iter().chain(waker).map(|(key, value)| Label {
-                key: tables.texts.intern(key),
-                value: LabelValue::Text(tables.texts.intern(&value)),
-            });
-            let labels = labels.collect();
+            let labels = [reason].into_iter().chain(waker);
+            let labels = labels.map(|(key, value)| tables.text_label(key, &value)).collect();
             tables.label_set(labels)
         })
     }
@@ -148,7 +148,7 @@ impl Waits {
             let frames: Vec<_> =
                 tables.stacks.leaf_first(waker.stack).take_while(is_wakers).collect();
             let name = process.map_or("DPC".into(), |process| tables.process_name(process));
-            let joint = tables.push_marker(wait, &format!("WOKEN BY {name}"));
+            let joint = tables.push_marker(wait, &format!("{}{name}", Tables::WOKEN_BY));
             tables.stacks.extend(joint, frames.into_iter().rev())
         })
     }

@@ -192,9 +192,9 @@ fn the_tree_has_the_processes_that_started_or_ended() {
     let stream = tool("etl-decode --for trace-report").stdin(script.to_etl()).run().bytes();
     let expected = "\
 Process    PID   Start     End  Lifetime    CPU   Exit code  Started by
-make.exe   100  100 ms  900 ms    800 ms   0 ns           2  oven.exe (40)
+make.exe   100  100 ms  900 ms    800 ms   0 ms           2  oven.exe (40)
   cl.exe   108  300 ms  700 ms    400 ms  50 ms  0xC0000005
-other.exe  104  200 ms                     0 ns              till.exe (80)
+other.exe  104  200 ms                     0 ms              till.exe (80)
 ";
     let text = tool("trace-report").stdin(stream).run().text();
     assert!(text.ends_with(expected), "{text}");

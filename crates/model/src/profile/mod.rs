@@ -27,6 +27,18 @@ pub struct Profile {
     pub ledger: Ledger,
 }
 
+impl Profile {
+    /// The longest of samples that had been added up before they were read.
+    pub const UNKNOWN_LONGEST: i64 = i64::MAX;
+}
+
+impl Schema {
+    /// The index of the first column of whole nanoseconds.
+    pub fn time_column(&self) -> Option<usize> {
+        self.columns.iter().position(|it| it.unit == Column::NANOSECONDS && it.decimals == 0)
+    }
+}
+
 /// What tells the rows of a profile apart, besides stack and process. The rest is merged away.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Grain {
@@ -38,6 +50,9 @@ pub struct Grain {
     pub labels: bool,
     /// Time.
     pub time: TimeGrain,
+    /// Where time is merged away, a row's `duration` is the longest of its samples: the greatest
+    /// weight in [`Schema::time_column`], or [`Profile::UNKNOWN_LONGEST`].
+    pub longest: bool,
 }
 
 /// How much of time a profile keeps.
@@ -53,11 +68,15 @@ pub enum TimeGrain {
 
 impl Grain {
     /// Stack and process only.
-    pub const COARSE: Self =
-        Self { threads: false, cpus: false, labels: false, time: TimeGrain::Merged };
+    pub const COARSE: Self = Self {
+        threads: false,
+        cpus: false,
+        labels: false,
+        time: TimeGrain::Merged,
+        longest: false,
+    };
     /// Everything but time.
-    pub const LABELLED: Self =
-        Self { threads: true, cpus: true, labels: true, time: TimeGrain::Merged };
+    pub const LABELLED: Self = Self { threads: true, cpus: true, labels: true, ..Self::COARSE };
     /// Everything.
     pub const EXACT: Self = Self { time: TimeGrain::Exact, ..Self::LABELLED };
 }
@@ -90,41 +109,47 @@ impl ProfileBuilder {
     /// [`Samples::into_profile`] cuts samples that last.
     #[inline]
     pub fn add(&mut self, mut sample: Sample, values: &[i64]) -> Result<()> {
-        let Grain { threads, cpus, labels, time } = self.grain;
+        let Grain { threads, cpus, labels, time, longest } = self.grain;
         sample.thread = if threads { sample.thread } else { ThreadId::NONE };
         sample.cpu = sample.cpu.filter(|_| cpus);
         sample.labels = if labels { sample.labels } else { LabelsId::NONE };
         match time {
-            TimeGrain::Merged => self.merge(Sample { time: 0, duration: 0, ..sample }, values),
-            TimeGrain::Slices(every) => self.merge(
-                Sample { time: TimeGrid::round_down(sample.time, every), duration: 0, ..sample },
-                values,
-            ),
-            TimeGrain::Exact => {
-                self.rows.push(sample, values);
-                Ok(())
+            TimeGrain::Merged => {
+                let row = self.merge(Sample { time: 0, duration: 0, ..sample }, values)?;
+                if longest {
+                    let row = &mut self.rows.samples[row];
+                    row.duration = row.duration.max(sample.duration);
+                }
             }
+            TimeGrain::Slices(every) => {
+                let time = TimeGrid::round_down(sample.time, every);
+                self.merge(Sample { time, duration: 0, ..sample }, values)?;
+            }
+            TimeGrain::Exact => self.rows.push(sample, values),
         }
+        Ok(())
     }
 
+    /// Adds `sample`, which has no duration, to its row, and gives the number of that.
     #[inline]
-    fn merge(&mut self, sample: Sample, values: &[i64]) -> Result<()> {
+    fn merge(&mut self, sample: Sample, values: &[i64]) -> Result<usize> {
         let new = self.rows.samples.len() as u32;
         let (row, rows) = (self.row_of(&sample, new), &mut self.rows);
         if row == new {
             rows.push(sample, values);
-            return Ok(());
+            return Ok(row as usize);
         }
         for (sum, &value) in rows.values[row as usize * values.len()..].iter_mut().zip(values) {
             *sum = sum.checked_add(value).ok_or(Error::Overflow)?;
         }
-        Ok(())
+        Ok(row as usize)
     }
 
     /// The number of the row that equals `sample`; if there is none, that will be `new`.
     #[inline]
     fn row_of(&mut self, sample: &Sample, new: u32) -> u32 {
         let Self { rows, first_rows, lookup, hasher, .. } = self;
+        let key = |row: u32| Sample { duration: 0, ..rows.samples[row as usize] };
         let stack = sample.stack.index();
         if first_rows.len() <= stack {
             first_rows.resize(stack + stack / 8 + 64, 0);
@@ -134,10 +159,10 @@ impl ProfileBuilder {
                 first_rows[stack] = new + 1;
                 new
             }
-            Some(first) if rows.samples[first as usize] == *sample => first,
+            Some(first) if key(first) == *sample => first,
             Some(_) => {
-                let is_equal = |&row: &u32| rows.samples[row as usize] == *sample;
-                let rehash = |&row: &u32| hasher.hash_one(rows.samples[row as usize]);
+                let is_equal = |&row: &u32| key(row) == *sample;
+                let rehash = |&row: &u32| hasher.hash_one(key(row));
                 *lookup.entry(hasher.hash_one(sample), is_equal, rehash).or_insert(new).get()
             }
         }
@@ -214,6 +239,14 @@ impl Samples<'_> {
             let mut slicer = Slicer::new(grain, every);
             self.for_each(|sample, values| slicer.add(sample, values))?;
             slicer.finish()?
+        } else if let Some(column) = self.schema.time_column().filter(|_| grain.longest) {
+            let is_timed = self.schema.timed;
+            let mut builder = ProfileBuilder::new(grain);
+            self.for_each(|sample, values| {
+                let duration = if is_timed { values[column] } else { Profile::UNKNOWN_LONGEST };
+                builder.add(Sample { duration, ..sample }, values)
+            })?;
+            builder.finish()
         } else {
             let mut builder = ProfileBuilder::new(grain);
             self.for_each(|sample, values| builder.add(sample, values))?;

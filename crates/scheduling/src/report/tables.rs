@@ -125,10 +125,11 @@ pub(super) fn usage_of(machines: &[Machine]) -> Table {
     ]);
     for usage in slices.filter(|usage| usage.window.duration() > 0) {
         let (window, time) = (usage.window, usage.time);
-        let times = [window.start, window.end, time.busy, time.idle, time.unknown];
+        let times = [window.end, time.busy, time.idle, time.unknown];
         let shares =
             [time.busy, time.unknown].map(|part| Cell::share(part as f64, time.all() as f64));
-        table.push(times.map(Cell::Nanoseconds).into_iter().chain(shares));
+        let start = [Cell::Moment(window.start)].into_iter();
+        table.push(start.chain(times.map(Cell::Nanoseconds)).chain(shares));
     }
     table
 }

@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use stackpipe_model::{Ledger, Result, units};
+use stackpipe_model::{Ledger, Result, TimeScale, units};
 use stackpipe_report::table::{Cell, JsonCell, Table, capitalized, unit_suffix, write_json};
 use stackpipe_report::{Document, Layout};
 
@@ -72,13 +72,19 @@ impl Diff<'_> {
         let name = capitalized(self.by);
         let headings = ["Self before", "Self after", "Change", "Growth", "Total change", &name];
         let mut table = Table::new(headings.map(|heading| ("", heading)));
+        let scale =
+            |weight: fn(&FunctionChange) -> i64| TimeScale::of(rows.iter().map(|it| weight(it)));
+        let before = scale(|it| it.own.before);
+        let after = scale(|it| it.own.after);
+        let own_change = scale(|it| it.own.change());
+        let total_change = scale(|it| it.total.change());
         for FunctionChange { name, own, total } in rows {
             let numbers = [
-                self.weight(own.before),
-                self.weight(own.after),
-                self.change(*own),
+                self.weight(own.before, before),
+                self.weight(own.after, after),
+                self.change(*own, own_change),
                 growth(*own),
-                self.change(*total),
+                self.change(*total, total_change),
             ];
             table.push(numbers.map(Cell::Spelled).into_iter().chain([Cell::text(name)]));
         }
@@ -102,16 +108,20 @@ impl Diff<'_> {
         }
     }
 
-    fn weight(&self, weight: i64) -> String {
-        match self.changes.normalized {
-            true => units::percent(weight as f64, self.changes.total.after as f64),
-            false => units::weight(weight, &self.changes.column),
+    /// `times` is the scale of its column, if it is a time.
+    fn weight(&self, weight: i64, times: TimeScale) -> String {
+        if self.changes.normalized {
+            return units::percent(weight as f64, self.changes.total.after as f64);
+        }
+        match Cell::weight(weight, &self.changes.column) {
+            Cell::Nanoseconds(time) => times.spell(time),
+            _ => units::weight(weight, &self.changes.column),
         }
     }
 
-    fn change(&self, cost: Sides<i64>) -> String {
+    fn change(&self, cost: Sides<i64>, times: TimeScale) -> String {
         let sign = if cost.change() > 0 { "+" } else { "" };
-        format!("{sign}{}", self.weight(cost.change()).trim_end_matches('%'))
+        format!("{sign}{}", self.weight(cost.change(), times).trim_end_matches('%'))
     }
 
     /// One line per function.
@@ -232,8 +242,8 @@ impl Diff<'_> {
             CostKind::Run => "the whole run".into(),
             _ => format!("{name} ({})", measure_name(*measure)),
         };
-        let [before, after, allowed] =
-            [cost.before, cost.after, *allowed].map(|it| self.weight(it));
+        let [before, after, allowed] = [cost.before, cost.after, *allowed]
+            .map(|it| self.weight(it, TimeScale::of([it].into_iter())));
         format!("  {what}: from {before} to {after} ({}), allowed {allowed}", growth(*cost))
     }
 }

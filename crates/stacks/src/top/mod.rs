@@ -1,18 +1,27 @@
 //! Rankings by self and total weight: of all frames, of one frame's neighbours, or as a tree.
 
+mod keys;
 pub mod report;
+mod text;
+mod tree;
 
 use std::cmp::Reverse;
-use std::collections::BinaryHeap;
 
-use stackpipe_model::{CallTree, Error, Profile, Result, Setting, StackId, Tables, TextId, Texts};
+use hashbrown::HashMap;
+use stackpipe_model::{Error, FrameKind, Profile, Result, Setting, Tables, TextId, Texts};
 
 use crate::matching::required_frames;
 use crate::pattern::Pattern;
-use crate::present::Presentation;
+use crate::present::{Presentation, Root};
 use crate::rewrite::{FrameNames, apply_symbols, descend};
 pub use crate::tally::FrameCost;
-use crate::tally::{NameTally, WideCost, for_each_slice};
+use crate::tally::{NameTally, WideCost};
+use crate::transform::by::{By, label_keys};
+use keys::RowKeys;
+pub use tree::{folded_tree, tree};
+
+/// The row of a function's own weight, among those of its callees.
+const OWN: &str = "[self]";
 
 /// Which frames are ranked.
 #[derive(Clone, Debug, Default)]
@@ -37,6 +46,10 @@ pub struct RankingOptions {
     pub by_total: bool,
     /// The most rows in a slice.
     pub limit: Option<usize>,
+    /// The keys of a row, if it has several. The profile has been transformed with them as columns.
+    pub keys: Vec<By>,
+    /// Leave out the rows that have no self weight of any kind.
+    pub needs_self_weight: bool,
 }
 
 /// The answer to a [`RankingOptions`].
@@ -57,6 +70,8 @@ pub struct RankedSlice {
     pub start: i64,
     /// The weight of all its samples.
     pub total: i64,
+    /// That of each column.
+    pub weights: Vec<i64>,
     /// The heaviest rows, by absolute weight.
     pub rows: Vec<RankedFrame>,
     /// How many more rows there are.
@@ -64,7 +79,7 @@ pub struct RankedSlice {
 }
 
 /// One line of a ranking.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct RankedFrame {
     /// Its name in [`Ranking::names`].
     pub name: TextId,
@@ -72,12 +87,113 @@ pub struct RankedFrame {
     pub cost: FrameCost,
     /// In a tree, the number of its callers.
     pub depth: usize,
+    /// The value of each key, if there are several.
+    pub keys: Vec<TextId>,
+    /// Its self weight in each column; none in a tree.
+    pub weights: Vec<i64>,
+    /// The longest sample of its self weight, if the profile's grain kept that.
+    pub longest: i64,
+    /// In a folded tree, the chain of only callees that follows it. `cost.own` is that of them all.
+    pub chain: Vec<TextId>,
+}
+
+/// Those of a view's `keys` that tell the samples of `profile` apart. If it has none of the labels
+/// among them, as a stream of an earlier release may not, its leaves say the same.
+pub fn keys_with_values(keys: &[&str], profile: &Profile) -> Vec<By> {
+    let labels = label_keys(profile);
+    let is_label = |key: &By| matches!(key.root(), Some(Root::Label(_)));
+    let has_values = |key: &By| match key {
+        By::Site => has_code(profile),
+        By::Origin(Root::Label(key)) => labels.contains(key.as_str()),
+        By::Origin(root) => {
+            profile.rows.samples.iter().any(|sample| root.name(&profile.tables, sample).is_some())
+        }
+        _ => true,
+    };
+    let wanted: Vec<By> = keys.iter().flat_map(|key| key.parse()).collect();
+    let found: Vec<By> = wanted.iter().filter(|key| has_values(key)).cloned().collect();
+    if found.is_empty() || (wanted.iter().any(is_label) && !found.iter().any(is_label)) {
+        return vec![By::Function];
+    }
+    found
+}
+
+fn has_code(profile: &Profile) -> bool {
+    let frames = &profile.tables.frames;
+    profile.used_frames().into_iter().any(|frame| frames[frame].kind != FrameKind::Marker)
 }
 
 /// Ranks the frames of `profile`, which is not yet presented, in each of its time slices.
 pub fn rank(profile: &mut Profile, how: &Presentation, query: &RankingOptions) -> Result<Ranking> {
     apply_symbols(profile, how.no_inlines);
-    let in_focus = match &query.focus {
+    let mut names = FrameNames::shown(profile, how.style);
+    let row_names = row_names(profile, how, &query.focus, &mut names)?;
+    let keys = RowKeys::new(&query.keys, profile, &mut names, how.style)?;
+    let mut names = names.texts;
+    let no_stack = names.intern(Tables::NO_STACK);
+    let own = names.intern(OWN);
+    let samples = &profile.rows.samples;
+    let mut tally =
+        NameTally::new(&profile.tables.stacks, names.count(), |stack| row_names[stack.index()]);
+
+    let mut order: Vec<_> = (0..samples.len()).collect();
+    order.sort_by_key(|&row| (samples[row].time, keys.group(row)));
+    let mut slices = Vec::new();
+    for slice in order.chunk_by(|&a, &b| samples[a].time == samples[b].time) {
+        let mut found = Vec::new();
+        for rows in slice.chunk_by(|&a, &b| keys.group(a) == keys.group(b)) {
+            let mut leaves = HashMap::<_, Sums>::new();
+            for &row in rows {
+                leaves.entry(row_names[samples[row].stack.index()]).or_default().add(profile, row);
+            }
+            let weight = |row| profile.rows.values(row)[query.column].into();
+            for (name, cost) in tally.of(rows.iter().map(|&row| (samples[row].stack, weight(row))))
+            {
+                let sums = leaves.remove(&name).unwrap_or_default();
+                let (name, cost) = match &query.focus {
+                    Focus::All if name.is_none() => (no_stack, cost),
+                    Focus::Callees(_) if name == own => (own, WideCost { total: cost.own, ..cost }),
+                    _ => (name, cost),
+                };
+                let cost = cost.narrow()?;
+                if name.is_none() || (cost == FrameCost::default() && sums.is_zero()) {
+                    continue;
+                }
+                let values = keys.values(keys.group(rows[0]), name);
+                found.push(RankedFrame {
+                    name: keys.joined_name(&values, &mut names).unwrap_or(name),
+                    cost,
+                    keys: values,
+                    weights: sums.narrow()?,
+                    longest: sums.longest,
+                    ..RankedFrame::default()
+                });
+            }
+        }
+        let mut sums = Sums::default();
+        for &row in slice {
+            sums.add(profile, row);
+        }
+        let weights = sums.narrow()?;
+        let left_out = keep_heaviest(&mut found, &names, query);
+        for row in &mut found {
+            row.weights.resize(weights.len(), 0);
+        }
+        let start = samples[slice[0]].time;
+        let total = weights[query.column];
+        slices.push(RankedSlice { start, total, weights, rows: found, left_out });
+    }
+    Ok(Ranking { names, total: profile.rows.total(query.column)?, slices })
+}
+
+/// For each stack, by id, the name of the row that its leaf counts for, if any.
+fn row_names(
+    profile: &mut Profile,
+    how: &Presentation,
+    focus: &Focus,
+    names: &mut FrameNames,
+) -> Result<Vec<TextId>> {
+    let in_focus = match focus {
         Focus::All => Vec::new(),
         Focus::Callers(patterns) => {
             required_frames(profile, Setting::Callers, patterns, how.style)?
@@ -86,16 +202,15 @@ pub fn rank(profile: &mut Profile, how: &Presentation, query: &RankingOptions) -
             required_frames(profile, Setting::Callees, patterns, how.style)?
         }
     };
-    let mut names = FrameNames::shown(profile, how.style);
-    let [no_stack, no_caller, own] =
-        [Tables::NO_STACK, "[no caller]", "[self]"].map(|n| names.texts.intern(n));
+    let no_caller = names.texts.intern("[no caller]");
+    let own = names.texts.intern(OWN);
     let stacks = &profile.tables.stacks;
     let name = |stack| names.id(stacks.frame(stack));
     let is_focus = |stack| in_focus[stacks.frame(stack).index()];
     // Calls from one frame in focus to another are inside the focus, and get no row.
-    let row_names = descend(profile, |of_caller, stack, _| {
+    Ok(descend(profile, |of_caller, stack, _| {
         let caller = stacks.caller(stack);
-        match &query.focus {
+        match focus {
             Focus::All => name(stack),
             Focus::Callers(_) if !is_focus(stack) => TextId::NONE,
             Focus::Callers(_) if caller.is_none() => no_caller,
@@ -105,102 +220,53 @@ pub fn rank(profile: &mut Profile, how: &Presentation, query: &RankingOptions) -
             Focus::Callees(_) if is_focus(caller) => name(stack),
             Focus::Callees(_) => TextId::NONE,
         }
-    });
-    let mut tally = NameTally::new(stacks, names.texts.count(), |stack| row_names[stack.index()]);
-
-    let mut slices = Vec::new();
-    for_each_slice(profile, |start, rows| {
-        let weights = || rows.iter().map(|(stack, values)| (*stack, values[query.column].into()));
-        let mut found = Vec::new();
-        for (name, cost) in tally.of(weights()) {
-            let (name, cost) = match &query.focus {
-                Focus::All if name.is_none() => (no_stack, cost),
-                Focus::Callees(_) if name == own => (own, WideCost { total: cost.own, ..cost }),
-                _ => (name, cost),
-            };
-            found.push(RankedFrame { name, cost: cost.narrow()?, depth: 0 });
-        }
-        found.retain(|row| !row.name.is_none() && row.cost != FrameCost::default());
-        let total: i128 = weights().map(|(_, weight): (_, i128)| weight).sum();
-        let total = i64::try_from(total).map_err(|_| Error::Overflow)?;
-        slices.push(heaviest(found, &names.texts, query, start, total));
-        Ok(())
-    })?;
-    Ok(Ranking { names: names.texts, total: profile.rows.total(query.column)?, slices })
+    }))
 }
 
-fn heaviest(
-    mut rows: Vec<RankedFrame>,
-    names: &Texts,
-    query: &RankingOptions,
-    start: i64,
-    total: i64,
-) -> RankedSlice {
-    rows.sort_unstable_by_key(|row| {
+/// All weights of some samples, and the longest of them.
+#[derive(Default)]
+struct Sums {
+    weights: Vec<i128>,
+    longest: i64,
+}
+
+impl Sums {
+    fn add(&mut self, profile: &Profile, row: usize) {
+        let values = profile.rows.values(row);
+        self.weights.resize(values.len(), 0);
+        for (sum, &value) in self.weights.iter_mut().zip(values) {
+            *sum += i128::from(value);
+        }
+        self.longest = self.longest.max(profile.rows.samples[row].duration);
+    }
+
+    fn is_zero(&self) -> bool {
+        self.weights.iter().all(|&weight| weight == 0)
+    }
+
+    fn narrow(&self) -> Result<Vec<i64>> {
+        self.weights.iter().map(|&sum| i64::try_from(sum).map_err(|_| Error::Overflow)).collect()
+    }
+}
+
+/// Sorts `rows`, keeps those that `query` asks for, and gives the number of the others.
+fn keep_heaviest(rows: &mut Vec<RankedFrame>, names: &Texts, query: &RankingOptions) -> usize {
+    let count = rows.len();
+    if query.needs_self_weight {
+        rows.retain(|row| row.weights.iter().any(|&weight| weight != 0));
+    }
+    let weight = |row: &RankedFrame| {
         let own = row.cost.own.unsigned_abs();
         let total = row.cost.total.unsigned_abs();
-        (Reverse(if query.by_total { (total, own) } else { (own, total) }), &names[row.name])
-    });
-    let left_out = rows.len().saturating_sub(query.limit.unwrap_or(usize::MAX));
-    rows.truncate(rows.len() - left_out);
-    rows.shrink_to_fit();
-    RankedSlice { start, total, rows, left_out }
-}
-
-/// The call tree of a presented `profile`: each call before its callees, the heaviest of those
-/// first. With a `limit`, the heaviest calls that hang together are kept.
-pub fn tree(profile: &Profile, column: usize, limit: Option<usize>) -> Result<Ranking> {
-    let own = profile.self_weights(column)?;
-    let total = profile.total_weights(column)?;
-    let tables = &profile.tables;
-    let calls = CallTree::new(profile);
-    let weight = |stack: StackId| total[stack.index()].unsigned_abs();
-
-    // Ties go to the call that comes first by name, so the choice depends on content alone.
-    let mut position = vec![0; tables.stacks.count()];
-    let mut count = 0;
-    for (stack, _) in calls.walk() {
-        count += 1;
-        position[stack.index()] = count;
-    }
-    let candidates = |caller| {
-        let callees = calls.callees(caller).iter();
-        callees.map(|&stack| (weight(stack), Reverse(position[stack.index()]), stack))
+        Reverse(if query.by_total { (total, own) } else { (own, total) })
     };
-    let mut frontier: BinaryHeap<_> = candidates(StackId::NONE).collect();
-    let mut is_kept = vec![false; tables.stacks.count()];
-    for _ in 0..limit.unwrap_or(count) {
-        let Some((_, _, stack)) = frontier.pop() else { break };
-        is_kept[stack.index()] = true;
-        frontier.extend(candidates(stack));
-    }
-
-    let mut names = Texts::default();
-    let mut rows = Vec::new();
-    let mut pending = vec![(StackId::NONE, 0)];
-    while let Some((stack, depth)) = pending.pop() {
-        if !stack.is_none() {
-            let name =
-                names.intern(&tables.texts[tables.frames[tables.stacks.frame(stack)].function]);
-            let cost = FrameCost { own: own[stack.index()], total: total[stack.index()] };
-            rows.push(RankedFrame { name, cost, depth: depth - 1 });
-        }
-        let mut callees: Vec<_> =
-            candidates(stack).filter(|(_, _, callee)| is_kept[callee.index()]).collect();
-        callees.sort_unstable();
-        pending.extend(callees.into_iter().map(|(_, _, callee)| (callee, depth + 1)));
-    }
-    let left_out = count - rows.len();
-    if own[0] != 0 {
-        rows.push(RankedFrame {
-            name: names.intern(Tables::NO_STACK),
-            cost: FrameCost { own: own[0], total: own[0] },
-            depth: 0,
-        });
-    }
-    Ok(Ranking {
-        names,
-        total: total[0],
-        slices: vec![RankedSlice { start: 0, total: total[0], rows, left_out }],
-    })
+    rows.sort_unstable_by(|a, b| {
+        let name = |&name: &TextId| &names[name];
+        let by_name = || name(&a.name).cmp(name(&b.name));
+        let by_keys = || a.keys.iter().map(name).cmp(b.keys.iter().map(name));
+        weight(a).cmp(&weight(b)).then_with(by_name).then_with(by_keys)
+    });
+    rows.truncate(query.limit.unwrap_or(usize::MAX));
+    rows.shrink_to_fit();
+    count - rows.len()
 }

@@ -3,10 +3,11 @@
 //! Only filters change the total, and they book what they drop. A frame that is not regrouped keeps
 //! its module and address. [`Transforms::apply`] gives the order of the steps.
 
-mod by;
+pub(crate) mod by;
 mod filter;
 mod group;
 mod reshape;
+mod site;
 
 use stackpipe_model::{Grain, Profile, Result};
 
@@ -37,8 +38,10 @@ pub struct Transforms {
     pub root_at: Vec<Pattern>,
     /// A stack ends at its outermost matching frame.
     pub prune_at: Vec<Pattern>,
-    /// What a frame stands for.
-    pub by: By,
+    /// What a frame stands for; none for a function. Of several keys, each is a level of the stack.
+    pub by: Vec<By>,
+    /// The keys that are no part of a frame add no level, since a ranking makes columns of them.
+    pub keys_are_columns: bool,
     /// A function that calls itself is one frame.
     pub merge_recursion: bool,
     /// Calls lighter than this share of the total go to their callers.
@@ -51,7 +54,7 @@ impl Transforms {
     /// `grain`, refined so that it keeps what the transforms look at.
     pub fn refine(&self, grain: Grain) -> Grain {
         let threads = grain.threads || self.filters_by_name();
-        let grain = self.by.refine(Grain { threads, ..grain });
+        let grain = self.by.iter().fold(Grain { threads, ..grain }, |grain, key| key.refine(grain));
         self.labels.iter().fold(grain, |grain, label| label.refine(grain))
     }
 
@@ -88,8 +91,13 @@ impl Transforms {
         }
         reshape::root_at(profile, &self.root_at, style)?;
         reshape::prune_at(profile, &self.prune_at, style);
-        self.by.apply(profile, &groups, style)?;
-        if self.merge_recursion || self.by == By::Module {
+        if !self.by.is_empty() {
+            by::reshape_frames(profile, &self.by, &groups, style);
+        }
+        if !self.keys_are_columns {
+            by::add_origins(profile, &self.by)?;
+        }
+        if self.merge_recursion {
             reshape::merge_recursion(profile, style);
         }
         if let Some(share) = self.fold_below {
@@ -113,12 +121,13 @@ impl Transforms {
         !self.include.is_empty() || !self.exclude.is_empty()
     }
 
-    fn changes_stacks(&self) -> bool {
+    /// Whether they do more than drop samples.
+    pub fn changes_stacks(&self) -> bool {
         let has_patterns =
             [&self.fold, &self.root_at, &self.prune_at].iter().any(|p| !p.is_empty());
         has_patterns
             || !self.group.is_empty()
-            || !matches!(self.by, By::Function | By::Line)
+            || self.by.iter().any(|key| !matches!(key, By::Function | By::Line))
             || self.managed_only
             || self.merge_recursion
             || self.fold_below.is_some()

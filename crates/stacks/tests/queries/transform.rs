@@ -19,7 +19,7 @@ fn transforms(flags: &str) -> Transforms {
             "fold" => all.fold = patterns(value),
             "root-at" => all.root_at = patterns(value),
             "prune-at" => all.prune_at = patterns(value),
-            "by" => all.by = value.parse().unwrap(),
+            "by" => all.by = vec![value.parse().unwrap()],
             "fold-below" => all.fold_below = Some(value.parse().unwrap()),
             "managed-only" => all.managed_only = true,
             "merge-recursion" => all.merge_recursion = true,
@@ -155,7 +155,7 @@ fn filters_see_processes_threads_and_labels() {
     ] {
         assert_eq!(lines(&apply(flags, tasks())), expected, "{flags}");
     }
-    let by_typo = Transforms { by: "modul".parse::<By>().unwrap(), ..Transforms::default() };
+    let by_typo = Transforms { by: vec!["modul".parse::<By>().unwrap()], ..Transforms::default() };
     let error = by_typo.apply(&mut tasks(), &Presentation::default(), 0, Grain::COARSE);
     assert!(error.unwrap_err().to_string().contains("no sample has a `modul`"));
 }
