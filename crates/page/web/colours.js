@@ -12,6 +12,7 @@ const PROCESS_COLOURS = ["#3b7ddd", "#e8833a", "#2fa58b", "#8f6bd6", "#d9b425", 
 const MARK_COLOURS = new Map([
   ["gc", "#8f6bd6"],
   ["exception", "#d9606e"],
+  ["jit", "#d9b425"],
   ["disk", "#2fa58b"],
   ["hard-fault", "#e8833a"],
   ["image-load", "#8b95a5"],

@@ -21,7 +21,7 @@ export function goToFinding(number, change) {
  * @param {Change} change
  */
 export function showFindings(current, change) {
-  if (!about.findings) return;
+  if (!about.findings?.length) return;
   const pane = byId("findings");
   pane.hidden = false;
   const cards = about.findings.flatMap(({ kind, summary, command, start_ns: start, end_ns: end }, at) => {
@@ -33,6 +33,6 @@ export function showFindings(current, change) {
     card.ariaCurrent = String(number === current);
     return number === current && command ? [card, element("code", "", command)] : [card];
   });
-  refill(pane, cards.length > 0 ? cards : [element("p", "quiet", "No findings: nothing in this trace stands out.")]);
+  refill(pane, cards);
   pane.querySelector("[aria-current=true]")?.scrollIntoView({ block: "nearest" });
 }

@@ -35,6 +35,7 @@ export function showHeader(tasks) {
     about.span && formatTime(about.span.end - about.span.start),
     processes.size > 0 && counted(processes.size, "process", "processes"),
     threads.length > 0 && counted(threads.length, "thread"),
+    about.findings?.length === 0 && "no findings",
   ];
   byId("extent").textContent = facts.filter(Boolean).join(" · ");
 }

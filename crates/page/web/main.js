@@ -129,16 +129,13 @@ function showFailure(error) {
   document.body.ariaBusy = "false";
 }
 
-/** A trace without samples still has its findings and its report. */
+/** A trace without samples still has its report. */
 function showWithoutViews() {
   wireFrame(() => {});
   showWarnings([]);
-  byId("top").hidden = !about.findings;
-  for (const id of ["timeline", "toolbar", "table", "footer"]) byId(id).hidden = true;
-  const choose = (/** @type {{ finding?: number }} */ { finding = 0 }) => showFindings(finding, choose);
-  choose({});
-  byId("empty").hidden = false;
-  byId("empty").textContent = ["There are no samples to show.", ...about.if_empty].join("\n");
+  for (const id of ["views", "toolbar", "table", "footer", "show-report"]) byId(id).hidden = true;
+  const paragraphs = ["There are no samples to show.", ...about.if_empty, about.report];
+  byId("flame-frame").replaceChildren(element("pre", "", paragraphs.join("\n\n")));
   document.body.ariaBusy = "false";
 }
 

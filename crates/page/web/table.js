@@ -25,7 +25,7 @@ export class FunctionTable {
   show(scene) {
     const pane = byId("table");
     const figureWidth = scene.column.unit === "count" ? formatWeight(scene.total, scene.column).length : 10;
-    pane.style.setProperty("--figures", `calc(${figureWidth}ch + 54px)`);
+    pane.style.setProperty("--figures", `calc(${figureWidth}ch + 66px)`);
     refill(pane, scene.focus > 0 ? this.#neighbours(scene) : this.#functions(scene));
     if (scene.state.function !== this.#shownFunction) pane.scrollTop = 0;
     this.#shownFunction = scene.state.function;

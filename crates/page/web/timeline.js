@@ -70,7 +70,7 @@ export class Timeline {
 
     this.#list.show(scene, jumps);
     // A profile with few lanes leaves the room to the flame graph.
-    if (isFirst && !about.findings) byId("top").style.height = `min(38vh, ${80 + this.#list.lanes.length * LANE_HEIGHT}px)`;
+    if (isFirst && !about.findings?.length) byId("top").style.height = `min(38vh, ${80 + this.#list.lanes.length * LANE_HEIGHT}px)`;
     const peak = this.#plot.drawOverview(this.#list.groups);
     byId("measure").textContent = measure.title;
     byId("peak").textContent = `peak ${formatRate(peak, measure)}`;

@@ -16,7 +16,8 @@ const MOST_TIP_LINES = 6;
  * @param {Measure} measure
  */
 export function formatRate(rate, { isCpu, column }) {
-  if (isCpu) return `${formatNumber(rate, rate < 1 ? 2 : 1)} CPUs`;
+  const cpus = formatNumber(rate, rate < 1 ? 2 : 1);
+  if (isCpu) return cpus === "1" ? "1 CPU" : `${cpus} CPUs`;
   return `${formatWeight(Math.round(rate * 1e9), column)} a second`;
 }
 
