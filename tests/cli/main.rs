@@ -8,6 +8,7 @@ mod diff;
 mod docs;
 mod etl;
 mod events;
+mod file_io;
 mod flags;
 mod fleet;
 mod formats;

@@ -254,12 +254,23 @@ fn nameless_method(_: &mut Collector, header: &RecordHeader, fields: NamelessMet
     if flags & JITTED_FLAG == 0 {
         return Ok(Decoded::Definition);
     }
-    let compiled = compiled_method(fields.MethodID()?, flags, fields.MethodSize()?);
+    let compiled =
+        compiled_method(fields.MethodID()?, fields.ModuleID()?, flags, fields.MethodSize()?);
     Ok(header.event(RawDetail::JitEnd { compiled, name: BlobId::NONE }))
 }
 
-fn compiled_method(method_id: u64, flags: u32, native_bytes: u32) -> CompiledMethod {
-    CompiledMethod { method_id, tier: JitTier((flags >> TIER_SHIFT & 0b111) as u8), native_bytes }
+fn compiled_method(
+    method_id: u64,
+    module_id: u64,
+    flags: u32,
+    native_bytes: u32,
+) -> CompiledMethod {
+    CompiledMethod {
+        method_id,
+        module_id,
+        tier: JitTier((flags >> TIER_SHIFT & 0b111) as u8),
+        native_bytes,
+    }
 }
 
 fn exception(out: &mut Collector, header: &RecordHeader, fields: Exception) -> Decoding {
@@ -308,7 +319,8 @@ fn method(out: &mut Collector, header: &RecordHeader, fields: Method) -> Decodin
     if !is_compilation {
         return Ok(method_record(out, header));
     }
-    let compiled = compiled_method(fields.MethodID()?, flags, fields.MethodSize()?);
+    let compiled =
+        compiled_method(fields.MethodID()?, fields.ModuleID()?, flags, fields.MethodSize()?);
     Ok(header.event(RawDetail::JitEnd { compiled, name }))
 }
 
@@ -326,7 +338,8 @@ fn method_record(out: &Collector, header: &RecordHeader) -> Decoded {
 }
 
 fn module(out: &mut Collector, header: &RecordHeader, fields: Module) -> Decoding {
-    if out.wants_code() {
+    let wants_compilations = out.is_first_pass() && out.wants(Class::Jit);
+    if out.wants_code() || wants_compilations {
         let assembly = SpanRecord {
             start: fields.ModuleID()?,
             time: header.time,
@@ -335,7 +348,12 @@ fn module(out: &mut Collector, header: &RecordHeader, fields: Module) -> Decodin
             name: out.blob(Form::Utf16, fields.ModuleILPath()?),
             tag: 0,
         };
-        out.define(|definitions| definitions.code(header.pid).assemblies.push(assembly));
+        if out.wants_code() {
+            out.define(|definitions| definitions.code(header.pid).assemblies.push(assembly));
+        }
+        if wants_compilations {
+            out.define(|it| it.compiled_assemblies.entry(header.pid).or_default().push(assembly));
+        }
     }
     Ok(Decoded::Definition)
 }

@@ -10,7 +10,7 @@ use crate::providers::{EVENT_TRACE, Provider, THREAD};
 use crate::reader::{BufferReader, Listing};
 use crate::record::{Item, Origin, Record, Records};
 use crate::type_key::COMPACT_SWITCHES;
-use crate::{jscript, kernel, merged};
+use crate::{jscript, kernel, kernel_file, merged};
 
 /// Reads up to the first record that is cut or bad, and returns what is left. A record never spans
 /// buffers, so after a bad one the next buffer is the place to go on.
@@ -116,7 +116,9 @@ fn decode_modern(reader: &mut BufferReader, record: &Record) -> Option<Listing> 
         log_header_stack(reader, record, item);
     }
     let Some(provider) = record.clr_provider() else {
-        return jscript::decode(reader, record, record.provider()?, record.id, record.payload());
+        let provider = record.provider()?;
+        return kernel_file::decode(reader, record, provider, record.id, record.payload())
+            .or_else(|| jscript::decode(reader, record, provider, record.id, record.payload()));
     };
     let header = RecordHeader {
         provider,
@@ -134,7 +136,9 @@ fn decode_modern(reader: &mut BufferReader, record: &Record) -> Option<Listing> 
 /// Logs the stack that `record` carries as an extended item.
 #[inline]
 fn log_header_stack(reader: &mut BufferReader, record: &Record, item: Item) {
-    if !reader.out.wants_stacks(Class::Other | Class::Activity) && !clr::wants_stacks(reader.out) {
+    if !reader.out.wants_stacks(Class::Other | Class::FileIo | Class::Activity)
+        && !clr::wants_stacks(reader.out)
+    {
         return;
     }
     let width = if item.item_type == Item::STACK_64 { Width::Wide } else { reader.narrow };

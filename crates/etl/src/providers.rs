@@ -14,6 +14,7 @@ pub(crate) const FILE: Group = Group(4);
 pub(crate) const THREAD: Group = Group(5);
 pub(crate) const TCP: Group = Group(6);
 pub(crate) const UDP: Group = Group(8);
+pub(crate) const REGISTRY: Group = Group(9);
 pub(crate) const CONFIG: Group = Group(11);
 pub(crate) const PERF_INFO: Group = Group(15);
 pub(crate) const HEAP: Group = Group(16);
@@ -42,6 +43,7 @@ impl Group {
             0x3d6fa8d1_fe05_11d0_9dda_00c04fd7ba7c => THREAD,
             0x9a280ac0_c8e0_11d1_84e2_00c04fb998a2 => TCP,
             0xbf3a50c5_a9c9_4988_a005_2df0b7c80f80 => UDP,
+            0xae53722e_c863_11d2_8659_00c04fa321a1 => REGISTRY,
             0x01853a65_418f_4f36_aefc_dc0f1d2fd235 => CONFIG,
             0xce1dbfb4_137e_4da6_87b0_3f59aa102cbc => PERF_INFO,
             0x222962ab_6180_4b88_a825_346b75f2a24a => HEAP,
@@ -70,6 +72,8 @@ pub(crate) enum Provider {
     Schemas,
     /// JScript, and V8.
     JScript,
+    /// Operations on files.
+    KernelFile,
 }
 
 impl Provider {
@@ -79,6 +83,7 @@ impl Provider {
         const MACHINE: Guid = Guid::from_number(0x9b79ee91_b5fd_41c0_a243_4248e266e9d0);
         const SCHEMAS: Guid = Guid::from_number(0xbbccf6c1_6cd1_48c4_80ff_839482e37671);
         const JSCRIPT: Guid = Guid::from_number(0x57277741_3638_4a4b_bdba_0ac6e45da56c);
+        const KERNEL_FILE: Guid = Guid::from_number(0xedd08927_9cc4_4e65_b970_c2560fb5c289);
         if guid == IMAGE_ID {
             Some(Self::ImageId)
         } else if guid == MACHINE {
@@ -87,6 +92,8 @@ impl Provider {
             Some(Self::Schemas)
         } else if guid == JSCRIPT {
             Some(Self::JScript)
+        } else if guid == KERNEL_FILE {
+            Some(Self::KernelFile)
         } else {
             None
         }
@@ -98,6 +105,7 @@ impl Provider {
             Self::Machine => "SysConfig",
             Self::Schemas => "MetaData",
             Self::JScript => "Microsoft-JScript",
+            Self::KernelFile => "Microsoft-Windows-Kernel-File",
         }
     }
 }

@@ -10,7 +10,7 @@ use crate::providers::{IMAGE, PROCESS, Provider};
 use crate::record::Item;
 use crate::schemas::{self, MergedSchema, SchemaKey};
 use crate::type_key::{Head, Sort, TypeKey};
-use crate::{jscript, kernel, merged};
+use crate::{jscript, kernel, kernel_file, merged};
 
 /// The opcode of an image's load, which Windows files under the process group.
 const IMAGE_LOAD: u16 = 10;
@@ -116,7 +116,15 @@ fn known_event(key: &TypeKey, schemas: &MergedSchemas) -> Option<Description> {
 }
 
 fn layouts() -> impl Iterator<Item = &'static Layout<Provider>> {
-    [merged::LAYOUTS, merged::SHOWN_LAYOUTS, jscript::LAYOUTS].into_iter().flatten()
+    [
+        merged::LAYOUTS,
+        merged::SHOWN_LAYOUTS,
+        jscript::LAYOUTS,
+        kernel_file::LAYOUTS,
+        kernel_file::SHOWN_LAYOUTS,
+    ]
+    .into_iter()
+    .flatten()
 }
 
 fn without_fields(name: String) -> Description {

@@ -42,6 +42,10 @@ pub enum FieldType {
     LongText,
     /// Bytes after a 16-bit count.
     CountedBytes,
+    /// An IPv4 or IPv6 address, in network byte order.
+    IpAddress(u8),
+    /// A 16-bit port, in network byte order.
+    Port,
 }
 
 /// How many values a field has.

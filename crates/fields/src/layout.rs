@@ -124,6 +124,9 @@ impl Slot {
             b"char16" => Stored::Plain(FieldType::Char(2)),
             b"guid" => Stored::Plain(FieldType::Guid),
             b"filetime" => Stored::Plain(FieldType::FileTime),
+            b"ipv4" => Stored::Plain(FieldType::IpAddress(4)),
+            b"ipv6" => Stored::Plain(FieldType::IpAddress(16)),
+            b"port" => Stored::Plain(FieldType::Port),
             b"f64" => Stored::Plain(FieldType::Float(8)),
             [b'u', bits @ ..] => Stored::Plain(FieldType::Unsigned(integer_size(bits))),
             [b'i', bits @ ..] => Stored::Plain(FieldType::Signed(integer_size(bits))),
@@ -169,8 +172,10 @@ impl Slot {
                 | FieldType::Signed(size)
                 | FieldType::Hex(size)
                 | FieldType::Float(size)
-                | FieldType::Char(size),
+                | FieldType::Char(size)
+                | FieldType::IpAddress(size),
             ) => size as usize,
+            Stored::Plain(FieldType::Port) => 2,
             Stored::Plain(FieldType::FileTime) => 8,
             Stored::Plain(FieldType::Guid) => 16,
             Stored::Plain(_) | Stored::Sid => return None,

@@ -91,6 +91,8 @@ fn value_bytes<'a>(field_type: FieldType, rest: &mut Cursor<'a>) -> Option<&'a [
         FieldType::Text(_) => rest.narrow(),
         FieldType::Sid(skip) => rest.sid(skip),
         FieldType::Guid => rest.bytes(16),
+        FieldType::IpAddress(size) => rest.bytes(size.into()),
+        FieldType::Port => rest.bytes(2),
         number => rest.bytes(number_size(number)?.into()),
     }
 }
@@ -134,7 +136,7 @@ impl FromField<'_> for f64 {
     }
 }
 
-/// A text, GUID, SID or array. An array whose length varies runs to the end of the payload.
+/// A text, GUID, SID, network address, port or array. An array whose length varies runs to the end of the payload.
 impl<'a> FromField<'a> for &'a [u8] {
     #[inline(always)]
     fn from_field(slot: Slot, pointer: u8, mut rest: Cursor<'a>) -> Option<Self> {

@@ -13,6 +13,7 @@
 /// | `filetime` | 100 ns units since 1601 | `u64` |
 /// | `utf16`, `ansi` | text up to a zero | its bytes |
 /// | `guid`, `sid` | an identifier | its bytes |
+/// | `ipv4`, `ipv6`, `port` | an address or port in network byte order | its bytes |
 /// | `x8[16]`, `char16[256]` | an array, or padded text | its bytes |
 /// | `pointer[Count]`, `pointer[..]` | an array as long as a field says, or to the end | the rest of the payload |
 ///
@@ -219,6 +220,9 @@ macro_rules! row_part {
     (value $a:lifetime ansi) => { &$a [u8] };
     (value $a:lifetime guid) => { &$a [u8] };
     (value $a:lifetime sid) => { &$a [u8] };
+    (value $a:lifetime ipv4) => { &$a [u8] };
+    (value $a:lifetime ipv6) => { &$a [u8] };
+    (value $a:lifetime port) => { &$a [u8] };
     (value $a:lifetime pointer) => { u64 };
     (value $a:lifetime size) => { u64 };
     (value $a:lifetime filetime) => { u64 };

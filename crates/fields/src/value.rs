@@ -1,6 +1,7 @@
 //! Decodes all fields of a payload, for showing them.
 
 use std::borrow::Cow;
+use std::net::IpAddr;
 
 use crate::{Count, Cursor, Field, FieldType, Guid};
 
@@ -17,7 +18,7 @@ pub enum Value<'a> {
     Bool(bool),
     /// A floating-point number.
     Float(f64),
-    /// Text, or the usual spelling of a GUID, SID or calendar time.
+    /// Text, or the usual spelling of a GUID, SID, IP address or calendar time.
     Text(Cow<'a, str>),
     /// 100 ns units since 1601.
     FileTime(u64),
@@ -70,6 +71,13 @@ impl<'a> Cursor<'a> {
                 Value::Text(decode_text(self.bytes(size as usize)?, 1))
             }
             FieldType::CountedBytes => Value::Bytes(self.counted()?),
+            FieldType::IpAddress(4) => {
+                Value::Text(IpAddr::from(self.array::<4>()?).to_string().into())
+            }
+            FieldType::IpAddress(_) => {
+                Value::Text(IpAddr::from(self.array::<16>()?).to_string().into())
+            }
+            FieldType::Port => Value::Unsigned(u16::from_be_bytes(self.array()?).into()),
         })
     }
 

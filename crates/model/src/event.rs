@@ -44,6 +44,9 @@ impl Event {
             _ => 0,
         };
         let duration = duration_ns.min(limits::TIME_NS as u64) as i64;
+        if let Detail::Cost(Cost { class: Class::FileIo, .. }) = self.detail {
+            return Window { start: self.time, end: self.time.saturating_add(duration) };
+        }
         Window { start: self.time.saturating_sub(duration), end: self.time }
     }
 }
@@ -207,6 +210,7 @@ pub enum Detail {
 /// | `Contention` | | | | waited |
 /// | `Disk` | file | [`variant::READ`], `WRITE`, `FLUSH` | moved | taken |
 /// | `Fault` | file, if hard | [`variant::HARD`], `DEMAND_ZERO`, ... | read, if hard | taken, if hard |
+/// | `FileIo` | file | `Create`, [`variant::READ`], ... | moved | taken, if its end was logged |
 /// | `ImageLoad` | file | | image size | |
 /// | `Network` | peer, as `address:port` | `TCP Send`, `UDP Receive`, ... | moved | |
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -413,6 +417,8 @@ pub enum Class {
     GcEnd = 21,
     /// [`RuntimeWork::Jit`].
     Jit = 22,
+    /// A [`Cost`]: an operation on a file. Unlike the others, it has the time of its start.
+    FileIo = 23,
 }
 
 /// A set of [`Class`]es, built with `|`.
@@ -460,7 +466,7 @@ impl Class {
             Self::Switch | Self::Counter | Self::Ready | Self::Virtual | Self::Heap => {
                 Traits { is_state: true, ..plain }
             }
-            Self::Gc | Self::GcEnd | Self::Disk | Self::Fault => {
+            Self::Gc | Self::GcEnd | Self::Disk | Self::Fault | Self::FileIo => {
                 Traits { is_paired: true, ..plain }
             }
             Self::Contention | Self::GcPause | Self::Jit => {

@@ -80,8 +80,9 @@ impl GcReason {
     /// A full collection that follows another within one pause, as memory is short.
     pub const PROVISIONAL_FULL: Self = Self(12);
 
+    /// Microsoft's name for each number.
     #[rustfmt::skip]
-    const NAMES: [&str; 14] = [
+    pub const NAMES: [&str; 14] = [
         "AllocSmall", "Induced", "LowMemory", "Empty", "AllocLarge", "OutOfSpaceSOH",
         "OutOfSpaceLOH", "InducedNotForced", "Internal", "InducedLowMemory", "InducedCompacting",
         "LowMemoryHost", "PMFullGC", "LowMemoryHostBlocking",
@@ -128,6 +129,8 @@ impl GcKind {
 pub struct Compilation {
     /// Its type and name, if recorded.
     pub method: TextId,
+    /// The path of its assembly, if recorded.
+    pub assembly: TextId,
     /// How well it was optimized.
     pub tier: JitTier,
     /// The size of its IL; 0 if the start of the compilation was not recorded.

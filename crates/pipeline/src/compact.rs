@@ -35,6 +35,7 @@ impl Compacted {
                 }
                 Detail::Runtime(RuntimeWork::Jit(compilation)) => {
                     compilation.method = importer.text(from, tables, compilation.method);
+                    compilation.assembly = importer.text(from, tables, compilation.assembly);
                 }
                 _ => {}
             }

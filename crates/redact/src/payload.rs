@@ -118,6 +118,7 @@ impl Redactor {
             // Such arrays hold addresses, and text that was not declared as text.
             FieldType::Hex(..=2) | FieldType::Unsigned(..=2) | FieldType::Signed(..=2)
                 if is_array && !field.name.ends_with("port") => {}
+            FieldType::IpAddress(_) => {}
             _ if role == Role::Host => {}
             _ => out.extend(bytes),
         }

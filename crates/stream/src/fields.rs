@@ -8,7 +8,7 @@ use crate::generated as wire;
 use crate::generated::field::Count as WireCount;
 
 /// Each type with a given size, in the order of their numbers in the stream.
-fn field_types(size: u8) -> [FieldType; 14] {
+fn field_types(size: u8) -> [FieldType; 16] {
     use FieldType::*;
     [
         Unsigned(size),
@@ -25,6 +25,8 @@ fn field_types(size: u8) -> [FieldType; 14] {
         CountedText(size),
         LongText,
         CountedBytes,
+        IpAddress(size),
+        Port,
     ]
 }
 

@@ -469,6 +469,8 @@ pub enum FieldType {
     CountedText = 11,
     LongText = 12,
     CountedBytes = 13,
+    IpAddress = 14,
+    Port = 15,
 }
 impl FieldType {
     /// String value of the enum field names used in the ProtoBuf definition.
@@ -491,6 +493,8 @@ impl FieldType {
             Self::CountedText => "FIELD_TYPE_COUNTED_TEXT",
             Self::LongText => "FIELD_TYPE_LONG_TEXT",
             Self::CountedBytes => "FIELD_TYPE_COUNTED_BYTES",
+            Self::IpAddress => "FIELD_TYPE_IP_ADDRESS",
+            Self::Port => "FIELD_TYPE_PORT",
         }
     }
     /// Creates an enum from field names used in the ProtoBuf definition.
@@ -510,6 +514,8 @@ impl FieldType {
             "FIELD_TYPE_COUNTED_TEXT" => Some(Self::CountedText),
             "FIELD_TYPE_LONG_TEXT" => Some(Self::LongText),
             "FIELD_TYPE_COUNTED_BYTES" => Some(Self::CountedBytes),
+            "FIELD_TYPE_IP_ADDRESS" => Some(Self::IpAddress),
+            "FIELD_TYPE_PORT" => Some(Self::Port),
             _ => None,
         }
     }
@@ -540,6 +546,7 @@ pub enum Class {
     GcPause = 20,
     GcEnd = 21,
     Jit = 22,
+    FileIo = 23,
 }
 impl Class {
     /// String value of the enum field names used in the ProtoBuf definition.
@@ -571,6 +578,7 @@ impl Class {
             Self::GcPause => "CLASS_GC_PAUSE",
             Self::GcEnd => "CLASS_GC_END",
             Self::Jit => "CLASS_JIT",
+            Self::FileIo => "CLASS_FILE_IO",
         }
     }
     /// Creates an enum from field names used in the ProtoBuf definition.
@@ -599,6 +607,7 @@ impl Class {
             "CLASS_GC_PAUSE" => Some(Self::GcPause),
             "CLASS_GC_END" => Some(Self::GcEnd),
             "CLASS_JIT" => Some(Self::Jit),
+            "CLASS_FILE_IO" => Some(Self::FileIo),
             _ => None,
         }
     }

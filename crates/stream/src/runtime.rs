@@ -17,15 +17,21 @@ pub(crate) fn encode(work: RuntimeWork, mut put: impl FnMut(&[u64]) -> usize) ->
         RuntimeWork::GcEnd { collection, heap_bytes, promoted_bytes } => {
             put(&collection_numbers(collection)) + put(&[heap_bytes, promoted_bytes])
         }
-        RuntimeWork::Jit(Compilation { method, tier, il_bytes, native_bytes, duration_ns }) => {
-            put(&[
-                method.0.into(),
-                tier.0.into(),
-                il_bytes.into(),
-                native_bytes.into(),
-                duration_ns,
-            ])
-        }
+        RuntimeWork::Jit(Compilation {
+            method,
+            assembly,
+            tier,
+            il_bytes,
+            native_bytes,
+            duration_ns,
+        }) => put(&[
+            method.0.into(),
+            tier.0.into(),
+            il_bytes.into(),
+            native_bytes.into(),
+            duration_ns,
+            assembly.0.into(),
+        ]),
     }
 }
 
@@ -38,9 +44,10 @@ pub(crate) fn decode(class: Class, numbers: &[u64], ids: &Ids) -> Checked<Runtim
         (Class::GcEnd, &[_, _, _, _, heap_bytes, promoted_bytes, ..]) => {
             RuntimeWork::GcEnd { collection: collection(numbers)?, heap_bytes, promoted_bytes }
         }
-        (Class::Jit, &[method, tier, il_bytes, native_bytes, time, ..]) => {
+        (Class::Jit, &[method, tier, il_bytes, native_bytes, time, assembly, ..]) => {
             RuntimeWork::Jit(Compilation {
                 method: ids.texts.get(method)?,
+                assembly: ids.texts.get(assembly)?,
                 tier: JitTier(narrow(tier)?),
                 il_bytes: narrow(il_bytes)?,
                 native_bytes: narrow(native_bytes)?,

@@ -4,6 +4,7 @@ use hashbrown::{HashMap, HashSet};
 
 use crate::blobs::BlobId;
 use crate::collector::ThreadIds;
+use crate::file_operations::FileRecords;
 use crate::form::RawFrame;
 use crate::raw::NO_ID;
 use crate::sample_rounds::SampleMark;
@@ -178,6 +179,10 @@ pub struct Definitions {
     pub threads: Vec<TaskRecord>,
     /// The paths of file keys.
     pub files: Vec<SpanRecord>,
+    /// The starts and ends of operations on files.
+    pub file_records: FileRecords,
+    /// By pid, the paths of the assemblies that compilations refer to.
+    pub compiled_assemblies: HashMap<u32, Vec<SpanRecord>>,
     /// Sampling intervals.
     pub intervals: Vec<Interval>,
     /// The names of the counters that switches read, and when they were set up.
@@ -281,11 +286,15 @@ impl Definitions {
         append(&mut self.keys, other.keys);
         append(&mut self.stacks_of_earlier_blocks, other.stacks_of_earlier_blocks);
         self.switch_chains.merge(other.switch_chains);
+        self.file_records.merge(other.file_records);
         self.volumes.extend(other.volumes);
         self.schemas.extend(other.schemas);
         self.machine = self.machine.max(other.machine);
         self.has_hard_faults |= other.has_hard_faults;
         self.counting_pauses.extend(other.counting_pauses);
+        for (pid, more) in other.compiled_assemblies {
+            append(self.compiled_assemblies.entry(pid).or_default(), more);
+        }
         for (pid, more) in other.code {
             let code = self.code(pid);
             append(&mut code.images, more.images);
@@ -303,7 +312,7 @@ impl Definitions {
 }
 
 /// Joins two unordered lists by copying the shorter one.
-fn append<T>(list: &mut Vec<T>, mut more: Vec<T>) {
+pub(crate) fn append<T>(list: &mut Vec<T>, mut more: Vec<T>) {
     if list.len() < more.len() {
         std::mem::swap(list, &mut more);
     }

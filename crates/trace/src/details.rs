@@ -7,6 +7,7 @@ use stackpipe_model::{
 };
 
 use crate::code::{Lookups, method_name};
+use crate::file_operations::{FileOperations, FileRequest};
 use crate::runtime::{Collections, Compilations};
 use crate::sample_rounds::{EdgeSamples, SampleMark};
 use crate::spans::SpanMap;
@@ -38,6 +39,9 @@ pub(crate) struct Details {
     counter_names: Vec<(i64, Vec<BlobId>)>,
     edge_samples: EdgeSamples,
     files: SpanMap,
+    /// By pid.
+    assemblies: HashMap<u32, SpanMap>,
+    file_operations: FileOperations,
     has_hard_faults: bool,
     texts: HashMap<BlobId, TextId>,
     disk_operations: HashMap<u64, Begun>,
@@ -63,7 +67,13 @@ impl Details {
             intervals: definitions.intervals,
             counter_names: definitions.counter_names,
             edge_samples: EdgeSamples::new(definitions.edge_samples),
+            assemblies: definitions
+                .compiled_assemblies
+                .iter_mut()
+                .map(|(&pid, records)| (pid, SpanMap::new(records)))
+                .collect(),
             files: SpanMap::new(&mut definitions.files),
+            file_operations: FileOperations::new(definitions.file_records),
             has_hard_faults: definitions.has_hard_faults,
             has_overlong_disk_operations: false,
             texts: HashMap::new(),
@@ -171,7 +181,13 @@ impl Details {
             }
             RawDetail::JitEnd { compiled, name } => {
                 let method = tables.texts.intern(&method_name(lookups.blobs, name));
-                Detail::Runtime(RuntimeWork::Jit(self.compilations.end(compiled, method, event)))
+                let assemblies = self.assemblies.get(&raw.pid);
+                let assembly = assemblies.and_then(|all| all.at(compiled.module_id, raw.time));
+                let path = assembly.map_or(BlobId::NONE, |assembly| assembly.record.name);
+                let assembly = self.text(lookups, tables, path);
+                Detail::Runtime(RuntimeWork::Jit(
+                    self.compilations.end(compiled, method, assembly, event),
+                ))
             }
             _ => self.cost(lookups, tables, raw, event).map_or(Detail::Other, Detail::Cost),
         };
@@ -288,6 +304,10 @@ impl Details {
                     bytes: bytes.into(),
                     duration_ns,
                 })
+            }
+            RawDetail::FileOpen { .. } | RawDetail::FileUse { .. } => {
+                let request = FileRequest::of(raw.detail)?;
+                self.file_operations.cost(lookups, tables, &self.files, &request, raw.time)
             }
             RawDetail::Fault { kind: FaultKind::Hard } if self.has_hard_faults => None,
             RawDetail::Fault { kind } => Some(Cost {

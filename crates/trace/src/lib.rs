@@ -21,6 +21,7 @@ mod counts;
 mod decoded;
 mod definitions;
 mod details;
+mod file_operations;
 mod form;
 mod frames;
 mod joined;
@@ -57,6 +58,7 @@ pub use decoded::{Decoded, Decoding};
 pub use definitions::{
     CodeRecords, Definitions, Identity, IdentityRecord, Interval, Presence, SpanRecord, TaskRecord,
 };
+pub use file_operations::{FileEnd, FileLogger, FileOperation, FileRecords, FileRequest};
 pub use form::{Form, RawFrame, Width};
 pub use process_names::first_argument;
 pub use progress::Progress;

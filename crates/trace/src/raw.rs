@@ -6,7 +6,7 @@ use stackpipe_model::{
     ActivityIndex, Class, Collection, Context, HeapAction, MemoryFlags, variant,
 };
 
-use crate::{BlobId, CompiledMethod, GcStep};
+use crate::{BlobId, CompiledMethod, FileLogger, FileOperation, GcStep};
 
 /// A process or thread id that the record does not give.
 pub const NO_ID: u32 = u32::MAX;
@@ -117,6 +117,18 @@ pub enum RawDetail {
     DiskStart { irp: u64 },
     /// A disk operation ends. `file` is a key of [`Definitions::files`](crate::Definitions::files).
     Disk { kind: DiskKind, irp: u64, file: u64, bytes: u32, duration_ns: u64 },
+    /// A [`FileRequest`](crate::FileRequest) that opens a file. As one value, a request would make
+    /// every event larger.
+    FileOpen { logger: FileLogger, irp: u64, object: u64, path: BlobId },
+    /// Any other request.
+    FileUse {
+        operation: FileOperation,
+        logger: FileLogger,
+        irp: u64,
+        object: u64,
+        key: u64,
+        bytes: u32,
+    },
     /// A page fault, without cost.
     Fault { kind: FaultKind },
     /// A hard fault, with its cost.

@@ -173,6 +173,8 @@ struct Compiling {
 pub struct CompiledMethod {
     /// The runtime's id of the method.
     pub method_id: u64,
+    /// Its id of the method's assembly.
+    pub module_id: u64,
     /// How well it was optimized.
     pub tier: JitTier,
     /// The size of the machine code.
@@ -192,11 +194,12 @@ impl Compilations {
         &mut self,
         compiled: CompiledMethod,
         method: TextId,
+        assembly: TextId,
         event: &mut Event,
     ) -> Compilation {
-        let CompiledMethod { method_id, tier, native_bytes } = compiled;
+        let CompiledMethod { method_id, tier, native_bytes, .. } = compiled;
         let mut compilation =
-            Compilation { method, tier, il_bytes: 0, native_bytes, duration_ns: 0 };
+            Compilation { method, assembly, tier, il_bytes: 0, native_bytes, duration_ns: 0 };
         let open = self.0.entry(event.thread).or_default();
         if let Some(index) = open.iter().rposition(|it| it.method_id == method_id) {
             compilation.il_bytes = open[index].il_bytes;

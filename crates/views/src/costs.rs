@@ -110,6 +110,23 @@ pub(crate) const DISK: ViewEntry = ViewEntry {
     ..GC_ALLOC
 };
 
+pub(crate) const FILE_IO: ViewEntry = ViewEntry {
+    name: "file-io",
+    title: "File I/O",
+    about: "opens, reads, writes and other operations on files, cached or not, by file",
+    columns: &[COUNT, BYTES, TIME],
+    class: Class::FileIo,
+    record_with: "xperf -on PROC_THREAD+LOADER+FILE_IO+FILE_IO_INIT+FILENAME \
+        -stackwalk FileCreate+FileRead+FileWrite",
+    needs: |_| Needs::with_stacks(Class::FileIo),
+    start: |_, _, _| {
+        let leaves: Leaves = |file, operation| [operation.into(), or(file, "Unknown file").into()];
+        let label_keys = Some(["operation", "file"]);
+        Ok(Box::new(Costs { label_keys, ..Costs::new(&FILE_IO, leaves) }))
+    },
+    ..GC_ALLOC
+};
+
 pub(crate) const NETWORK: ViewEntry = ViewEntry {
     name: "network",
     title: "Network I/O",

@@ -54,6 +54,7 @@ pub const VIEWS: &[ViewEntry] = &[
     allocations::VIRTUAL_ALLOC,
     allocations::HEAP,
     costs::DISK,
+    costs::FILE_IO,
     costs::NETWORK,
     costs::PAGE_FAULTS,
     costs::IMAGE_LOAD,

@@ -72,7 +72,7 @@ impl Requests {
             self.start(event, batch, stops, out.tables);
         }
         // I/O belongs to the request that asked for it, even if it ends later.
-        self.edges.label(out, event.window().duration(), view);
+        self.edges.label(out, event.time - event.window().start, view);
         if stops && !starts {
             let mut edge = RequestEdge::new(event, batch, out.tables, KIND);
             edge.activity = self.follower.id_stopped_by(event, batch, out.tables);

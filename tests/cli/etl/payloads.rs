@@ -55,14 +55,16 @@ fn a_stub_of_the_runtime_has_no_type() {
 const OTHER_NAMES: &[(&str, &str)] = &[
     ("BaseAddress", "ImageBase"), ("BaseAddress", "BaseAddr"), ("ModuleSize", "ImageSize"), ("RegionSize", "Length"),
     ("TThreadId", "ThreadID"), ("TThreadId", "AwakenedThreadID"), ("Flag", "Flags"), ("Source", "SampleSource"),
-    ("PID", "ProcessID"), ("FileObject", "FileKey"), ("SpareByte", "NewThreadPriorityDecrement"),
+    ("PID", "ProcessID"), ("SpareByte", "NewThreadPriorityDecrement"),
     ("LoggerName", "LoggerNamePointer"), ("LogFileName", "LogFileNamePointer"),
 ];
 
 fn our_field<'a>(fields: &'a Map<String, Value>, name: &str) -> Option<&'a Value> {
     let others = OTHER_NAMES.iter().filter(|names| names.0 == name).map(|names| names.1);
     let find = |name: &str| fields.iter().find(|field| field.0.eq_ignore_ascii_case(name));
-    others.chain([name]).find_map(find).map(|field| field.1)
+    // In the records that name files, what is published as the object is the key.
+    let key = (name == "FileObject").then_some("FileKey");
+    others.chain([name]).chain(key).find_map(find).map(|field| field.1)
 }
 
 /// Whether our spelling of a value means the published one.
@@ -72,6 +74,10 @@ fn agrees(ours: &Value, published: &Value) -> bool {
     };
     if let Some(hex) = text.strip_prefix("0x") {
         return u64::from_str_radix(hex, 16) == Ok(number);
+    }
+    // An address is published as its four bytes, read as a little-endian number.
+    if let Ok(address) = text.parse::<std::net::Ipv4Addr>() {
+        return u64::from(u32::from_le_bytes(address.octets())) == number;
     }
     let time = stackpipe_model::units::filetime_to_unix_ns(number);
     text == number.to_string()
@@ -111,16 +117,28 @@ fn published_payloads_decode_to_their_published_values() {
     let (mut payloads, mut values) = (0, 0);
     for line in cases.lines() {
         let case: Value = serde_json::from_str(line).unwrap();
-        let Some(fields) = decoded(&case) else { continue };
+        let Some(fields) = decoded(&case) else {
+            // File, TCP, UDP and registry events must all be decoded.
+            if [4, 6, 8, 9].iter().any(|&group| case["group"] == group) {
+                faults.push(format!("{} is not decoded", case["test"]));
+            }
+            continue;
+        };
         payloads += 1;
         for (name, published) in case["expected"].as_object().unwrap() {
-            // Reserved bytes are divided up differently, and of traffic only the start is decoded.
+            // Reserved bytes are divided up differently.
             let is_filler =
                 name.starts_with("Reserved") && name != "ReservedFlags" || name == "Padding";
-            let is_undecoded = case["group"] == 6 && !["PID", "size"].contains(&name.as_str());
-            if is_filler || is_undecoded {
+            if is_filler {
                 continue;
             }
+            // A port is published without its bytes put in order.
+            let published = match published.as_u64() {
+                Some(port) if ["dport", "sport"].contains(&name.as_str()) => {
+                    &Value::from((port as u16).swap_bytes())
+                }
+                _ => published,
+            };
             values += 1;
             let ours = our_field(&fields, name);
             if !ours.is_some_and(|ours| agrees(ours, published)) {
@@ -129,5 +147,5 @@ fn published_payloads_decode_to_their_published_values() {
         }
     }
     assert!(faults.is_empty(), "{}", faults.join("\n"));
-    assert_eq!((payloads, values), (85, 422));
+    assert_eq!((payloads, values), (149, 864));
 }

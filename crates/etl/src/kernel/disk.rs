@@ -1,11 +1,10 @@
-//! Disk operations, hard faults, and the names of their files.
+//! Disk operations and hard faults.
 
 use stackpipe_fields::Malformed;
 use stackpipe_model::Class;
-use stackpipe_trace::Presence::{self, Begins, Ends, Remains};
-use stackpipe_trace::{Decoded, Decoding, DiskKind, Form, NO_ID, RawDetail, SpanRecord};
+use stackpipe_trace::{Decoded, Decoding, DiskKind, NO_ID, RawDetail};
 
-use crate::providers::{DISK, FILE, Group, MEMORY};
+use crate::providers::{DISK, Group, MEMORY};
 use crate::reader::{BufferReader, Listing};
 use crate::record::Record;
 
@@ -36,11 +35,6 @@ stackpipe_fields::events! {
             InitialTime: u64, ReadOffset: u64, VirtualAddress: pointer, FileKey: pointer,
             ThreadID: u32, ByteCount: u32,
         };
-
-    FileName(Presence): Class::Other => file_name
-        FILE [0 "Name" = Begins, 32 "FileCreate" = Begins, 35 "FileDelete" = Ends,
-            36 "FileRundown" = Remains]
-        since 0 { FileKey: pointer, FileName: utf16 };
 }
 
 /// How long before the start of the log a disk operation can have begun. Windows gives up on one
@@ -109,20 +103,4 @@ fn hard_fault(reader: &mut BufferReader, record: &Record, fields: HardFault) -> 
     };
     reader.out.define(|definitions| definitions.has_hard_faults = true);
     Ok(record.event_of(fields.ThreadID()?, detail))
-}
-
-#[inline]
-fn file_name(reader: &mut BufferReader, _: &Record, fields: FileName) -> Decoding {
-    if reader.out.is_first_pass() && reader.out.wants(Class::Disk | Class::Fault) {
-        let file = SpanRecord {
-            start: fields.FileKey()?,
-            time: reader.time,
-            presence: fields.kind,
-            size: 1,
-            name: reader.out.blob(Form::Utf16, fields.FileName()?),
-            tag: 0,
-        };
-        reader.out.define(|definitions| definitions.files.push(file));
-    }
-    Ok(Decoded::Definition)
 }

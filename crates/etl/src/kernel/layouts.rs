@@ -2,7 +2,7 @@
 
 use crate::providers::{
     CONFIG, CRITICAL_SECTION, EVENT_TRACE, FILE, Group, HEAP, IMAGE, MEMORY, PERF_INFO, PROCESS,
-    THREAD,
+    REGISTRY, TCP, THREAD, UDP,
 };
 
 stackpipe_fields::layouts! {
@@ -41,7 +41,45 @@ stackpipe_fields::layouts! {
         since 0 { BaseAddr: pointer, Length: size, ProcessID: u32, Flags: x32, CommitSize: size };
     HEAP [32 "Create"]
         since 0 { HeapHandle: pointer, HeapFlags: x32 };
-    FILE [64 "Create", 65 "Cleanup", 66 "Close", 67 "Read", 68 "Write", 76 "OperationEnd"];
+    FILE [79 "DeletePath", 80 "RenamePath", 81 "SetLinkPath"]
+        since 3 {
+            IrpPtr: pointer, FileObject: pointer, FileKey: pointer, ExtraInfo: size, TTID: u32,
+            InfoClass: u32, FileName: utf16,
+        };
+    FILE [37 "MapFile", 38 "UnmapFile", 39 "MapFileDCStart", 40 "MapFileDCStop"]
+        since 2 { ViewBase: pointer, FileKey: pointer, MiscInfo: x64, ViewSize: size };
+    FILE [96 "PreOpInit", 97 "PostOpInit"]
+        since 2 {
+            RoutineAddr: pointer, FileObject: pointer, FileContext: pointer, IrpPtr: pointer,
+            CallbackDataPtr: pointer, MajorFunction: u32,
+        };
+    FILE [98 "PreOpCompletion", 99 "PostOpCompletion"]
+        since 2 {
+            InitialTime: u64, RoutineAddr: pointer, FileObject: pointer, FileContext: pointer,
+            IrpPtr: pointer, CallbackDataPtr: pointer, MajorFunction: u32,
+        };
+    FILE [100 "PreOpFailure", 101 "PostOpFailure"]
+        since 2 {
+            RoutineAddr: pointer, FileObject: pointer, FileContext: pointer, IrpPtr: pointer,
+            CallbackDataPtr: pointer, MajorFunction: u32, Status: x32,
+        };
+    REGISTRY [10 "Create", 11 "Open", 12 "Delete", 13 "Query", 14 "SetValue", 15 "DeleteValue",
+        16 "QueryValue", 17 "EnumerateKey", 18 "EnumerateValueKey", 19 "QueryMultipleValue",
+        20 "SetInformation", 21 "Flush", 22 "KCBCreate", 23 "KCBDelete", 24 "KCBRundownBegin",
+        25 "KCBRundownEnd", 26 "Virtualize", 27 "Close", 28 "SetSecurity", 29 "QuerySecurity"]
+        since 2 { InitialTime: i64, Status: x32, Index: u32, KeyHandle: pointer, KeyName: utf16 }
+        since 1 { Status: size, KeyHandle: pointer, ElapsedTime: i64, Index: u32, KeyName: utf16 }
+        since 0 { Status: size, KeyHandle: pointer, ElapsedTime: i64, KeyName: utf16 };
+    REGISTRY [34 "Counters"]
+        since 2 {
+            Counter1: u64, Counter2: u64, Counter3: u64, Counter4: u64, Counter5: u64,
+            Counter6: u64, Counter7: u64, Counter8: u64, Counter9: u64, Counter10: u64,
+            Counter11: u64,
+        };
+    REGISTRY [35 "Config"]
+        since 2 { CurrentControlSet: u32 };
+    TCP [17 "Fail"], UDP [17 "Fail"]
+        since 2 { Proto: u16, FailureCode: u16 };
     CONFIG [11 "PhyDisk", 12 "LogDisk", 13 "NIC", 14 "Video", 15 "Services", 16 "Power",
         17 "Network", 21 "IRQ", 22 "PnP", 23 "IDEChannel", 25 "Platform"];
 }

@@ -3,6 +3,7 @@
 
 mod compact;
 mod disk;
+mod files;
 mod layouts;
 mod memory;
 mod network;
@@ -48,7 +49,7 @@ macro_rules! join_tables {
         }
     };
 }
-join_tables!(profiling, memory, disk, compact, tasks, network);
+join_tables!(profiling, memory, disk, compact, tasks, files, network);
 
 /// Whether the event is known to be logged only as it happens, while the log is open. The times of
 /// others are checked less strictly.

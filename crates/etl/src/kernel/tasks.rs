@@ -3,7 +3,9 @@
 use stackpipe_fields::Cursor;
 use stackpipe_model::Class;
 use stackpipe_trace::Presence::{self, Begins, Ends, Present, Remains};
-use stackpipe_trace::{Decoded, Decoding, Definitions, Form, RawDetail, SpanRecord, TaskRecord};
+use stackpipe_trace::{
+    Decoded, Decoding, Definitions, Form, NO_ID, RawDetail, SpanRecord, TaskRecord,
+};
 
 use crate::providers::{CONFIG, Group, IMAGE, PROCESS, THREAD};
 use crate::reader::{BufferReader, Listing};
@@ -150,7 +152,12 @@ fn image(reader: &mut BufferReader, record: &Record, fields: Image) -> Decoding 
     if !is_load {
         return Ok(Decoded::Definition);
     }
-    Ok(record.event(RawDetail::ImageLoad { path: image.name, size }))
+    let detail = RawDetail::ImageLoad { path: image.name, size };
+    // A thread of one process can map an image into another.
+    if owner != record.pid && owner == fields.ProcessID().unwrap_or(record.pid) {
+        return Ok(Decoded::Event { tid: NO_ID, pid: owner, detail });
+    }
+    Ok(record.event(detail))
 }
 
 /// The code that calls the hypervisor lies in a page that no image covers.

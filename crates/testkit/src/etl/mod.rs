@@ -1,6 +1,7 @@
 //! ETL records, and a writer that packs them into per-CPU buffers.
 
 pub mod dotnet;
+pub mod file;
 pub mod jscript;
 pub mod kernel;
 mod record;
