@@ -1,6 +1,6 @@
 //! The job of `etl-decode`.
 
-use stackpipe_formats::events::EventRows;
+use stackpipe_formats::events::{Condition, EventRows, FieldFilter, RowFormat, require_field};
 use stackpipe_model::{Classes, Detail, Error, EventBatch, Events, Needs, Result, TextId};
 use stackpipe_pipeline::{Compacted, Namer, cut};
 use stackpipe_select::event_names::EventTypes;
@@ -20,11 +20,16 @@ pub struct Decode {
     pub needs: Option<Needs>,
     /// Rows have each event's stack.
     pub stacks: bool,
+    /// If there are any, rows have only these fields.
+    pub fields: Vec<String>,
+    /// Only events that meet all of these get a row.
+    pub conditions: Vec<Condition>,
 }
 
 impl Job for Decode {
     fn formats(&self) -> Vec<Format> {
-        let of_events = [Format::STREAM, Format::JSONL, Format::CSV, Format::XPERF_CSV];
+        let of_events =
+            [Format::STREAM, Format::TEXT, Format::JSONL, Format::CSV, Format::XPERF_CSV];
         of_events.into_iter().chain(timeline_formats()).collect()
     }
 
@@ -38,7 +43,9 @@ impl Job for Decode {
         }
         match target.format {
             Format::STREAM => self.write_stream(query, target),
-            Format::JSONL | Format::CSV => self.write_rows(query, target),
+            Format::TEXT => self.write_rows(query, RowFormat::Text(target.width), target),
+            Format::JSONL => self.write_rows(query, RowFormat::JsonLines, target),
+            Format::CSV => self.write_rows(query, RowFormat::Csv, target),
             Format::XPERF_CSV => self.write_dump(query, target),
             _ => Err(target.unwritable(self)),
         }
@@ -62,9 +69,10 @@ impl Decode {
         Ok(Outcome::new(stream.finish(unread)?, count == 0))
     }
 
-    fn write_rows(&self, query: &Query, target: Target) -> Result<Outcome> {
+    fn write_rows(&self, query: &Query, format: RowFormat, target: Target) -> Result<Outcome> {
         let rows = EventRows {
-            csv: target.format == Format::CSV,
+            format,
+            fields: &self.fields,
             stacks: self.stacks.then_some(query.names),
             no_inlines: query.no_inlines,
         };
@@ -119,15 +127,31 @@ impl Decode {
         needs.and(Needs { method_rundown: true, ..Needs::default().by_name() })
     }
 
-    /// Leaves only the events that have one of the names.
+    /// Leaves only the events that have one of the names and meet the conditions.
     fn pick(&self, events: &mut Events) -> Result<()> {
+        let Events { tables, ledger, .. } = events;
+        let mut picked = None;
         if !self.events.is_empty() {
-            let types = EventTypes::pick_any(&events.tables, &self.events)?;
-            *events = events.take().edited(move |_, batch| {
-                batch.events.retain(|event| types.contains(event.event_type));
-                Ok(())
-            });
+            picked = Some(EventTypes::pick_any(tables, &self.events, ledger)?);
         }
+        let is_picked = |id| picked.as_ref().is_none_or(|types| types.contains(id));
+        let chosen = tables.event_types.iter().filter(|&(id, _)| is_picked(id));
+        let chosen: Vec<_> = chosen.map(|(_, event_type)| event_type).collect();
+        self.fields.iter().try_for_each(|name| require_field(&chosen, name))?;
+        let mut filter = None;
+        if !self.conditions.is_empty() {
+            filter = Some(FieldFilter::new(&self.conditions, tables, &chosen)?);
+            ledger.explain_empty("no chosen event meets the conditions");
+        }
+        *events = events.take().edited(move |tables, batch| {
+            if let Some(types) = &picked {
+                batch.events.retain(|event| types.contains(event.event_type));
+            }
+            if let Some(filter) = &filter {
+                filter.retain(tables, batch);
+            }
+            Ok(())
+        });
         Ok(())
     }
 }

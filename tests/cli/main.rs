@@ -7,6 +7,7 @@ mod cswitch_stats;
 mod diff;
 mod docs;
 mod etl;
+mod event_text;
 mod events;
 mod file_io;
 mod flags;

@@ -10,11 +10,13 @@ use stackpipe::cli::{
 use stackpipe::jobs::{Decode, Info};
 use stackpipe::model::Needs;
 use stackpipe::{Format, Job};
+use stackpipe_formats::events::Condition;
 use stackpipe_pipeline::needs_of;
 
 const MORE_HELP: &str = "\
 Formats:
   stream      Events for the other tools (the default)
+  text        Events to read, with names for enumerations and flags
   jsonl, csv  One row per event, with its decoded fields
   xperf-csv   The text of `xperf -a dumper`, with symbols
   trace-json  A timeline for Perfetto
@@ -23,7 +25,8 @@ Formats:
 Examples:
   etl-decode app.etl.zip --for cpu | stack-intern | stack-fold -o cpu.svg
   etl-decode app.etl --info
-  etl-decode app.etl --event GC/Start --stacks --to jsonl
+  etl-decode app.etl --event GC/Start --stacks --to text
+  etl-decode app.etl --where 'IoSize>4096' --fields FileName,IoSize --to csv
   etl-decode kernel.etl --with user.etl -o app.stk";
 
 /// Reads a Windows trace, and gives its events in time order with their stacks.
@@ -47,7 +50,27 @@ struct Args {
     #[arg(long = "for", value_name = "VIEW", value_delimiter = ',', value_parser = needs_of, conflicts_with = "info", help_heading = "Selection")]
     purposes: Vec<Needs>,
 
-    /// With jsonl and csv, add each event's stack
+    /// With text, jsonl and csv, keep only events whose field passes a test, such as 'Size>4096'.
+    /// Tests are = != < <= > >= ~ (contains) and !~; may be repeated
+    #[arg(
+        long = "where",
+        value_name = "CONDITION",
+        conflicts_with = "info",
+        help_heading = "Selection"
+    )]
+    conditions: Vec<Condition>,
+
+    /// With text, jsonl and csv, show only these fields, each in a column
+    #[arg(
+        long,
+        value_name = "FIELD",
+        value_delimiter = ',',
+        conflicts_with = "info",
+        help_heading = "Output"
+    )]
+    fields: Vec<String>,
+
+    /// With text, jsonl and csv, add each event's stack
     #[arg(long, help_heading = "Output")]
     stacks: bool,
 
@@ -57,6 +80,19 @@ struct Args {
     read: ReadArgs,
 }
 
+impl Args {
+    /// A field that is named twice would give two columns or keys of one name.
+    fn distinct_fields(&self) -> Vec<String> {
+        let mut fields = Vec::new();
+        for field in self.fields.iter().map(|field| field.trim().to_owned()) {
+            if !fields.contains(&field) {
+                fields.push(field);
+            }
+        }
+        fields
+    }
+}
+
 impl Tool for Args {
     fn request(&self) -> Result<Request<'_>> {
         let query = self.names.query(self.input.inputs(self.read.encoding)?);
@@ -64,19 +100,26 @@ impl Tool for Args {
             Box::new(Info { threads: self.read.verbose })
         } else {
             let needs = self.purposes.iter().copied().reduce(Needs::and);
-            Box::new(Decode { events: self.event.clone(), needs, stacks: self.stacks })
+            Box::new(Decode {
+                events: self.event.clone(),
+                needs,
+                stacks: self.stacks,
+                fields: self.distinct_fields(),
+                conditions: self.conditions.clone(),
+            })
         };
         Ok(Request { query, job, read: &self.read, output: &self.output })
     }
 
     fn check(&self, format: Format, given: &Given) -> Result<()> {
         let is_timeline = format == Format::TRACE_JSON;
-        let has_frames =
-            is_timeline || self.stacks && matches!(format, Format::JSONL | Format::CSV);
+        let has_rows = !self.info && matches!(format, Format::TEXT | Format::JSONL | Format::CSV);
+        let has_frames = is_timeline || self.stacks && has_rows;
+        given.only_if(has_rows, &["fields", "where"], "is for --to text, jsonl and csv")?;
         given.only_if(
             has_frames,
             NAME_FLAGS,
-            "is for trace-json, and for jsonl and csv with --stacks",
+            "is for trace-json, and for text, jsonl and csv with --stacks",
         )?;
         given.only_if(!self.info, &["stacks"], "does not apply to --info")?;
         given.only_if(!is_timeline, &["event"], "does not apply to a timeline")?;

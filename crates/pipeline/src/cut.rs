@@ -16,7 +16,7 @@ pub fn cut<'a>(mut events: Events<'a>, names: &[String]) -> Result<Events<'a>> {
     }
     let picked = match names {
         [] => None,
-        names => Some(EventTypes::pick_any(&events.tables, names)?),
+        names => Some(EventTypes::pick_any(&events.tables, names, &mut events.ledger)?),
     };
     let mut filter = EventFilter::new(&events.recording);
     let mut not_selected =

@@ -2,7 +2,9 @@
 
 use std::str::FromStr;
 
-use stackpipe_model::{Error, EventType, EventTypeId, Result, Setting, Tables, nearest};
+use stackpipe_model::{
+    Error, EventType, EventTypeId, Ledger, NoteKind, Result, Setting, Tables, nearest,
+};
 
 /// Some of a recording's event types.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -26,13 +28,26 @@ impl EventTypes {
         picked.filter(|_| !text.is_empty()).map(Self).ok_or_else(|| no_such_event(tables, wanted))
     }
 
-    /// The types that any of `names` picks. Each must pick some.
-    pub fn pick_any(tables: &Tables, names: &[String]) -> Result<Self> {
+    /// The types that any of `names` picks. One that picks none is a warning, unless all do.
+    pub fn pick_any(tables: &Tables, names: &[String], ledger: &mut Ledger) -> Result<Self> {
         let mut all = vec![false; tables.event_types.values().len()];
+        let mut absent = Vec::new();
         for name in names {
-            for (any, picked) in all.iter_mut().zip(Self::pick(tables, name)?.0) {
+            let Ok(Self(picked)) = Self::pick(tables, name) else {
+                absent.push(name);
+                continue;
+            };
+            for (any, picked) in all.iter_mut().zip(picked) {
                 *any |= picked;
             }
+        }
+        if let Some(first) = absent.first()
+            && absent.len() == names.len()
+        {
+            return Err(no_such_event(tables, first));
+        }
+        for name in absent {
+            ledger.warn(NoteKind::Unmatched.note(absence(tables, name)));
         }
         Ok(Self(all))
     }
@@ -121,15 +136,19 @@ pub fn fits_pattern(name: &str, pattern: &str) -> bool {
 }
 
 fn no_such_event(tables: &Tables, wanted: &str) -> Error {
+    let error = Error::Refused(absence(tables, wanted));
+    if tables.event_types.iter().next().is_none() {
+        return error;
+    }
+    error.advise(Setting::Info.advice().so("to list all"))
+}
+
+fn absence(tables: &Tables, wanted: &str) -> String {
     let near = nearest(wanted, tables.event_types.iter().map(|(_, it)| it.full_name()));
     if near.is_empty() {
-        return Error::Refused(format!(
-            "the trace has no event called `{wanted}`; it names no events"
-        ));
+        return format!("the trace has no event called `{wanted}`; it names no events");
     }
-    let near = near.join(", ");
-    Error::Refused(format!("the trace has no event called `{wanted}`; the nearest are {near}"))
-        .advise(Setting::Info.advice().so("to list all"))
+    format!("the trace has no event called `{wanted}`; the nearest are {}", near.join(", "))
 }
 
 #[cfg(test)]
