@@ -23,6 +23,7 @@ mod redact;
 mod report;
 mod sharing;
 mod sharing_machine;
+mod slow_start;
 mod stream;
 pub mod support;
 mod symbols;

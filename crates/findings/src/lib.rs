@@ -8,6 +8,7 @@
 
 mod bursts;
 mod command;
+mod cost_totals;
 mod delay_cause;
 mod evidence;
 mod examiner;

@@ -4,7 +4,10 @@ mod cpu;
 mod disk;
 mod dotnet;
 mod dpcs;
+mod files;
+mod loads;
 mod memory;
+mod network;
 mod process_tree;
 mod recording;
 mod stalls;
@@ -26,6 +29,9 @@ pub(crate) const SECTIONS: &[SectionEntry] = &[
     memory::VIRTUAL_MEMORY,
     memory::HEAPS,
     process_tree::PROCESS_TREE,
+    loads::LOADS,
+    files::FILES,
+    network::NETWORK,
     recording::RECORDING,
 ];
 
