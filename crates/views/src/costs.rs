@@ -119,10 +119,11 @@ pub(crate) const FILE_IO: ViewEntry = ViewEntry {
     record_with: "xperf -on PROC_THREAD+LOADER+FILE_IO+FILE_IO_INIT+FILENAME \
         -stackwalk FileCreate+FileRead+FileWrite",
     needs: |_| Needs::with_stacks(Class::FileIo),
+    ranking: ViewRanking::by(&["operation", "file"]),
     start: |_, _, _| {
-        let leaves: Leaves = |file, operation| [operation.into(), or(file, "Unknown file").into()];
-        let label_keys = Some(["operation", "file"]);
-        Ok(Box::new(Costs { label_keys, ..Costs::new(&FILE_IO, leaves) }))
+        costs(&FILE_IO, |file, operation| {
+            [Leaf::new("operation", operation), Leaf::new("file", or(file, "Unknown file"))]
+        })
     },
     ..GC_ALLOC
 };
