@@ -194,6 +194,7 @@ fn check_sums(input: &Path, view: &str, lists: &[&str]) {
         for row in report["rows"].as_array().unwrap() {
             *sums.entry(row["process"].to_string()).or_default() += row["self"].as_i64().unwrap();
         }
+        sums.retain(|_, sum| *sum != 0);
         sums
     };
     let total = report("--by function".into())["total"].as_i64().unwrap();

@@ -189,8 +189,8 @@ fn branches(rows: &[&RankedFrame]) -> Vec<String> {
     for row in rows.iter().rev() {
         continues.resize(row.depth + 1, false);
         let mut branch = String::new();
-        for depth in 1..=row.depth.min(MOST_LEVELS) {
-            branch += match (depth == row.depth, continues[depth]) {
+        for (depth, &goes_on) in (1..=MOST_LEVELS).zip(&continues[1..]) {
+            branch += match (depth == row.depth, goes_on) {
                 (false, _) if depth == MOST_LEVELS => "┆ ",
                 (false, true) => "│ ",
                 (false, false) => "  ",
