@@ -5,21 +5,13 @@
 
 #![no_main]
 
-mod counters;
-mod events;
-mod profiles;
+mod jobs;
 
 use std::sync::LazyLock;
 
 use fastrand::Rng;
-use stackpipe_etl::EtlFiles;
-use stackpipe_formats::ReadOptions;
-use stackpipe_model::{Events, Grain, Needs, Result};
-use stackpipe_stream::{Segment, StreamReader};
-use stackpipe_trace::Progress;
-use stackpipe_xperf::Dump;
 
-const DEMO: &[u8] = include_bytes!("../fixtures/demo.etl");
+use jobs::DEMO;
 
 static PARSER: LazyLock<String> = LazyLock::new(|| {
     let pool = rayon::ThreadPoolBuilder::new().num_threads(1).use_current_thread();
@@ -28,50 +20,14 @@ static PARSER: LazyLock<String> = LazyLock::new(|| {
 });
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
+    let (format, bytes) = match PARSER.as_str() {
+        "xpress" => ("etl", as_compressed_buffer(input)),
+        "stream" => ("stream", with_right_checksums(input)),
+        format => (format, input.to_vec()),
+    };
     // An error is a right answer to bad input. A panic, a hang or a huge allocation is not.
-    let _ = run(&PARSER, input, &mut Rng::with_seed(crc32fast::hash(input).into()));
+    let _ = jobs::run(format, bytes, &mut Rng::with_seed(crc32fast::hash(input).into()));
 });
-
-fn run(parser: &str, input: &[u8], rng: &mut Rng) -> Result<()> {
-    let job = events::Job::pick(rng);
-    match parser {
-        "etl" => job.run(open_etl(input.to_vec(), job.needs()?)?, rng),
-        "xpress" => job.run(open_etl(as_compressed_buffer(input), job.needs()?)?, rng),
-        "xperf-csv" => {
-            let dump = Dump::new(input.to_vec().into())?;
-            job.run(stackpipe_trace::open(dump, job.needs()?, &Progress::default())?, rng)
-        }
-        "stream" => {
-            let bytes = with_right_checksums(input);
-            let mut stream = StreamReader::new(&bytes[..]);
-            while let Some(segment) = stream.next_segment(job.needs()?)? {
-                match segment {
-                    Segment::Events(events) => job.run(events, rng)?,
-                    Segment::Samples(samples) => profiles::run(samples, rng)?,
-                }
-            }
-            Ok(())
-        }
-        "counters" => counters::of_file(input, rng),
-        name => {
-            let format = stackpipe_formats::by_name(name).and_then(|format| format.reader);
-            let grain = pick(rng, &[Grain::COARSE, Grain::LABELLED, Grain::EXACT]);
-            let options = ReadOptions { grain, ..ReadOptions::default() };
-            stackpipe_formats::detect(input, &options).ok();
-            let profile = (format.expect("a parser's name").read)(&mut &input[..], &options)?;
-            profiles::run(profile.into(), rng)
-        }
-    }
-}
-
-fn open_etl(etl: Vec<u8>, needs: Needs) -> Result<Events<'static>> {
-    let files = EtlFiles::new(vec![(String::new(), etl.into())])?;
-    stackpipe_trace::open(files, needs, &Progress::default())
-}
-
-fn pick<T: Clone>(rng: &mut Rng, choices: &[T]) -> T {
-    choices[rng.usize(..choices.len())].clone()
-}
 
 /// A trace whose second buffer has `body` as its compressed records.
 fn as_compressed_buffer(body: &[u8]) -> Vec<u8> {

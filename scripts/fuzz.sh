@@ -6,7 +6,7 @@ cd "$(dirname "$0")/.."
 root=$PWD work=$PWD/target/fuzz
 seconds=${1:?usage: scripts/fuzz.sh SECONDS [PARSER...]}
 shift
-(($#)) || set -- etl xpress stream xperf-csv wpa-csv kc wt profiler-tab folded csv speedscope pprof counters
+(($#)) || set -- etl xpress nettrace stream xperf-csv wpa-csv kc wt profiler-tab folded csv speedscope pprof counters
 
 # `cargo install --git` refuses a repository in which two packages have binaries, so this manifest
 # is not checked in.
@@ -28,13 +28,11 @@ crc32fast = "1"
 fastrand = "2"
 libfuzzer-sys = "0.4"
 rayon = "1"
+stackpipe = { path = "$root" }
 
 [profile.release]
 opt-level = 2
 END
-  for crate in analysis etl formats model report stream trace xperf; do
-    printf '[dependencies.stackpipe-%s]\npath = "%s"\n' "$crate" "$root/crates/$crate"
-  done
 }
 
 # Small scripted traces, what the tools make of them, and the texts in fuzz/seeds.

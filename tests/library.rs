@@ -1,5 +1,8 @@
 //! The library, as a program that depends on it would use it.
 
+#[path = "../fuzz/jobs.rs"]
+mod fuzz_jobs;
+
 use std::io::Cursor;
 
 use stackpipe::jobs::{Diff, Fold, Info, Schedule, Top};
@@ -119,4 +122,10 @@ fn a_job_writes_each_of_its_formats_and_refuses_the_others() {
     }
     let outcome = query.run(&Schedule::default(), Format::TEXT, &mut Vec::new()).unwrap();
     assert!(outcome.is_empty && !outcome.ledger.if_empty.is_empty());
+}
+
+#[test]
+fn the_jobs_of_the_fuzzer_reach_their_writers() {
+    let run = |seed| fuzz_jobs::run("etl", trace(), &mut fastrand::Rng::with_seed(seed));
+    assert!((0..200).filter(|&seed| run(seed).is_ok()).count() > 100);
 }
