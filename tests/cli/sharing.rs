@@ -129,3 +129,12 @@ fn folders_are_shown_only_on_request() {
         assert!(holds(&on_demo(&format!("{line} --module-paths")), "system32"), "{format}");
     }
 }
+
+#[test]
+fn samples_that_are_cut_later_lose_the_names_of_other_wakers() {
+    let trace = neighbours().to_etl();
+    let last = || tool("stack-fold --process oven --to jsonl");
+    let late = pipe([tool("stack-intern --view blocked").stdin(&trace), last()]).text();
+    assert!(late.contains("Process (80) Thread (84)"), "{late}");
+    assert_eq!(late, last().args(["--view", "blocked"]).stdin(&trace).run().text());
+}

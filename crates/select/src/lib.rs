@@ -7,6 +7,7 @@ mod matches;
 pub mod requests;
 mod samples;
 mod sharing;
+mod wakers;
 
 use stackpipe_model::{Selected, Window, units};
 
@@ -15,6 +16,7 @@ pub use events::{EventFilter, select_events};
 pub use matches::Matches;
 pub use samples::{select, select_late};
 pub use sharing::withhold_others;
+pub use wakers::withhold_wakers;
 
 /// Says why a selection kept nothing; `any_task` is whether some chosen task had data at all.
 pub fn nothing_selected(selected: &Selected, any_task: bool) -> String {
