@@ -38,12 +38,12 @@ impl ProgressBar {
                     bar.set_style(words.clone());
                     bar.set_message(status);
                 // The size of a pipe is not known, and the tool before it shows its own progress.
-                } else if let [done, total @ 1..=u64::MAX] = progress.state() {
+                } else if let total @ 1.. = progress.expected() {
                     let bar = bar.get_or_insert_with(|| {
                         indicatif::ProgressBar::new(total).with_style(style.clone())
                     });
                     bar.set_length(total);
-                    bar.set_position(done);
+                    bar.set_position(progress.done());
                 }
             }
             bar.inspect(indicatif::ProgressBar::finish_and_clear);

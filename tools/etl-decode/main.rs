@@ -112,7 +112,7 @@ impl Tool for Args {
     }
 
     fn check(&self, format: Format, given: &Given) -> Result<()> {
-        let is_timeline = format == Format::TRACE_JSON;
+        let is_timeline = format.timeline().is_some();
         let has_rows = !self.info && matches!(format, Format::TEXT | Format::JSONL | Format::CSV);
         let has_frames = is_timeline || self.stacks && has_rows;
         given.only_if(has_rows, &["fields", "where"], "is for --to text, jsonl and csv")?;

@@ -36,14 +36,6 @@ pub use stackpipe_text::Encoding;
 use stackpipe_text::{has_hole, lines_of, trim};
 pub use svg::write_diff as write_svg_diff;
 
-// TRANSITION
-#[doc(hidden)]
-pub mod text {
-    pub use stackpipe_text::{
-        Faults, HOLE, decode, escape_invalid as spelled, has_hole, is_damaged_packing,
-    };
-}
-
 /// Every profile format. Detection asks them in this order, the least distinctive last.
 pub const FORMATS: &[Format] = &[
     pprof::FORMAT,

@@ -67,8 +67,8 @@ impl Ledger {
     }
 
     /// Adds a warning.
-    pub fn warn(&mut self, warning: impl Into<Note>) {
-        self.warnings.insert(warning.into());
+    pub fn warn(&mut self, warning: Note) {
+        self.warnings.insert(warning);
     }
 
     /// Says why the result is empty, should it be.

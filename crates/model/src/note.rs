@@ -108,27 +108,3 @@ impl fmt::Display for Note {
         f.write_str(&self.worded(&FieldNames))
     }
 }
-
-// TRANSITION
-impl std::ops::Deref for Note {
-    type Target = str;
-
-    fn deref(&self) -> &str {
-        &self.text
-    }
-}
-impl From<String> for Note {
-    fn from(text: String) -> Self {
-        NoteKind::Other.note(text)
-    }
-}
-impl From<&String> for Note {
-    fn from(text: &String) -> Self {
-        NoteKind::Other.note(text)
-    }
-}
-impl From<&str> for Note {
-    fn from(text: &str) -> Self {
-        NoteKind::Other.note(text)
-    }
-}

@@ -53,12 +53,6 @@ pub fn filetime_to_unix_ns(filetime: u64) -> Option<i64> {
     i64::try_from((i128::from(filetime) - FILETIME_AT_UNIX_EPOCH) * 100).ok()
 }
 
-// TRANSITION
-#[doc(hidden)]
-pub fn parse_decimal(text: &str) -> Option<(i64, u32)> {
-    Decimal::parse(text).ok().map(|number| (number.digits, number.places))
-}
-
 /// A stored weight exactly, with no needless zeros: `(250, 2)` gives `2.5`.
 pub fn decimal(value: i64, decimals: u32) -> String {
     let mut text = String::new();

@@ -8,7 +8,9 @@ use stackpipe_model::{
     Class, Error, Events, Grain, Ledger, Needs, Result, Samples, Selection, Setting, Tables,
 };
 use stackpipe_redact::{FieldRoles, Redactor};
-use stackpipe_select::{MarkPairs, Matches, select_events, select_late, withhold_others, withhold_wakers};
+use stackpipe_select::{
+    MarkPairs, Matches, select_events, select_late, withhold_others, withhold_wakers,
+};
 use stackpipe_stream::Segment;
 use stackpipe_views::{VIEWS, ViewEntry, ViewOptions, view};
 
@@ -271,7 +273,8 @@ impl Opened<'_> {
     fn select_samples(&mut self, samples: Samples<'static>) -> Result<Samples<'static>> {
         let mut samples = select_late(self.matches.watch_samples(samples), self.selection)?;
         let is_about_wakers = |view: &ViewEntry| {
-            samples.schema.title.starts_with(view.title) && (view.needs)(&ViewOptions::default()).wakers
+            samples.schema.title.starts_with(view.title)
+                && (view.needs)(&ViewOptions::default()).wakers
         };
         if !self.needs.wakers && !VIEWS.iter().any(is_about_wakers) {
             samples = withhold_wakers(samples, self.selection);

@@ -33,9 +33,4 @@ impl Progress {
     pub fn expected(&self) -> u64 {
         self.0.expected.load(Relaxed)
     }
-
-    /// The work done and the work announced.
-    pub fn state(&self) -> [u64; 2] {
-        [self.done(), self.expected()] // TRANSITION
-    }
 }

@@ -1,13 +1,16 @@
 //! Input past a limit is refused, with a message that names the limit.
 
-use stackpipe_model::limits::{
-    CHUNK_BYTES, CPUS, ETL_BUFFER_BYTES, EVENT_ROW_BYTES, LINE_BYTES, STACK_DEPTH, TOO_DEEP,
-    WHOLE_FILE_ENTRIES,
-};
+use stackpipe_model::limits::{CPUS, LINE_BYTES, STACK_DEPTH, TOO_DEEP};
 use stackpipe_model::{Column, FrameKind, Profile, Sample, Schema, StackId};
 use stackpipe_testkit::{Script, Stacks};
 
 use crate::support::{Outcome, fixture, gzip, scratch, tool};
+
+// As `docs/limits.md` gives them.
+const CHUNK_BYTES: usize = 16 << 20;
+const ETL_BUFFER_BYTES: usize = 64 << 20;
+const EVENT_ROW_BYTES: usize = 1 << 20;
+const WHOLE_FILE_ENTRIES: usize = 10_000_000;
 
 const TREE: &str = "Depth\tFunction\tExcl Time\n0\tmain\t1\n";
 

@@ -19,10 +19,6 @@ use cells::with_cells;
 use harvester::Harvester;
 use pcm::Pcm;
 
-// TRANSITION
-#[doc(hidden)]
-pub use CounterRow as Row;
-
 /// The counters that a file can have.
 pub const COUNTERS: [&str; 8] = [
     "instructions",
