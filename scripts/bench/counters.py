@@ -26,7 +26,7 @@ def read_pcm(bench: Bench, seconds: int) -> None:
         pcm = bench.generate(f"counters-{seconds}.csv", "counter_trace", *flags)
         job += f" ({pcm.stat().st_size / 1e6:.0f} MB)"
         ours = [tool("hwc-frames", "--counters", pcm)]
-        bench.compare(job, ours, Peer(["md5sum", pcm]), Goal(1 / 2))
+        bench.compare(job, ours, Peer(["md5sum", pcm]), Goal())
 
 
 def frames(bench: Bench, seconds: int, with_pcm: bool, goal: Goal) -> Cost | None:

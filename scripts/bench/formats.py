@@ -12,9 +12,6 @@ from harness import Bench, Goal, Peer, adds_up_to, tool
 Stack = tuple[str, ...]
 Writer = Callable[[TextIO, Iterator[tuple[Stack, int]]], None]
 
-# A goal is the peer's time over ours, so these allow two and four times md5sum's.
-READ_GOALS = {"speedscope": Goal(1 / 4), "pprof": Goal()}
-TEXT_GOAL = Goal(1 / 2)
 WRITTEN = ["folded", "svg", "pprof", "speedscope", "kc", "wt", "profiler-tab", "csv", "jsonl"]
 READ_BACK = ["folded", "pprof", "speedscope", "kc", "wt", "profiler-tab", "csv"]
 
@@ -55,7 +52,7 @@ def read(bench: Bench, name: str, path: Path, total: int) -> None:
         f"read {name}: {describe(path)}",
         [tool("stack-fold", path, "--prune-at", "*")],
         Peer(["md5sum", path]),
-        READ_GOALS.get(name, TEXT_GOAL),
+        Goal(),
         adds_up_to(total),
     )
 

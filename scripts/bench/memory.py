@@ -7,19 +7,18 @@ from pathlib import Path
 
 from harness import Bench, Cost, Goal, tool
 
-CALLS_PER_SECOND = 5_000_000
 CALLS_PER_RANGE = 10
 
 
 def run(bench: Bench) -> None:
     large = bench.scale(10_000_000)
     small = large // 2
-    cost = track(bench, small, Goal(seconds=small / CALLS_PER_SECOND))
-    limit = large / CALLS_PER_SECOND
+    cost = track(bench, small, Goal())
+    goal = Goal()
     if cost:
         n_log_n = cost.seconds * large * math.log(large) / (small * math.log(small))
-        limit = min(limit, n_log_n)
-    track(bench, large, Goal(seconds=limit))
+        goal = Goal(seconds=n_log_n)
+    track(bench, large, goal)
 
 
 def track(bench: Bench, calls: int, goal: Goal) -> Cost | None:

@@ -59,7 +59,6 @@ impl Fold {
             timeline: self.timeline,
             root_frames: how.roots.len(),
             title: self.title.clone(),
-            ..WriteOptions::default()
         };
         (writer.write)(&mut profile, &options, target.out)?;
         Ok(Outcome::of(profile))

@@ -19,6 +19,11 @@ fn streams_of_every_format_version_still_open() {
         .run()
         .text();
     assert_eq!(rows, std::fs::read_to_string(fixture("streams/v1.jsonl")).unwrap());
+
+    let cut = fixture("streams/v2-cpu.stk.gz");
+    let expected = std::fs::read_to_string(fixture("streams/v2.folded")).unwrap();
+    assert_eq!(tool("stack-fold").arg(&cut).run().text(), expected);
+    tool("stack-fold --view blocked").arg(&cut).run().exits(1).says("--for");
 }
 
 #[test]

@@ -108,11 +108,15 @@ fn the_extension_of_another_format_is_wrong_usage() {
 fn begin(mut command: Command, folder: &Scratch) -> (Child, fs::Metadata) {
     command.args(["-o", "out"]).current_dir(folder.path(""));
     let child = command.stdin(Stdio::piped()).spawn().unwrap();
+    (child, wait_for_temporary_file(folder))
+}
+
+fn wait_for_temporary_file(folder: &Scratch) -> fs::Metadata {
     let start = Instant::now();
     loop {
         let mut files = folder.path("").read_dir().unwrap().map(Result::unwrap);
         if let Some(file) = files.find(|file| file.file_name().to_string_lossy().starts_with('.')) {
-            return (child, file.metadata().unwrap());
+            return file.metadata().unwrap();
         }
         assert!(start.elapsed() < Duration::from_secs(60), "no output was begun");
         std::thread::sleep(Duration::from_millis(2));
