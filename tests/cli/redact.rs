@@ -4,7 +4,7 @@ use std::path::Path;
 
 use stackpipe_testkit::{Action, Disk, Life, Script, Value, reason, state};
 
-use crate::sharing::holds;
+use crate::sharing::{holds, searchable};
 use crate::support::{fixture, pipe, sample, scratch, tool};
 
 /// One for each way in which text of a trace gets out.
@@ -72,20 +72,21 @@ fn private_trace() -> Script {
     script
 }
 
-/// Checks that each of `secrets` gets out without the flag, and none with it.
+/// Checks that each of `secrets`, in lower case, gets out without the flag, and none with it.
 fn check_outputs(trace: &Path, secrets: &[&str]) {
     let plain = tool("etl-decode").arg(trace).run().bytes();
     let rows = tool("etl-decode --to jsonl").stdin(&plain).run().bytes();
+    let unredacted = searchable(&plain) + &searchable(&rows);
     for secret in secrets {
-        assert!(holds(&plain, secret) || holds(&rows, secret), "{secret}");
+        assert!(unredacted.contains(secret), "{secret}");
     }
     for line in OUTPUTS {
-        let output = tool(line).arg("--redact").arg(trace).run().bytes();
+        let output = searchable(&tool(line).arg("--redact").arg(trace).run().bytes());
         for secret in secrets {
             let hex: String = secret.bytes().map(|byte| format!("{byte:02x}")).collect();
             let wide_hex: String = secret.bytes().map(|byte| format!("{byte:02x}00")).collect();
             for spelling in [secret, &*hex, &*wide_hex] {
-                assert!(!holds(&output, spelling), "{line}: {spelling}");
+                assert!(!output.contains(spelling), "{line}: {spelling}");
             }
         }
     }

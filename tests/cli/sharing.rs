@@ -50,12 +50,16 @@ fn neighbours() -> Script {
 
 /// Whether `output`, unpacked, holds `word` in any letter case, as UTF-8 or UTF-16.
 pub fn holds(output: &[u8], word: &str) -> bool {
+    searchable(output).contains(&word.to_lowercase())
+}
+
+/// `output` unpacked and in lower case, without the zero bytes of UTF-16.
+pub fn searchable(output: &[u8]) -> String {
     let mut bytes = Vec::new();
     if flate2::read::GzDecoder::new(output).read_to_end(&mut bytes).is_err() {
         bytes = output.to_vec();
     }
-    bytes.retain(|&byte| byte != 0);
-    String::from_utf8_lossy(&bytes).to_lowercase().contains(&word.to_lowercase())
+    String::from_utf8_lossy(&bytes).replace('\0', "").to_lowercase()
 }
 
 #[test]

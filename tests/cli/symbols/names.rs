@@ -119,19 +119,21 @@ fn ngen_pdbs_in_a_real_zip_name_precompiled_methods() {
 #[test]
 #[ignore = "needs STACKPIPE_SAMPLES"]
 fn managed_only_charges_the_runtime_to_its_callers() {
-    for file in ["etl/net.4.5.x86.etl.zip", "etl/net.4.5.2.x64.etl.zip"] {
-        let fold = |line| tool(line).arg(sample(file)).run().folded();
+    for (file, process) in
+        [("etl/net.4.5.x86.etl.zip", "test"), ("etl/net.4.5.2.x64.etl.zip", "test.x64")]
+    {
+        let fold = |line| tool(line).args(["--process", process]).arg(sample(file)).run().folded();
         let is_managed = |frame: &&str| {
             ["test!", "test.x64!", "mscorlib", "system"]
                 .iter()
                 .any(|module| frame.starts_with(module))
         };
-        let all = fold("stack-fold --process test --process test.x64 --group-by none");
+        let all = fold("stack-fold --group-by none");
         let expected = all.iter().filter_map(|(stack, &weight)| {
             let last = stack.rsplit(';').find(is_managed)?;
             Some((last, weight))
         });
-        let managed = fold("stack-fold --process test --process test.x64 --managed-only");
+        let managed = fold("stack-fold --managed-only");
         let leaves =
             managed.iter().map(|(stack, &weight)| (stack.rsplit(';').next().unwrap(), weight));
         let leaves = folded(leaves);
