@@ -111,7 +111,7 @@ impl SwitchChains {
         self.chains.sort_by_key(|chain| (chain.cpu, chain.first.time, chain.position));
         self.losses.sort_unstable();
         let mut gaps = Vec::new();
-        let mut is_cut_down = false;
+        let mut cuts = Vec::new();
         for chains in self.chains.chunk_by(|a, b| a.cpu == b.cpu) {
             let first = &chains[0];
             let last = &chains[chains.len() - 1];
@@ -127,7 +127,8 @@ impl SwitchChains {
                     continue;
                 }
                 if !has_loss && is_cut_between(before.last, after.first, &recorded_tids) {
-                    is_cut_down = true;
+                    let window = Window { start: before.last.time, end: after.first.time };
+                    cuts.push(SwitchGap { cpu, window });
                 } else {
                     add_gap(before.last.time, after.first.time);
                 }
@@ -135,6 +136,11 @@ impl SwitchChains {
             if self.has_loss(cpu, last.position, FilePosition::END) {
                 add_gap(last.last.time, span.end);
             }
+        }
+        // One wrong thread id beside the idle thread looks like a cut, so one cut proves nothing.
+        let is_cut_down = cuts.len() > 1;
+        if !is_cut_down {
+            gaps.extend(cuts);
         }
         gaps.retain(|gap| gap.window.duration() > 0);
         gaps.sort_by_key(|gap| std::cmp::Reverse(gap.window.duration()));

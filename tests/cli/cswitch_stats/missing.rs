@@ -84,7 +84,7 @@ fn a_trace_that_was_cut_down_keeps_the_figures_of_its_own_threads_only() {
     script.at(2000).tid(904).switch(44, state::WAITING, reason::QUEUE);
     script.at(5000).tid(44).switch(908, state::WAITING, reason::QUEUE);
     script.at(6000).tid(900).switch(44, state::READY, reason::PREEMPTED);
-    script.at(6500).tid(44).switch(900, state::WAITING, reason::QUEUE);
+    script.at(6500).tid(44).switch(904, state::WAITING, reason::QUEUE);
     script.at(7000).tid(908).switch(44, state::WAITING, reason::QUEUE);
     let trace = script.to_etl();
     assert_eq!(states(&trace, 44), [2500, 500, 3000, 0]);
@@ -92,6 +92,17 @@ fn a_trace_that_was_cut_down_keeps_the_figures_of_its_own_threads_only() {
         assert_eq!(states(&trace, foreign), [0, 0, 0, 6000], "{foreign}");
         assert_eq!(weight(&trace, "blocked", foreign), 0);
     }
+}
+
+#[test]
+fn one_wrong_thread_id_does_not_make_a_trace_cut_down() {
+    let mut script = Script::default();
+    script.process(40, "oven.exe").thread(40, 44).thread(40, 48);
+    script.at(1000).tid(44).switch(48, state::WAITING, reason::QUEUE);
+    script.at(2000).tid(0).switch(44, state::WAITING, reason::QUEUE);
+    script.at(2100).tid(44).switch(1 << 20, state::RUNNING, 0);
+    script.at(7000).tid(0).switch(44, state::WAITING, reason::QUEUE);
+    assert_eq!(states(&script.to_etl(), 48), [0, 0, 5900, 100]);
 }
 
 #[test]
