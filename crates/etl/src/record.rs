@@ -219,6 +219,8 @@ impl<'a> Record<'a> {
         })
     }
 
+    // Out of line, it makes every record go through memory, which slows a whole run by a tenth.
+    #[inline(always)]
     fn message(buffer: &'a [u8]) -> Option<Self> {
         let bytes = buffer.get(..Cursor(buffer).u16()?.into())?;
         let mut fields = Cursor(bytes.get(4..)?);

@@ -17,6 +17,9 @@ use crate::wire::Wire;
 /// The flag of a sequence point after which thread indexes mean new threads.
 const FORGETS_THREADS: u32 = 1;
 
+/// The runtime numbers its types of events from 1, and few recordings have more than this.
+const KNOWN_TYPES: usize = 256;
+
 pub(crate) struct SegmentReader<'a> {
     index: &'a Index,
     version: Version,
@@ -31,6 +34,8 @@ pub(crate) struct SegmentReader<'a> {
     offset: u64,
     /// The thread of the last row in that block, as the row names it, and its ids.
     last_thread: Option<(u64, ThreadIds)>,
+    /// The place among the index's types of each low metadata id that the block has used.
+    known_types: [Option<u32>; KNOWN_TYPES],
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -51,6 +56,7 @@ impl<'a> SegmentReader<'a> {
             sampler: None,
             offset: 0,
             last_thread: None,
+            known_types: [None; KNOWN_TYPES],
         }
     }
 
@@ -88,6 +94,7 @@ impl<'a> SegmentReader<'a> {
         let mut rows = RowReader::new(body, self.version)?;
         let mut are_sound = true;
         self.last_thread = None;
+        self.known_types.fill(None);
         while !rows.is_done() {
             let payload = rows.read()?;
             // Each time builds on the one before, so the later rows are wrong too. Only the runtime
@@ -104,7 +111,7 @@ impl<'a> SegmentReader<'a> {
     fn read_row(&mut self, header: &RowHeader, payload: &'a [u8]) -> Option<()> {
         let time = self.events.header.clock.time(header.ticks);
         self.count(header, time);
-        let index = self.index.types.find(header.metadata_id.into(), self.offset)?;
+        let index = self.find_type(header.metadata_id)?;
         let metadata = &self.index.types.all[index];
         if metadata.role == Role::Sample {
             self.sampler = Some(header.writer);
@@ -134,6 +141,16 @@ impl<'a> SegmentReader<'a> {
             payload,
         };
         self.events.read(&row)
+    }
+
+    #[inline(always)]
+    fn find_type(&mut self, metadata_id: u32) -> Option<usize> {
+        let find = || self.index.types.find(metadata_id.into(), self.offset);
+        let Some(known) = self.known_types.get_mut(metadata_id as usize) else { return find() };
+        if known.is_none() {
+            *known = find().map(|index| index as u32);
+        }
+        known.map(|index| index as usize)
     }
 
     #[inline(always)]

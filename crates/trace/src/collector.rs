@@ -228,7 +228,7 @@ impl Collector {
     }
 
     /// Like [`Self::announce`], for an event that stands for `count` samples.
-    #[inline]
+    #[inline(always)]
     pub fn announce_samples(&mut self, class: Class, time: i64, count: u32) -> bool {
         self.counts.census.add(class, count.into());
         if class == Class::Switch {
