@@ -4,7 +4,7 @@ use std::fmt;
 use std::io::Write;
 
 use stackpipe_formats::{FORMATS, Writer};
-use stackpipe_timeline::{TimelineSink, trace_json};
+use stackpipe_timeline::{TimelineSink, firefox, trace_json};
 
 /// The name of an output format.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -13,11 +13,13 @@ pub struct Format(pub &'static str);
 #[expect(missing_docs, reason = "each row of `outputs` says what it is")]
 impl Format {
     pub const CSV: Self = Self("csv");
+    pub const FIREFOX: Self = Self("firefox");
     pub const FOLDED: Self = Self("folded");
     pub const HTML: Self = Self("html");
     pub const JSON: Self = Self("json");
     pub const JSONL: Self = Self("jsonl");
     pub const MARKDOWN: Self = Self("markdown");
+    pub const PARQUET: Self = Self("parquet");
     pub const PPROF: Self = Self("pprof");
     pub const SPEEDSCOPE: Self = Self("speedscope");
     pub const STREAM: Self = Self("stream");
@@ -78,6 +80,7 @@ pub fn outputs() -> impl Iterator<Item = Output> {
         Some(Output {
             binary: format.writer?.binary,
             profile: format.writer,
+            timeline: (format.name == Format::FIREFOX.0).then_some(firefox as NewSink),
             ..text(Format(format.name), format.extensions, format.about)
         })
     });

@@ -1,6 +1,7 @@
 //! Writes what a query reads as a timeline.
 
 use stackpipe_model::Result;
+use stackpipe_stacks::present::Presentation;
 use stackpipe_timeline::{Contents, TimelineSink, build};
 
 use crate::{Outcome, Query};
@@ -11,9 +12,9 @@ pub(crate) fn write_timeline(
     contents: Contents,
     sink: &mut dyn TimelineSink,
 ) -> Result<Outcome> {
-    let how = &query.presentation(&[]);
+    let how = &Presentation { locations: sink.locations(), ..query.presentation(&[]) };
     let mut is_empty = true;
-    let ledger = query.read.events(&query.inputs, contents.needs(), |events, namer| {
+    let mut ledger = query.read.events(&query.inputs, contents.needs(), |events, namer| {
         let built = build(
             events.take(),
             contents,
@@ -25,6 +26,6 @@ pub(crate) fn write_timeline(
         events.ledger = built.ledger;
         Ok(())
     })?;
-    sink.finish()?;
+    sink.finish(&mut ledger)?;
     Ok(Outcome::new(ledger, is_empty))
 }

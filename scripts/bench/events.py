@@ -33,7 +33,7 @@ def read_dump(bench: Bench, size: str, samples: int) -> None:
 
 
 def write_events(bench: Bench, size: str, samples: int) -> None:
-    for name in ["jsonl", "csv", "xperf-csv", "trace-json"]:
+    for name in ["jsonl", "csv", "parquet", "xperf-csv", "trace-json", "firefox"]:
         job = f"write events as {name}: {size}"
         if not bench.wants(job):
             continue

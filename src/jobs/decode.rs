@@ -1,7 +1,11 @@
 //! The job of `etl-decode`.
 
-use stackpipe_formats::events::{Condition, EventRows, FieldFilter, RowFormat, require_field};
-use stackpipe_model::{Classes, Detail, Error, EventBatch, Events, Needs, Result, TextId};
+use stackpipe_formats::events::{
+    Condition, EventRows, EventTable, FieldFilter, RowFormat, require_field,
+};
+use stackpipe_model::{
+    Classes, Detail, Error, EventBatch, EventType, Events, Ledger, Needs, Result, TextId,
+};
 use stackpipe_pipeline::{Compacted, Namer, cut};
 use stackpipe_select::event_names::EventTypes;
 use stackpipe_stream::StreamWriter;
@@ -28,8 +32,14 @@ pub struct Decode {
 
 impl Job for Decode {
     fn formats(&self) -> Vec<Format> {
-        let of_events =
-            [Format::STREAM, Format::TEXT, Format::JSONL, Format::CSV, Format::XPERF_CSV];
+        let of_events = [
+            Format::STREAM,
+            Format::TEXT,
+            Format::JSONL,
+            Format::CSV,
+            Format::PARQUET,
+            Format::XPERF_CSV,
+        ];
         of_events.into_iter().chain(timeline_formats()).collect()
     }
 
@@ -46,6 +56,7 @@ impl Job for Decode {
             Format::TEXT => self.write_rows(query, RowFormat::Text(target.width), target),
             Format::JSONL => self.write_rows(query, RowFormat::JsonLines, target),
             Format::CSV => self.write_rows(query, RowFormat::Csv, target),
+            Format::PARQUET => self.write_table(query, target),
             Format::XPERF_CSV => self.write_dump(query, target),
             _ => Err(target.unwritable(self)),
         }
@@ -70,32 +81,58 @@ impl Decode {
     }
 
     fn write_rows(&self, query: &Query, format: RowFormat, target: Target) -> Result<Outcome> {
-        let rows = EventRows {
-            format,
+        let rows = EventRows { format, ..self.rows(query) };
+        let mut is_begun = false;
+        let mut count = 0;
+        let ledger = self.read_rows(query, |events, _| {
+            if !is_begun {
+                rows.begin(target.out)?;
+                is_begun = true;
+            }
+            count += rows.write(events, target.out)?;
+            Ok(())
+        })?;
+        Ok(Outcome::new(ledger, count == 0))
+    }
+
+    fn write_table(&self, query: &Query, target: Target) -> Result<Outcome> {
+        let mut table = None;
+        let mut count = 0;
+        let ledger = self.read_rows(query, |events, chosen| {
+            let table = match &mut table {
+                Some(table) => table,
+                None => table.insert(EventTable::new(self.rows(query), chosen)?),
+            };
+            count += table.write(events, target.out)?;
+            Ok(())
+        })?;
+        table.map_or_else(|| EventTable::new(self.rows(query), &[]), Ok)?.finish(target.out)?;
+        Ok(Outcome::new(ledger, count == 0))
+    }
+
+    fn rows(&self, query: &Query) -> EventRows<'_> {
+        EventRows {
+            format: RowFormat::default(),
             fields: &self.fields,
             stacks: self.stacks.then_some(query.names),
             no_inlines: query.no_inlines,
-        };
+        }
+    }
+
+    /// Calls `write` for each recording, with the events that get a row and the types they can have.
+    fn read_rows(
+        &self,
+        query: &Query,
+        mut write: impl FnMut(&mut Events, &[EventType]) -> Result<()>,
+    ) -> Result<Ledger> {
         let needs = if self.stacks { Needs::everything() } else { Needs::only(Classes::all()) };
-        let mut is_begun = false;
-        let mut count = 0;
-        let ledger = query.read.events(
-            &query.inputs,
-            self.with_names(needs.by_name()),
-            |events, namer| {
-                self.pick(events)?;
-                if self.stacks {
-                    name_in_advance(events, namer)?;
-                }
-                if !is_begun {
-                    rows.begin(target.out)?;
-                    is_begun = true;
-                }
-                count += rows.write(events, target.out)?;
-                Ok(())
-            },
-        )?;
-        Ok(Outcome::new(ledger, count == 0))
+        query.read.events(&query.inputs, self.with_names(needs.by_name()), |events, namer| {
+            let chosen = self.pick(events)?;
+            if self.stacks {
+                name_in_advance(events, namer)?;
+            }
+            write(events, &chosen)
+        })
     }
 
     fn write_dump(&self, query: &Query, target: Target) -> Result<Outcome> {
@@ -127,8 +164,9 @@ impl Decode {
         needs.and(Needs { method_rundown: true, ..Needs::default().by_name() })
     }
 
-    /// Leaves only the events that have one of the names and meet the conditions.
-    fn pick(&self, events: &mut Events) -> Result<()> {
+    /// Leaves only the events that have one of the names and meet the conditions. Returns the types
+    /// that have the names.
+    fn pick(&self, events: &mut Events) -> Result<Vec<EventType>> {
         let Events { tables, ledger, .. } = events;
         let mut picked = None;
         if !self.events.is_empty() {
@@ -143,6 +181,7 @@ impl Decode {
             filter = Some(FieldFilter::new(&self.conditions, tables, &chosen)?);
             ledger.explain_empty("no chosen event meets the conditions");
         }
+        let chosen = chosen.into_iter().cloned().collect();
         *events = events.take().edited(move |tables, batch| {
             if let Some(types) = &picked {
                 batch.events.retain(|event| types.contains(event.event_type));
@@ -152,7 +191,7 @@ impl Decode {
             }
             Ok(())
         });
-        Ok(())
+        Ok(chosen)
     }
 }
 

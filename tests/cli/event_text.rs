@@ -93,7 +93,7 @@ fn what_could_never_match_is_refused() {
     decode("--to text --where NtStatus=EndOfFil").fails("the nearest are EndOfFile");
     decode("--to text --where IoSize").exits(2).says("such as 'Size>4096'");
     decode("--to text --where IoSize=>5").exits(2);
-    decode("--where IoSize>1").exits(2).says("is for --to text, jsonl and csv");
+    decode("--where IoSize>1").exits(2).says("is for --to text, jsonl, csv and parquet");
 }
 
 #[test]

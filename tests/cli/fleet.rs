@@ -105,13 +105,13 @@ fn recipe(words: &str) -> &'static str {
     blocks.find(|block| block.contains(words)).unwrap().split_once('\n').unwrap().1
 }
 
-fn shell(folder: &Scratch, script: &str) {
+fn shell(folder: &Scratch, script: &str) -> Outcome {
     let ours = assert_cmd::cargo::cargo_bin("stack-fold").with_file_name("");
     let others = std::env::var_os("PATH").unwrap();
     let path =
         std::env::join_paths([ours].into_iter().chain(std::env::split_paths(&others))).unwrap();
     let bash = peer("bash").args(["-ec", script]).env("PATH", path).env("HOME", folder.path(""));
-    bash.in_folder(folder.path("")).run().exits(0);
+    bash.in_folder(folder.path("")).run()
 }
 
 #[test]
@@ -120,10 +120,17 @@ fn gnu_parallel_gives_the_bytes_of_one_run() {
     for words in ["--joblog", "--sshloginfile"] {
         let folder = fleet();
         folder.file("hosts.txt", ":\n");
-        shell(&folder, recipe(words));
+        shell(&folder, recipe(words)).exits(0);
         let expected = run(&folder, "stack-fold --files-from traces.txt --to stream").bytes();
         assert_eq!(std::fs::read(folder.path("fleet.stk")).unwrap(), expected, "{words}");
     }
+}
+
+/// The `cost` of each function that has one, as `stack-top` gives it for the whole fleet.
+fn costs(folder: &Scratch, cost: &str) -> BTreeMap<String, Value> {
+    let report = run(folder, "stack-top --files-from traces.txt --value cpu --to json").json();
+    let rows = report["rows"].as_array().unwrap().iter().filter(|row| row[cost] != 0);
+    rows.map(|row| (row["name"].as_str().unwrap().to_owned(), row[cost].clone())).collect()
 }
 
 #[test]
@@ -132,14 +139,43 @@ fn duckdb_agrees_with_stack_top() {
     const QUERY: &str = "import duckdb, json, sys; \
         print(json.dumps({row[0]: row[1] for row in duckdb.sql(sys.argv[1]).fetchall()}))";
     let folder = fleet();
-    shell(&folder, recipe("mkdir -p tables"));
-    let report = run(&folder, "stack-top --files-from traces.txt --value cpu --to json").json();
-    for (cost, words) in [("self", "read_csv"), ("total", "read_json")] {
-        let python = peer("python3").args(["-c", QUERY, recipe(words)]).in_folder(folder.path(""));
+    for (extension, reader, cost) in [
+        ("parquet", "read_parquet", "self"),
+        ("parquet", "read_parquet", "total"),
+        ("csv", "read_csv", "self"),
+        ("jsonl", "read_json", "total"),
+    ] {
+        let adapted = |words: &str| {
+            let text = recipe(words).replace("read_parquet", reader);
+            text.replace(".parquet", &format!(".{extension}"))
+        };
+        shell(&folder, &adapted("mkdir -p tables")).exits(0);
+        let query = adapted(&format!("AS {cost}"));
+        let python = peer("python3").args(["-c", QUERY, &query]).in_folder(folder.path(""));
         let theirs: BTreeMap<String, Value> = serde_json::from_value(python.run().json()).unwrap();
-        let rows = report["rows"].as_array().unwrap().iter().filter(|row| row[cost] != 0);
-        let ours = rows.map(|row| (row["name"].as_str().unwrap().to_owned(), row[cost].clone()));
-        assert_eq!(ours.collect::<BTreeMap<_, _>>(), theirs);
+        assert_eq!(costs(&folder, cost), theirs);
         assert!(theirs.len() >= 3);
     }
+}
+
+#[test]
+#[ignore = "needs spark-submit"]
+fn spark_maps_the_traces_and_agrees_with_stack_top() {
+    let folder = fleet();
+    let expected = costs(&folder, "self");
+    let list = std::fs::read_to_string(folder.path("traces.txt")).unwrap();
+    folder.file("traces.txt", list + "missing.etl\n");
+    folder.file("examples/spark_fleet.py", include_str!("../../examples/spark_fleet.py"));
+    folder.file("spark-defaults.conf", "spark.ui.enabled false\nspark.sql.shuffle.partitions 2\n");
+    let settings = "export SPARK_CONF_DIR=$PWD SPARK_LOCAL_IP=127.0.0.1";
+    let job = shell(&folder, &format!("{settings}; {}", recipe("spark-submit")));
+    let ranking = job.exits(3).text();
+    // spark-submit passes the job's messages on as output.
+    let (message, ranking) = ranking.split_once('\n').unwrap();
+    assert!(message.contains("missing.etl"), "{message}");
+    let rows: Vec<Vec<_>> = ranking.lines().map(|line| line.split('\t').collect()).collect();
+    let weights: Vec<i64> = rows.iter().map(|row| row[0].parse().unwrap()).collect();
+    let theirs = rows.iter().zip(&weights).map(|(row, &weight)| (row[2].into(), weight.into()));
+    assert_eq!(BTreeMap::from_iter(theirs), expected);
+    assert!(weights.is_sorted_by(|a, b| a >= b) && rows[0][1] == TRACES.to_string());
 }

@@ -8,11 +8,15 @@ use crate::sharing::{holds, searchable};
 use crate::support::{fixture, pipe, sample, scratch, tool};
 
 /// One for each way in which text of a trace gets out.
-const OUTPUTS: [&str; 12] = [
+const OUTPUTS: [&str; 16] = [
     "etl-decode",
     "etl-decode --to jsonl --stacks --module-paths",
     "etl-decode --to xperf-csv",
     "etl-decode --to trace-json",
+    "etl-decode --to firefox --module-paths",
+    "etl-decode --to parquet --stacks --module-paths",
+    "stack-fold --to firefox --module-paths",
+    "stack-fold --to parquet --view disk",
     "etl-decode --info -v",
     "stack-intern",
     "stack-fold --to pprof --module-paths",

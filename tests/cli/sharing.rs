@@ -55,6 +55,9 @@ pub fn holds(output: &[u8], word: &str) -> bool {
 
 /// `output` unpacked and in lower case, without the zero bytes of UTF-16.
 pub fn searchable(output: &[u8]) -> String {
+    if output.starts_with(b"PAR1") {
+        return serde_json::Value::from(crate::parquet::rows_of(output)).to_string().to_lowercase();
+    }
     let mut bytes = Vec::new();
     if flate2::read::GzDecoder::new(output).read_to_end(&mut bytes).is_err() {
         bytes = output.to_vec();
@@ -72,6 +75,11 @@ fn nothing_of_another_process_reaches_any_output() {
             "etl-decode --to csv --stacks",
             "etl-decode --to xperf-csv",
             "etl-decode --to trace-json",
+            "etl-decode --to firefox",
+            "etl-decode --to parquet --stacks",
+            "stack-fold --to firefox",
+            "stack-fold --view blocked --to parquet",
+            "cswitch-stats --to firefox",
             "etl-decode --info -v",
             "stack-intern --view blocked",
             "stack-fold --view thread-time --to pprof",

@@ -10,7 +10,7 @@ const COMMIT: u32 = 0x3000;
 const DECOMMIT: u32 = 0x4000;
 
 /// Thread 44 of `oven.exe` runs from 1 ms to 4 ms, and does one thing of each kind.
-fn baking() -> Vec<u8> {
+pub fn baking() -> Vec<u8> {
     let mut script: Script = shop();
     let memory = |size, flags| Action::Virtual { owner: 40, base: 0x10000, size, flags };
     enter(&mut script, 1000, 0, 44, "");

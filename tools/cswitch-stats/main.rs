@@ -13,7 +13,7 @@ use stackpipe::model::units;
 use stackpipe::scheduling::stats::{Order, StatsOptions};
 
 const MORE_HELP: &str = "\
-Formats: text (the default), markdown, csv, json, svg, trace-json (a timeline for Perfetto)
+Formats: text (the default), markdown, csv, json, svg, and the timelines trace-json (Perfetto) and firefox
 
 Examples:
   cswitch-stats app.etl.zip
@@ -119,7 +119,7 @@ impl Tool for Args {
 
     fn check(&self, format: Format, given: &Given) -> Result<()> {
         let is_report = format.timeline().is_none();
-        let why = "is for a report, and trace-json is a timeline; narrow it with --process, \
+        let why = "is for a report, and this format is a timeline; narrow it with --process, \
                    --thread, --start and --end";
         given.only_if(is_report, &["by", "sort", "top", "smt", "every"], why)?;
         let is_table = is_report && format != Format::SVG;

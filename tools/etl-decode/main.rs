@@ -18,7 +18,9 @@ Formats:
   stream      Events for the other tools (the default)
   text        Events to read, with names for enumerations and flags
   jsonl, csv  One row per event, with its decoded fields
+  parquet     The same rows, with a typed column for each of --fields
   xperf-csv   The text of `xperf -a dumper`, with symbols
+  firefox     A timeline for the Firefox Profiler
   trace-json  A timeline for Perfetto
   With --info: text (the default), markdown and json
 
@@ -27,6 +29,7 @@ Examples:
   etl-decode app.etl --info
   etl-decode app.etl --event GC/Start --stacks --to text
   etl-decode app.etl --where 'IoSize>4096' --fields FileName,IoSize --to csv
+  etl-decode app.etl --process app -o app.firefox.json.gz
   etl-decode kernel.etl --with user.etl -o app.stk";
 
 /// Reads a Windows trace, and gives its events in time order with their stacks.
@@ -50,7 +53,7 @@ struct Args {
     #[arg(long = "for", value_name = "VIEW", value_delimiter = ',', value_parser = needs_of, conflicts_with = "info", help_heading = "Selection")]
     purposes: Vec<Needs>,
 
-    /// With text, jsonl and csv, keep only events whose field passes a test, such as 'Size>4096'.
+    /// With text and tables, keep only events whose field passes a test, such as 'Size>4096'.
     /// Tests are = != < <= > >= ~ (contains) and !~; may be repeated
     #[arg(
         long = "where",
@@ -60,7 +63,7 @@ struct Args {
     )]
     conditions: Vec<Condition>,
 
-    /// With text, jsonl and csv, show only these fields, each in a column
+    /// With text and tables, show only these fields, each in a column
     #[arg(
         long,
         value_name = "FIELD",
@@ -70,7 +73,7 @@ struct Args {
     )]
     fields: Vec<String>,
 
-    /// With text, jsonl and csv, add each event's stack
+    /// With text and tables, add each event's stack
     #[arg(long, help_heading = "Output")]
     stacks: bool,
 
@@ -113,13 +116,18 @@ impl Tool for Args {
 
     fn check(&self, format: Format, given: &Given) -> Result<()> {
         let is_timeline = format.timeline().is_some();
-        let has_rows = !self.info && matches!(format, Format::TEXT | Format::JSONL | Format::CSV);
+        let has_rows = !self.info
+            && matches!(format, Format::TEXT | Format::JSONL | Format::CSV | Format::PARQUET);
         let has_frames = is_timeline || self.stacks && has_rows;
-        given.only_if(has_rows, &["fields", "where"], "is for --to text, jsonl and csv")?;
+        given.only_if(
+            has_rows,
+            &["fields", "where"],
+            "is for --to text, jsonl, csv and parquet",
+        )?;
         given.only_if(
             has_frames,
             NAME_FLAGS,
-            "is for trace-json, and for text, jsonl and csv with --stacks",
+            "is for timelines, and for text, jsonl, csv and parquet with --stacks",
         )?;
         given.only_if(!self.info, &["stacks"], "does not apply to --info")?;
         given.only_if(!is_timeline, &["event"], "does not apply to a timeline")?;

@@ -12,6 +12,7 @@ const EXAMPLES: &str = "\
 Examples:
   stack-fold app.etl.zip -o cpu.svg
   stack-fold app.etl --view blocked --process app --group-by thread -o waits.svg
+  stack-fold app.etl -o app.firefox.json.gz
   stack-fold cpu.pb.gz -o cpu.html
   stack-fold hang.txt -o hang.pb.gz";
 
@@ -52,18 +53,23 @@ impl Tool for Args {
     fn check(&self, format: Format, given: &Given) -> Result<()> {
         let writer = format.output().and_then(|output| output.profile);
         let is_page = format == Format::HTML;
-        given.only_if(!is_page, &["timeline"], "is not needed for html, which always has one")?;
+        given.only_if(
+            !is_page && format != Format::FIREFOX,
+            &["timeline"],
+            &format!("is not needed for {format}, which always has one"),
+        )?;
         let has_order = writer.map_or(format == Format::STREAM, |writer| writer.timeline);
         given.only_if(
             has_order,
             &["timeline"],
-            "is for svg, speedscope, csv and jsonl; this format has no order",
+            "is for svg, speedscope, csv, jsonl and parquet; this format has no order",
         )?;
-        let has_title = matches!(format, Format::SVG | Format::PPROF | Format::SPEEDSCOPE);
+        let has_title =
+            matches!(format, Format::SVG | Format::PPROF | Format::SPEEDSCOPE | Format::FIREFOX);
         given.only_if(
             has_title || is_page,
             &["title"],
-            "is for svg, html, pprof and speedscope",
+            "is for svg, html, pprof, speedscope and firefox",
         )?;
         let has_names = writer.is_some() || is_page;
         // Patterns see names, even where the output keeps frames as they are.

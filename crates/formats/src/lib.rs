@@ -6,6 +6,7 @@
 mod collect;
 pub mod counters;
 pub mod events;
+pub mod firefox;
 mod folded;
 mod foreign;
 mod kc;
@@ -15,7 +16,9 @@ mod memo;
 mod order;
 mod output;
 mod parallel;
+mod parquet_table;
 mod path;
+mod period;
 mod pprof;
 mod prefixes;
 mod profiler_tab;
@@ -48,6 +51,8 @@ pub const FORMATS: &[Format] = &[
     kc::FORMAT,
     folded::FORMAT,
     svg::FORMAT,
+    firefox::FORMAT,
+    rows::PARQUET,
 ];
 
 /// One file format.
@@ -145,6 +150,12 @@ pub fn detect(head: &[u8], options: &ReadOptions) -> Result<Option<&'static Form
         stackpipe_text::check_is_text(head.text().as_bytes())?;
     }
     Ok(FORMATS.iter().find(|format| recognises(format)))
+}
+
+/// Whether `head`, once unpacked, starts a file of a kind that is written here but not read, and
+/// that need not be text.
+pub fn is_only_written(head: &[u8]) -> bool {
+    head.starts_with(parquet_table::MAGIC) || head.starts_with(firefox::SIGNATURE)
 }
 
 impl Head<'_> {

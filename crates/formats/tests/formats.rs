@@ -96,7 +96,12 @@ fn every_reader_is_picked_for_its_format_and_gives_back_the_stacks() {
 
 #[test]
 fn a_format_that_is_only_written_is_refused_by_name() {
-    let refusals = BTreeMap::from([("jsonl", "JSON"), ("svg", "SVG")]);
+    let refusals = BTreeMap::from([
+        ("jsonl", "JSON"),
+        ("svg", "SVG"),
+        ("firefox", "Firefox"),
+        ("parquet", "Parquet"),
+    ]);
     for format in FORMATS.iter().filter(|format| format.reader.is_none()) {
         let bytes = written(format, &mut samples(1), &WriteOptions::default());
         let error = detect(&bytes, &ReadOptions::default()).unwrap_err().to_string();

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use serde::Serialize;
-use stackpipe_model::{Recording, Result, Tables, Window, units};
+use stackpipe_model::{Ledger, Recording, Result, Tables, Window, units};
 use stackpipe_text::escape::printable;
 use stackpipe_timeline::{
     Arrow, Counter, FactValue, Group, Mark, SampleTrack, Slice, TimelineSink, Track, TrackOwner,
@@ -164,7 +164,7 @@ impl TimelineSink for Marks {
         Ok(())
     }
 
-    fn finish(&mut self) -> Result<()> {
+    fn finish(&mut self, _: &mut Ledger) -> Result<()> {
         Ok(())
     }
 }

@@ -15,6 +15,7 @@ const MARK_COLOURS = new Map([
   ["jit", "#d9b425"],
   ["disk", "#2fa58b"],
   ["hard-fault", "#e8833a"],
+  ["request", "#49b3d6"],
   ["image-load", "#8b95a5"],
 ]);
 

@@ -34,6 +34,9 @@ impl Content {
         if bytes.head().is_ok_and(is_counter_file) {
             return Ok(Self::Foreign);
         }
+        if unpacked.zip.is_none() && bytes.head().is_ok_and(stackpipe_formats::is_only_written) {
+            return Ok(Self::Output);
+        }
         Ok(match InputFormat::detect(&mut bytes, &ReadOptions::default()) {
             Ok(InputFormat::Trace(format)) if format.name != STREAM.name => {
                 Self::Trace(format.name)

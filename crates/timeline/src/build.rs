@@ -170,6 +170,9 @@ impl Parts {
         if let Some(schedule) = self.schedule {
             schedule.finish(tables, ledger, tracks)?;
         }
+        if let Some(marks) = self.marks {
+            marks.finish(tables, tracks)?;
+        }
         if let Some(memory) = self.memory {
             memory.finish(self.recording_end, tables, ledger, tracks)?;
         }

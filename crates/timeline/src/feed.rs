@@ -53,8 +53,9 @@ impl MarkFeed {
         ledger: &mut Ledger,
         sink: &mut dyn TimelineSink,
     ) -> Result<()> {
-        let Some(memory) = self.memory else { return Ok(()) };
         let tracks = &mut Tracks::new(sink, &mut self.declared);
+        self.marks.finish(tables, tracks)?;
+        let Some(memory) = self.memory else { return Ok(()) };
         memory.finish(self.recording_end, tables, ledger, tracks)
     }
 }

@@ -5,9 +5,11 @@
 
 mod build;
 mod feed;
+mod firefox;
 mod marks;
 mod memory;
 mod model;
+mod requests;
 mod samples;
 mod schedule;
 mod trace_json;
@@ -15,6 +17,7 @@ mod tracks;
 
 pub use build::{Built, Contents, build};
 pub use feed::MarkFeed;
+pub use firefox::firefox;
 pub use model::{
     Arrow, Counter, Doing, Fact, FactValue, Group, GroupId, Mark, MarkKind, Moment, SampleTrack,
     Slice, TimedSample, TimelineSink, Track, TrackId, TrackOwner,

@@ -7,6 +7,7 @@ use stackpipe_model::{
 };
 
 use crate::model::{Fact, FactValue, Mark, MarkKind};
+use crate::requests::Requests;
 use crate::tracks::Tracks;
 
 /// How the providers of Windows and of the .NET runtime begin.
@@ -23,6 +24,7 @@ pub(crate) struct Marks {
     is_own_event: Vec<bool>,
     /// Without pauses, the start of a collection is its mark.
     lacks_pauses: bool,
+    requests: Requests,
 }
 
 impl Marks {
@@ -32,13 +34,15 @@ impl Marks {
     }
 
     pub(crate) fn needs() -> Needs {
-        Needs::only(Self::costs() | Class::GcPause | Class::Jit | Class::Other).by_name()
+        Needs::only(Self::costs() | Class::GcPause | Class::Jit | Class::Activity | Class::Other)
+            .by_name()
     }
 
     pub(crate) fn new(recording: &Recording, tables: &Tables) -> Self {
         let is_own_event = tables.event_types.values().iter().map(is_own_event).collect();
         let lacks_pauses = recording.lack_of_gc_pauses().is_some();
-        Self { selected: recording.selected(), is_own_event, lacks_pauses }
+        let requests = Requests::new(recording, tables);
+        Self { selected: recording.selected(), is_own_event, lacks_pauses, requests }
     }
 
     pub(crate) fn read(
@@ -48,6 +52,7 @@ impl Marks {
         tracks: &mut Tracks,
     ) -> Result<()> {
         for event in &batch.events {
+            self.requests.event(event, batch, tables, tracks)?;
             let Some(kind) = self.kind_of(event, tables) else { continue };
             if !self.selected.window().contains(event.time)
                 || !self.selected.thread(tables, event.thread)
@@ -69,6 +74,10 @@ impl Marks {
             tracks.sink.mark(&mark)?;
         }
         Ok(())
+    }
+
+    pub(crate) fn finish(self, tables: &Tables, tracks: &mut Tracks) -> Result<()> {
+        self.requests.finish(tables, tracks)
     }
 
     fn kind_of(&self, event: &Event, tables: &Tables) -> Option<MarkKind> {
@@ -94,7 +103,7 @@ impl Marks {
 }
 
 /// Whether events of this type have a name, and come from a program rather than from the system.
-fn is_own_event(event_type: &EventType) -> bool {
+pub(crate) fn is_own_event(event_type: &EventType) -> bool {
     let provider = event_type.provider.as_str();
     let is_guid =
         provider.len() == 36 && provider.chars().all(|c| c.is_ascii_hexdigit() || c == '-');

@@ -2,13 +2,18 @@
 
 use std::borrow::Cow;
 
-use stackpipe_model::{Recording, Result, StackId, Tables, Window};
+use stackpipe_model::{Ledger, Locations, Recording, Result, StackId, Tables, Window};
 
 /// Takes the timelines of any number of recordings, one after the other.
 ///
 /// A group comes before its tracks, and a track before anything on it. The slices of one track
 /// come in time order and do not overlap. Nothing is promised about the order of different tracks.
 pub trait TimelineSink {
+    /// What the frames of samples should keep besides their names.
+    fn locations(&self) -> Locations {
+        Locations::Dropped
+    }
+
     /// Begins a recording. The ids of groups and tracks count from 0 again.
     fn begin(&mut self, recording: &Recording) -> Result<()>;
 
@@ -34,8 +39,8 @@ pub trait TimelineSink {
     /// is presented: the `function` of a frame is its whole name.
     fn samples(&mut self, tracks: &[SampleTrack], tables: &Tables) -> Result<()>;
 
-    /// Ends the output, after the last recording.
-    fn finish(&mut self) -> Result<()>;
+    /// Ends the output, after the last recording, and notes in `ledger` what it could not hold.
+    fn finish(&mut self, ledger: &mut Ledger) -> Result<()>;
 }
 
 /// The position of a [`Group`] among those of its recording.
@@ -159,6 +164,8 @@ pub enum MarkKind {
     Disk,
     /// A page was read from disk.
     HardFault,
+    /// The work between a start and a stop event that a program logged.
+    Request,
     /// An event that a program logged.
     Event,
 }
@@ -173,6 +180,7 @@ impl MarkKind {
             Self::ImageLoad => "image-load",
             Self::Disk => "disk",
             Self::HardFault => "hard-fault",
+            Self::Request => "request",
             Self::Event => "event",
         }
     }
@@ -225,6 +233,8 @@ pub struct SampleTrack {
 pub struct TimedSample {
     /// When it was taken.
     pub time: i64,
+    /// The ticks of the timer that it stands for; normally 1.
+    pub count: i64,
     /// The CPU time that it stands for. The timer is not exact, so this can reach past the next.
     pub cpu_time: i64,
     /// Where it was taken.

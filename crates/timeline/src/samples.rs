@@ -10,6 +10,7 @@ use crate::tracks::Tracks;
 /// Adds a presented profile of the CPU view, which has kept the time of each sample.
 pub(crate) fn add_samples(profile: &Profile, tracks: &mut Tracks) -> Result<()> {
     let Profile { schema, tables, rows, .. } = profile;
+    let count = schema.column(Some("samples"))?;
     let cpu_time = schema.column(Some("cpu"))?;
     let mut rows: Vec<_> = rows.iter().collect();
     rows.sort_by_key(|(sample, _)| (sample.time, sample.cpu));
@@ -24,6 +25,7 @@ pub(crate) fn add_samples(profile: &Profile, tracks: &mut Tracks) -> Result<()> 
         };
         by_track.entry(track).or_default().push(TimedSample {
             time: sample.time,
+            count: values[count],
             cpu_time: values[cpu_time],
             cpu: sample.cpu,
             stack: sample.stack,

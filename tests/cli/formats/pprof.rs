@@ -74,6 +74,9 @@ fn real_pprof_reads_our_totals_labels_and_names() {
     let top = pprof("-top", demo("stack-fold --to pprof").bytes());
     assert!(top.contains(&format!("of {total} total")) && top.contains("Type: samples"), "{top}");
 
+    let raw = pprof("-raw", demo("stack-fold --to pprof").bytes());
+    assert!(raw.contains("PeriodType: cpu nanoseconds\nPeriod: 1000000\n"), "{raw}");
+
     let ours = fold("--to pprof --value samples", profile().concat()).bytes();
     assert!(pprof("-top -tagfocus=cpu=0", ours.clone()).contains("accounting for 2,"));
     assert!(pprof("-top", ours).contains("inner (inline)"));

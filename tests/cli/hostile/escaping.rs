@@ -32,9 +32,10 @@ fn every_writer_follows_one_rule() {
     let trace = folder.file("trace", trace(&format!("a{UNSAFE}z")));
     for (name, formats) in [
         ("etl-decode --stacks", "jsonl csv"),
-        ("etl-decode", "xperf-csv trace-json"),
+        ("etl-decode", "xperf-csv trace-json firefox"),
         ("etl-decode --info -v", "text json"),
         ("stack-fold --group-by thread", "folded svg speedscope kc wt profiler-tab csv jsonl"),
+        ("stack-fold", "firefox"),
         ("stack-top", "text csv json"),
         ("stack-diff trace", "text csv json svg folded"),
         ("cswitch-stats", "text csv json svg trace-json"),

@@ -5,6 +5,8 @@ use std::io::{self, BufWriter, IsTerminal, Write};
 use std::path::{Component, Path, PathBuf, Prefix};
 
 use anyhow::{Context, Result};
+use flate2::Compression;
+use flate2::write::GzEncoder;
 
 use super::unfinished::{self, Unfinished};
 
@@ -18,6 +20,8 @@ pub struct Destination {
     target: Target,
     /// What messages call it.
     name: String,
+    /// The output is packed on its way.
+    pub(super) gzip: bool,
 }
 
 #[derive(Debug)]
@@ -31,7 +35,7 @@ enum Target {
 impl Destination {
     pub(super) fn new(path: Option<&Path>) -> Self {
         let Some(path) = path else {
-            return Self { target: Target::Stdout, name: "stdout".into() };
+            return Self { target: Target::Stdout, name: "stdout".into(), gzip: false };
         };
         let target = if is_device(path) {
             Target::Device(path.into())
@@ -40,7 +44,7 @@ impl Destination {
             // Through a link, the file that it leads to is replaced.
             Target::File(links_from(path).last().unwrap_or(path.into()))
         };
-        Self { target, name: path.display().to_string() }
+        Self { target, name: path.display().to_string(), gzip: false }
     }
 
     /// The file that is there now, and will be gone after the run.
@@ -79,6 +83,15 @@ impl Destination {
         write: impl FnOnce(&mut (dyn Write + Send)) -> stackpipe_model::Result<T>,
     ) -> Result<T> {
         let cannot = || format!("cannot write {}", self.name);
+        let write = |out: &mut (dyn Write + Send)| {
+            if !self.gzip {
+                return write(out);
+            }
+            let mut packer = GzEncoder::new(out, Compression::new(2));
+            let result = write(&mut packer)?;
+            packer.finish()?;
+            Ok(result)
+        };
         match &self.target {
             Target::Stdout => {
                 #[cfg(target_os = "linux")]

@@ -16,7 +16,7 @@ const FOREIGN: &[&str] = &[
     "png", "jpg", "jpeg", "gif", "bmp", "webp", "tif", "tiff", "svgz", "pdf", "html", "htm", "xml",
     "doc", "docx", "ppt", "pptx",
     // Tables.
-    "xls", "xlsx", "ods", "tsv", "parquet", "arrow", "sqlite", "db",
+    "xls", "xlsx", "ods", "tsv", "arrow", "sqlite", "db",
     // Archives.
     "gz", "zip", "7z", "xz", "bz2", "zst", "tar", "tgz", "cab",
 ];

@@ -39,7 +39,7 @@ impl OutputArgs {
             return Err(usage("stdin can be read only once"));
         }
         let path = self.output.as_deref().filter(|path| *path != Path::new("-"));
-        let destination = Destination::new(path);
+        let mut destination = Destination::new(path);
         if let Some(file) = destination.changed_file() {
             replace::check_unread(file, &inputs)?;
         }
@@ -63,6 +63,10 @@ impl OutputArgs {
                 or_text.unwrap_or_default()
             )));
         }
+        // A binary format, such as pprof, does its own packing.
+        let is_gz = path.and_then(Path::extension).is_some_and(|it| it.eq_ignore_ascii_case("gz"));
+        destination.gzip =
+            is_gz && !output.binary && output.extensions.iter().any(|it| it.ends_with(".gz"));
         Ok((output.format, destination))
     }
 }

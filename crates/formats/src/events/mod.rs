@@ -1,8 +1,9 @@
-//! Events one by one: as text to read, and as JSON Lines or CSV.
+//! Events one by one: as text to read, and as JSON Lines, CSV or Parquet.
 
 mod condition;
 mod data;
 mod fields;
+mod parquet;
 mod spelling;
 mod text;
 mod value_names;
@@ -15,6 +16,7 @@ pub use self::condition::{Condition, FieldFilter};
 use self::data::DataWriter;
 pub use self::fields::require_field;
 use self::fields::{EventValues, NamedField, field_called, fields_of};
+pub use self::parquet::EventTable;
 use self::text::TextWriter;
 
 /// How rows are written.
@@ -32,7 +34,7 @@ pub enum RowFormat {
 /// What the rows show.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct EventRows<'a> {
-    /// How they are written.
+    /// How they are written, unless an [`EventTable`] does that.
     pub format: RowFormat,
     /// If there are any, only these fields are shown, in this order.
     pub fields: &'a [String],

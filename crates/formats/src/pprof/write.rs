@@ -12,9 +12,9 @@ use stackpipe_model::{
 };
 
 use super::proto;
-use crate::WriteOptions;
 use crate::labels::{self, Value};
 use crate::path::StackPath;
+use crate::{WriteOptions, period};
 
 /// Frames hold offsets, not addresses, so each module gets a range of this size to itself.
 const MAPPING_BYTES: u64 = 1 << 32;
@@ -85,9 +85,11 @@ impl<'a> Encoder<'a> {
             .map(|it| proto::ValueType { name: string(&it.name), unit: string(&whole_unit(it)) })
             .collect();
         let title = options.title.as_ref().unwrap_or(&schema.title);
+        let sampled = period::cpu_column(schema).unwrap_or(sample_type.len() - 1);
         let message = proto::Profile {
             default_sample_type: sample_type[options.column].name,
-            period_type: sample_type.last().cloned(),
+            period_type: Some(sample_type[sampled].clone()),
+            period: period::mean(profile, sampled).unwrap_or(0),
             sample_type,
             time_nanos: schema.start_unix_ns.unwrap_or(0),
             duration_nanos: schema.duration_ns,

@@ -1,5 +1,6 @@
-//! Our own tables, with one row per stack and set of labels: CSV and JSON lines.
+//! Our own tables, with one row per stack and set of labels: CSV, JSON lines and Parquet.
 
+mod parquet;
 mod read;
 mod weights;
 mod write;
@@ -24,6 +25,18 @@ pub(crate) const JSONL: Format = Format {
     extensions: &["jsonl", "ndjson"],
     reader: None,
     writer: Some(Writer { timeline: true, ..Writer::of_stacks(write::jsonl).with_labels() }),
+};
+
+pub(crate) const PARQUET: Format = Format {
+    name: "parquet",
+    about: "the same rows with typed columns, for DuckDB, Spark and pandas",
+    extensions: &["parquet"],
+    reader: None,
+    writer: Some(Writer {
+        binary: true,
+        timeline: true,
+        ..Writer::of_stacks(parquet::write).with_labels()
+    }),
 };
 
 /// These columns are always there, so that the files of many traces make one table.

@@ -84,17 +84,17 @@ pub(super) fn jsonl(
 }
 
 /// The columns before the leaf and the stack: labels, perhaps the time, and weights.
-struct WrittenColumns {
-    names: Vec<String>,
-    keys: Vec<String>,
-    has_time: bool,
+pub(super) struct WrittenColumns {
+    pub(super) names: Vec<String>,
+    pub(super) keys: Vec<String>,
+    pub(super) has_time: bool,
     /// The default column comes first.
-    weights: Vec<usize>,
-    rows: Vec<u32>,
+    pub(super) weights: Vec<usize>,
+    pub(super) rows: Vec<u32>,
 }
 
 impl WrittenColumns {
-    fn new(profile: &mut Profile, options: &WriteOptions) -> Self {
+    pub(super) fn new(profile: &mut Profile, options: &WriteOptions) -> Self {
         let Profile { schema, tables, rows, ledger } = profile;
         let sets: BTreeSet<_> = rows.samples.iter().map(|sample| sample.labels).collect();
         let sets = sets.iter().map(|&set| &tables.labels[set]);

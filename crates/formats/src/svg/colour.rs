@@ -13,7 +13,7 @@ pub(super) const GREY: Rgb = [205, 205, 205];
 
 /// What a colour stands for, in the order of the legend.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Hue {
+pub(crate) enum Hue {
     NoCode,
     OtherCode,
     Native,
@@ -26,7 +26,7 @@ pub(super) enum Hue {
 
 impl Hue {
     /// By `kind`, or by what the name says where the input gave none.
-    pub(super) fn of(kind: FrameKind, name: &str) -> Self {
+    pub(crate) fn of(kind: FrameKind, name: &str) -> Self {
         let [running, ready, blocked, unknown] = Tables::STATES;
         match kind {
             FrameKind::Native => Self::Native,

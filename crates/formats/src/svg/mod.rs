@@ -1,7 +1,7 @@
 //! Flame graphs, flame charts and differential flame graphs, with their roots at the top.
 
 mod axis;
-mod colour;
+pub(crate) mod colour;
 mod label;
 mod layout;
 mod page;

@@ -8,7 +8,7 @@ mod lines;
 
 use std::io::Write;
 
-use stackpipe_model::{Recording, Result, Tables, Window};
+use stackpipe_model::{Ledger, Recording, Result, Tables, Window};
 
 use crate::model::{
     Arrow, Counter, Doing, FactValue, Group, Mark, Moment, SampleTrack, Slice, TimelineSink, Track,
@@ -178,7 +178,7 @@ impl TimelineSink for TraceJson<'_> {
         Ok(())
     }
 
-    fn finish(&mut self) -> Result<()> {
+    fn finish(&mut self, _: &mut Ledger) -> Result<()> {
         self.out.close()
     }
 }
