@@ -22,6 +22,7 @@ static PARSER: LazyLock<String> = LazyLock::new(|| {
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let (format, bytes) = match PARSER.as_str() {
         "xpress" => ("etl", as_compressed_buffer(input)),
+        "diagsession" => ("etl", input.to_vec()),
         "stream" => ("stream", with_right_checksums(input)),
         format => (format, input.to_vec()),
     };

@@ -6,7 +6,8 @@ cd "$(dirname "$0")/.."
 root=$PWD work=$PWD/target/fuzz
 seconds=${1:?usage: scripts/fuzz.sh SECONDS [PARSER...]}
 shift
-(($#)) || set -- etl xpress nettrace stream xperf-csv wpa-csv kc wt profiler-tab folded csv speedscope pprof counters
+(($#)) || set -- etl xpress nettrace stream xperf-csv wpa-csv kc wt profiler-tab folded csv speedscope pprof counters \
+  diagsession perf-script cpuprofile perfview dtrace sample xctrace vtune vsprof
 
 # `cargo install --git` refuses a repository in which two packages have binaries, so this manifest
 # is not checked in.
@@ -40,16 +41,16 @@ write_seeds() {
   cargo build --bins --example fuzz_seeds
   local tools=$root/target/debug trace name format
   cd "$work/corpus"
-  mkdir -p stream kc wt profiler-tab folded csv speedscope pprof
+  mkdir -p stream kc wt profiler-tab folded csv speedscope pprof perfview
   "$tools/examples/fuzz_seeds"
   for trace in etl/*.etl; do
     name=$(basename "$trace" .etl)
     "$tools/etl-decode" "$trace" -o "stream/$name-events"
     "$tools/stack-intern" "$trace" -o "stream/$name-samples"
-    for format in kc wt profiler-tab folded csv speedscope; do
+    for format in kc wt profiler-tab folded csv speedscope perfview; do
       "$tools/stack-fold" "$trace" --to "$format" -o "$format/$name"
     done
-    for format in csv speedscope; do
+    for format in csv speedscope perfview; do
       "$tools/stack-fold" "$trace" --timeline --to "$format" -o "$format/$name-timeline"
     done
     "$tools/stack-fold" "$trace" --to pprof | gzip -d >"pprof/$name"

@@ -4,6 +4,7 @@ use std::io::Write;
 
 use stackpipe_model::{
     Error, Grain, Ledger, Locations, NameStyle, Note, NoteKind, Profile, Reason, Result, Setting,
+    Tables,
 };
 use stackpipe_pipeline::{Input, Pipeline};
 use stackpipe_stacks::present::{Presentation, Root, present};
@@ -144,6 +145,11 @@ impl Query {
 /// The warning about the weight in `column` whose leaves have no name, if there is enough of it.
 pub(crate) fn unnamed_weight(profile: &Profile, column: usize) -> Option<Note> {
     let note = NoteKind::Unnamed.note(describe_unnamed(profile, column)?);
+    // No PDB names the code of another system, such as what perf could not name.
+    let Tables { modules, texts, .. } = &profile.tables;
+    if modules.iter().all(|(_, module)| texts[module.path].starts_with(['/', '['])) {
+        return Some(note);
+    }
     Some(
         note.advise(Setting::Symbols.to("DIR").so("for your own PDBs"))
             .advise(Setting::MicrosoftSymbols.advice().so("for those of Windows"))

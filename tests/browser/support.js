@@ -25,7 +25,7 @@ const executablePath = folders.map((folder) => join(folder, "chromium")).find(ex
 assert.ok(executablePath, "chromium must be on PATH");
 
 const scratch = mkdtempSync(join(tmpdir(), "stackpipe-"));
-const browser = await chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic"] });
+export const browser = await chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic"] });
 after(async () => {
   await browser.close();
   rmSync(scratch, { recursive: true });

@@ -60,6 +60,8 @@ fn readers_folder() -> Scratch {
     folder.file("shop.etl", shop.to_etl());
     folder.file("app.nettrace", nettrace::Layout::default().write(&nettrace::cafe()));
     folder.file("pcm.csv", Simulation::new(1, 4, 4, 200).to_pcm(Pcm::Current, 10));
+    folder.file("perf.txt", include_str!("../../fuzz/seeds/perf-script/chains.txt"));
+    folder.file("app.cpuprofile", include_str!("../../fuzz/seeds/cpuprofile/flat.json"));
     folder.file("traces.txt", "before.etl\nafter.etl\n");
     folder
 }

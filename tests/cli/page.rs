@@ -28,6 +28,12 @@ fn it_shows_real_traces() {
     in_browser("samples.test.js");
 }
 
+#[test]
+#[ignore = "needs node, playwright-core and chromium"]
+fn the_profiles_that_chromium_records_are_read() {
+    in_browser("recording.test.js");
+}
+
 /// The lines with the samples and marks. The others name the input.
 fn packed_lines(page: &str) -> Vec<&str> {
     page.lines().filter(|line| line.starts_with(r#"<script type="text/plain""#)).collect()

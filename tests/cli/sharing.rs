@@ -135,7 +135,7 @@ fn folders_are_shown_only_on_request() {
     let on_demo = |line: &str| {
         tool(line).arg("--symbols").arg(fixture("symbols")).arg(fixture("demo.etl")).run().bytes()
     };
-    for format in ["pprof", "speedscope", "svg", "folded", "jsonl", "csv", "wt"] {
+    for format in ["pprof", "speedscope", "svg", "folded", "jsonl", "csv", "wt", "perfview"] {
         let line = format!("stack-fold --lines --to {format}");
         assert!(!holds(&on_demo(&line), "system32"), "{format}");
         assert!(holds(&on_demo(&format!("{line} --module-paths")), "system32"), "{format}");

@@ -23,7 +23,7 @@ pub struct ReadArgs {
     #[arg(long, value_name = "NAME", value_parser = encoding, help_heading = "Input")]
     pub encoding: Option<&'static Encoding>,
 
-    /// The unit of the weights in folded and profiler-tab input, such as ms or bytes
+    /// The unit of the weights in folded, profiler-tab and perfview input, such as ms or bytes
     #[arg(long, value_name = "UNIT", help_heading = "Input")]
     unit: Option<String>,
 

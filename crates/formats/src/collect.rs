@@ -3,11 +3,12 @@
 use std::io::Read;
 
 use stackpipe_model::{
-    Column, Decimal, Error, FrameId, FrameKind, Grain, Importer, Place, Profile, ProfileBuilder,
-    Result, Sample, Schema, StackId, Tables, limits, units,
+    Column, Decimal, Error, FrameId, FrameKind, Grain, Importer, Note, NoteKind, Place, Profile,
+    ProfileBuilder, Result, Sample, Schema, StackId, Tables, limits, units,
 };
-use stackpipe_text::{BaseUnit, Faults};
+use stackpipe_text::{BaseUnit, Faults, code_page_advice, decode};
 
+use crate::ReadOptions;
 use crate::limits::WHOLE_FILE_BYTES;
 
 /// A profile in the making.
@@ -125,6 +126,29 @@ pub(crate) fn read_whole(input: impl Read) -> Result<Vec<u8>> {
         return Err(too_large(format!("{} GiB", WHOLE_FILE_BYTES >> 30)));
     }
     Ok(bytes)
+}
+
+/// The text of a format that cannot be read piece by piece.
+pub(crate) struct WholeText {
+    pub(crate) text: String,
+    was_utf8: bool,
+}
+
+impl WholeText {
+    pub(crate) fn read(input: impl Read, options: &ReadOptions) -> Result<Self> {
+        Ok(match String::from_utf8(read_whole(decode(input, options.encoding))?) {
+            Ok(text) => Self { text, was_utf8: true },
+            Err(error) => {
+                Self { text: String::from_utf8_lossy(error.as_bytes()).into(), was_utf8: false }
+            }
+        })
+    }
+
+    /// A warning, if the text is not quite the input.
+    pub(crate) fn warning(&self) -> Option<Note> {
+        let note = NoteKind::Assumed.note("bytes that are not UTF-8 were replaced");
+        (!self.was_utf8).then(|| note.advise(code_page_advice()))
+    }
 }
 
 /// Refuses more than `limit` entries in a file that is read whole.

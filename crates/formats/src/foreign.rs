@@ -3,7 +3,7 @@
 
 use stackpipe_model::{Advice, Error, Result, Setting};
 
-use crate::Head;
+use crate::{Head, collapsers, cpuprofile, perfview, speedscope};
 
 /// A format that is not read.
 struct Foreign {
@@ -30,9 +30,9 @@ enum Sign {
 const UNPACK: &str = "unpack it first; only gzip and zip are opened";
 const AS_SPEEDSCOPE: &str =
     "open it in speedscope.app and export it, which gives a file that is read";
+const GHC_TITLE: &str = "Time and Allocation Profiling Report";
 const GIVE_SOURCE: &str = "give the trace or profile that it was made from";
 const GIVE_PROFILE: &str = "give a trace or a profile";
-const COLLAPSE_PERF: &str = "make folded text with `perf script | inferno-collapse-perf`";
 
 const fn foreign(name: &'static str, sign: Sign, remedy: &'static str) -> Foreign {
     Foreign { name, sign, remedy, advice: None }
@@ -55,10 +55,10 @@ const FOREIGN: &[Foreign] = &[
     foreign("a RAR archive", Sign::Magic(b"Rar!\x1A\x07"), UNPACK),
     foreign("a cabinet (.cab)", Sign::Magic(b"MSCF\0"), UNPACK),
     foreign("a tar archive", Sign::Test(is_tar), UNPACK),
-    foreign("an OLE compound file, such as a Visual Studio .diagsession", Sign::Magic(b"\xD0\xCF\x11\xE0"),
-        "unpack it, with 7-Zip or `VSDiagnostics.exe expandDiagSession`, and give the .etl inside"),
-    foreign("Linux perf.data", Sign::Magic(b"PERFILE2"), COLLAPSE_PERF),
-    foreign("a Java Flight Recorder file (.jfr)", Sign::Magic(b"FLR\0"), "convert it to folded text or pprof"),
+    foreign("Linux perf.data", Sign::Magic(b"PERFILE2"),
+        "make text of it where it was recorded, with `perf script -F +pid -i perf.data > perf.txt`"),
+    foreign("a Java Flight Recorder file (.jfr)", Sign::Magic(b"FLR\0"), 
+        "convert it with async-profiler's `jfrconv -o collapsed in.jfr out.folded`"),
     foreign("a Windows event log (.evtx)", Sign::Magic(b"ElfFile\0"), GIVE_PROFILE),
     foreign("a crash dump (minidump)", Sign::Magic(b"MDMP"), "open it in WinDbg, and give the log of `~*k`"),
     symbol_file("a PDB", Sign::Magic(b"Microsoft C/C++ ")),
@@ -73,18 +73,20 @@ const FOREIGN: &[Foreign] = &[
     foreign("a PDF document", Sign::Test(|head| head.bytes.starts_with(b"%PDF-")), GIVE_SOURCE),
     foreign("a Firefox profile", Sign::Json(&["libs"]), AS_SPEEDSCOPE),
     foreign("a Firefox profile", Sign::Json(&["meta", "threads"]), AS_SPEEDSCOPE),
-    foreign("trace-event JSON, for Chrome or Perfetto", Sign::Json(&["traceEvents"]), AS_SPEEDSCOPE),
-    foreign("trace-event JSON, for Chrome or Perfetto", Sign::Json(&["ph", "pid"]), AS_SPEEDSCOPE),
-    foreign("a V8 .cpuprofile", Sign::Json(&["functionName"]), AS_SPEEDSCOPE),
-    foreign("PerfView JSON", Sign::Json(&["StackSource"]), "give the ETL file, or save it for speedscope"),
-    foreign("JSON, but no speedscope profile", Sign::Test(is_other_json), GIVE_SOURCE),
-    foreign("PerfView XML", Sign::Markup("<StackSource"), "give the ETL file, or save it for speedscope"),
+    foreign("a V8 heap profile (.heapprofile)", Sign::Json(&["head", "selfSize"]), AS_SPEEDSCOPE),
+    foreign("a V8 heap snapshot", Sign::Json(&["snapshot", "node_fields"]), GIVE_PROFILE),
+    foreign("a Safari recording", Sign::Json(&["recording", "sampleStackTraces"]), AS_SPEEDSCOPE),
+    foreign("JSON, but no profile in a known format", Sign::Test(is_other_json), GIVE_SOURCE),
     foreign("an HTML page", Sign::Markup("<html"), "if it was downloaded, get the raw file"),
     foreign("an SVG picture", Sign::Markup("<svg"), GIVE_SOURCE),
-    foreign("XML", Sign::Markup("<?xml"), GIVE_PROFILE),
+    foreign("XML", Sign::Test(is_other_xml), GIVE_PROFILE),
     foreign("a Git LFS pointer", Sign::Test(|head| head.text().starts_with("version https://git-lfs")),
         "get the file itself with `git lfs pull`"),
-    foreign("the text of `perf script`", Sign::Test(is_perf_script), "make folded text with `inferno-collapse-perf`"),
+    foreign("the log of `node --prof`", Sign::Test(|head| head.text().starts_with("v8-version,")),
+        "record with `node --cpu-prof` instead"),
+    foreign("the text of `perf report`", Sign::Test(is_perf_report), "give the text of `perf script` instead"),
+    foreign("a GHC profile (.prof)", Sign::Test(|head| head.lines().take(5).any(|it| it.contains(GHC_TITLE))),
+        "make folded text with `inferno-collapse-ghcprof`"),
     foreign("a Callgrind profile", Sign::Test(is_callgrind), AS_SPEEDSCOPE),
     Foreign {
         name: "folded text with two weights on each line, as in a diff",
@@ -109,10 +111,8 @@ impl Sign {
     fn is_in(&self, head: &Head) -> bool {
         match self {
             Self::Magic(magic) => head.bytes.starts_with(magic) && !is_plain_text(head.bytes),
-            Self::Json(keys) => is_json(head) && keys.iter().all(|key| has_key(head.text(), key)),
-            Self::Markup(tag) => {
-                is_markup(head) && head.lines().take(20).any(|it| it.contains(tag))
-            }
+            Self::Json(keys) => head.has_keys(keys),
+            Self::Markup(tag) => head.has_markup(tag),
             Self::Test(test) => test(head),
         }
     }
@@ -125,46 +125,23 @@ fn is_plain_text(bytes: &[u8]) -> bool {
     is_utf8 && start.iter().all(|&byte| byte >= b' ' || byte.is_ascii_whitespace())
 }
 
-/// Folded text can open with a bracket too, as in `[unknown]` and `{main}`.
-fn is_json(head: &Head) -> bool {
-    let mut signs = head.text().chars().filter(|c| !c.is_whitespace());
-    matches!([signs.next(), signs.next()], [Some('{'), Some('"')] | [Some('['), Some('{' | '"')])
-}
-
 fn is_other_json(head: &Head) -> bool {
-    is_json(head) && !crate::speedscope::recognises(head)
+    let read = [cpuprofile::FORMAT, perfview::FORMAT, speedscope::FORMAT];
+    head.is_json() && !read.iter().any(|format| format.recognises(head))
 }
 
-fn has_key(json: &str, key: &str) -> bool {
-    let quoted = format!("\"{key}\"");
-    json.split(&quoted).skip(1).any(|after| after.trim_start().starts_with(':'))
+fn is_other_xml(head: &Head) -> bool {
+    let read = [perfview::FORMAT, collapsers::XCTRACE];
+    head.has_markup("<?xml") && !read.iter().any(|format| format.recognises(head))
 }
 
-/// Folded text can open with `<module>`, but its lines end in weights.
-fn is_markup(head: &Head) -> bool {
-    let first = head.lines().next().unwrap_or_default();
-    let opens = ["<?xml", "<!DOCTYPE", "<!doctype", "<svg ", "<html "];
-    opens.iter().any(|open| first.starts_with(open))
-        || first.starts_with('<') && first.ends_with('>')
+fn is_perf_report(head: &Head) -> bool {
+    let has = |start| head.lines().take(100).any(|line| line.starts_with(start));
+    has("# Samples: ") && (has("# Overhead ") || has("# Children "))
 }
 
 fn is_tar(head: &Head) -> bool {
     head.bytes.get(256..262) == Some(b"\0ustar")
-}
-
-/// A sample is `name pid seconds: event:`. Its frames are `address function (file)`, on the same
-/// line or the next.
-fn is_perf_script(head: &Head) -> bool {
-    let is_time = |word: &str| {
-        word.contains('.') && word.strip_suffix(':').is_some_and(|it| it.parse::<f64>().is_ok())
-    };
-    let is_frame =
-        |line: &str| line.ends_with(')') && (line.contains(" (/") || line.contains(" (["));
-    let mut lines = head.lines().filter(|line| !line.starts_with('#'));
-    let first = lines.next().unwrap_or_default();
-    let second = lines.next().unwrap_or_default();
-    let is_sample = first.split_whitespace().any(is_time) || first.ends_with(':');
-    is_sample && (is_frame(first) || is_frame(second))
 }
 
 fn is_callgrind(head: &Head) -> bool {

@@ -3,21 +3,28 @@
 //! Each format is a module and a row of [`FORMATS`]. Readers make a [`Profile`]. Writers take one
 //! that has been presented, so that every frame's `function` is its whole name.
 
+mod call_nodes;
+mod collapsers;
 mod collect;
 pub mod counters;
+mod cpuprofile;
 pub mod events;
 pub mod firefox;
 mod folded;
 mod foreign;
+mod json;
 mod kc;
 mod labels;
 mod limits;
 mod memo;
+mod namesakes;
 mod order;
 mod output;
 mod parallel;
 mod parquet_table;
 mod path;
+mod perf_script;
+mod perfview;
 mod period;
 mod pprof;
 mod prefixes;
@@ -42,7 +49,15 @@ pub use svg::write_diff as write_svg_diff;
 /// Every profile format. Detection asks them in this order, the least distinctive last.
 pub const FORMATS: &[Format] = &[
     pprof::FORMAT,
+    cpuprofile::FORMAT,
+    perfview::FORMAT,
     speedscope::FORMAT,
+    collapsers::XCTRACE,
+    collapsers::SAMPLE,
+    collapsers::VTUNE,
+    collapsers::VSPROF,
+    perf_script::FORMAT,
+    collapsers::DTRACE,
     profiler_tab::FORMAT,
     rows::CSV,
     rows::JSONL,
@@ -83,7 +98,7 @@ pub struct Reader {
 pub struct ReadOptions {
     /// The encoding of text that has no byte-order mark; UTF-8 if none.
     pub encoding: Option<&'static Encoding>,
-    /// The unit of the weights of `folded` and `profiler-tab`, which name none.
+    /// The unit of the weights of `folded`, `profiler-tab` and `perfview`, which name none.
     pub unit: Option<String>,
     /// What keeps rows apart.
     pub grain: Grain,
@@ -144,12 +159,17 @@ pub fn by_name(name: &str) -> Option<&'static Format> {
 /// and not read, or says why the input is no text.
 pub fn detect(head: &[u8], options: &ReadOptions) -> Result<Option<&'static Format>> {
     let head = Head { bytes: head, encoding: options.encoding, text: OnceCell::new() };
-    let recognises = |format: &Format| format.reader.is_some_and(|it| (it.recognises)(&head));
-    if !recognises(&pprof::FORMAT) {
+    if !pprof::FORMAT.recognises(&head) {
         foreign::refuse(&head)?;
         stackpipe_text::check_is_text(head.text().as_bytes())?;
     }
-    Ok(FORMATS.iter().find(|format| recognises(format)))
+    Ok(FORMATS.iter().find(|format| format.recognises(&head)))
+}
+
+impl Format {
+    fn recognises(&self, head: &Head) -> bool {
+        self.reader.is_some_and(|reader| (reader.recognises)(head))
+    }
 }
 
 /// Whether `head`, once unpacked, starts a file of a kind that is written here but not read, and
@@ -161,6 +181,34 @@ pub fn is_only_written(head: &[u8]) -> bool {
 impl Head<'_> {
     fn text(&self) -> &str {
         self.text.get_or_init(|| self.encoding.unwrap_or(encoding_rs::UTF_8).decode(self.bytes).0)
+    }
+
+    /// Folded text can open with a bracket too, as in `[unknown]` and `{main}`.
+    fn is_json(&self) -> bool {
+        let mut signs = self.text().chars().filter(|c| !c.is_whitespace());
+        matches!(
+            [signs.next(), signs.next()],
+            [Some('{'), Some('"')] | [Some('['), Some('{' | '"')]
+        )
+    }
+
+    /// Whether it is JSON that has all of `keys`, at any depth.
+    fn has_keys(&self, keys: &[&str]) -> bool {
+        let has_key = |key| {
+            let quoted = format!("\"{key}\"");
+            self.text().split(&quoted).skip(1).any(|after| after.trim_start().starts_with(':'))
+        };
+        self.is_json() && keys.iter().all(has_key)
+    }
+
+    /// Whether it is XML or HTML that has `tag` near its start.
+    fn has_markup(&self, tag: &str) -> bool {
+        // Folded text can open with `<module>`, but its lines end in weights.
+        let first = self.lines().next().unwrap_or_default();
+        let opens = ["<?xml", "<!DOCTYPE", "<!doctype", "<svg ", "<html ", "<StackWindow>"];
+        let is_markup = opens.iter().any(|open| first.starts_with(open))
+            || first.starts_with('<') && first.ends_with('>');
+        is_markup && self.lines().take(20).any(|line| line.contains(tag))
     }
 
     /// The lines that are neither blank nor damaged, trimmed.

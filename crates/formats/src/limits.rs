@@ -1,4 +1,4 @@
-//! Sizes past which a file that is held in memory while it is read, pprof or speedscope, is refused.
+//! Sizes past which a file that is held in memory while it is read is refused.
 
 pub(crate) const WHOLE_FILE_BYTES: u64 = 4 << 30;
 /// Its samples or events. Each takes more memory than its bytes.

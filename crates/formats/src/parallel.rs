@@ -23,6 +23,24 @@ pub(crate) fn read_lines<S>(
     state: impl Fn() -> S + Sync,
     each: impl Fn(&mut ProfileCollector, &mut S, Line) -> Result<()> + Sync,
 ) -> Result<ProfileCollector> {
+    let each_block = |collector: &mut ProfileCollector, state: &mut S, block: &Block| {
+        let mut faults = Faults::default();
+        block.each_line(&mut faults, |line| each(collector, state, line))?;
+        collector.faults.merge(faults);
+        Ok(())
+    };
+    Ok(read_blocks(blocks, empty, in_order, state, each_block, drop)?.0)
+}
+
+/// Like [`read_lines`], for whole blocks. It also gives what `finish` makes of each worker's state.
+pub(crate) fn read_blocks<S, T: Send>(
+    blocks: Blocks<impl Read + Send>,
+    empty: &ProfileCollector,
+    in_order: bool,
+    state: impl Fn() -> S + Sync,
+    each: impl Fn(&mut ProfileCollector, &mut S, &Block) -> Result<()> + Sync,
+    finish: impl Fn(S) -> T + Sync,
+) -> Result<(ProfileCollector, Vec<T>)> {
     let workers = if in_order || empty.grain.time == TimeGrain::Exact {
         1
     } else {
@@ -33,20 +51,19 @@ pub(crate) fn read_lines<S>(
         let mut collector = empty.clone();
         let mut state = state();
         let mut block = Block::default();
-        let mut faults = Faults::default();
         while blocks.lock().unwrap_or_else(PoisonError::into_inner).read(&mut block)? {
-            block.each_line(&mut faults, |line| each(&mut collector, &mut state, line))?;
+            each(&mut collector, &mut state, &block)?;
         }
-        collector.faults.merge(faults);
-        Ok(collector)
+        Ok((collector, finish(state)))
     };
-    let mut parts: Vec<_> = (0..workers).into_par_iter().map(work).collect::<Result<_>>()?;
+    let (mut parts, results): (Vec<_>, Vec<_>) =
+        (0..workers).into_par_iter().map(work).collect::<Result<_>>()?;
     parts.sort_by_key(|part| part.profile.tables.stacks.count());
     let mut largest = parts.pop().unwrap_or_else(|| empty.clone());
     for part in parts {
         largest.merge(part)?;
     }
-    Ok(largest)
+    Ok((largest, results))
 }
 
 /// The text that one thread makes of some items, and the state that it hands from one to the next.

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::io::Read;
+use std::path::Path;
 
 use stackpipe_formats::{FORMATS, Format, ReadOptions, WriteOptions, by_name, detect};
 use stackpipe_model::{Column, FrameKind, NoteKind, Profile, Sample, Schema, StackId};
@@ -111,12 +112,18 @@ fn a_format_that_is_only_written_is_refused_by_name() {
 
 #[test]
 fn a_format_that_is_only_read_is_recognised() {
-    let inputs = BTreeMap::from([("wpa-csv", "Stack,Count\n[Root]/app!main/app!Run,3\n")]);
+    let seeds = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../fuzz/seeds");
     for format in FORMATS.iter().filter(|format| format.writer.is_none()) {
-        let bytes = inputs[format.name].as_bytes();
-        assert_eq!(detected(bytes), Some(format.name));
-        let stack = vec!["app!main".into(), "app!Run".into()];
-        assert_eq!(weights_of(&read(format, bytes)), [(stack, 3)].into());
+        for entry in seeds.join(format.name).read_dir().expect(format.name) {
+            let bytes = std::fs::read(entry.unwrap().path()).unwrap();
+            assert_eq!(detected(&bytes), Some(format.name));
+            let profile = read(format, &bytes);
+            assert!(
+                profile.rows.total(0).unwrap() > 0 && profile.ledger.unread.is_empty(),
+                "{}",
+                format.name
+            );
+        }
     }
     assert_eq!(detected(b"Dear reader,\nthis is a letter.\n"), None);
 }

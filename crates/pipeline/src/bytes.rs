@@ -12,11 +12,11 @@ use stackpipe_trace::Progress;
 /// What formats are told apart by.
 const HEAD_BYTES: u64 = 1 << 20;
 /// Enough to tell the binary formats, without waiting for more from a pipe.
-const MAGIC_BYTES: u64 = 80;
+pub(crate) const MAGIC_BYTES: u64 = 80;
 
 pub(crate) struct Bytes {
     head: Vec<u8>,
-    rest: UpToDamage,
+    rest: UpToDamage<Box<dyn Read + Send>>,
     /// All of the bytes, if they can be read at any offset.
     data: Option<Data>,
 }
@@ -39,7 +39,7 @@ impl Bytes {
     }
 
     pub(crate) fn from_reader(reader: impl Read + Send + 'static) -> Result<Self> {
-        let rest = UpToDamage { reader: Box::new(reader), damage: None };
+        let rest = UpToDamage { reader: Box::new(reader) as Box<dyn Read + Send>, damage: None };
         let mut bytes = Self { head: Vec::new(), rest, data: None };
         bytes.rest.by_ref().take(MAGIC_BYTES).read_to_end(&mut bytes.head)?;
         if let Some(damage) = &bytes.rest.damage
@@ -48,6 +48,16 @@ impl Bytes {
             return Err(described(damage).into());
         }
         Ok(bytes)
+    }
+
+    /// What a `reader` that cannot be kept gives, and then its damage, if any.
+    pub(crate) fn copy_of(reader: impl Read) -> Result<Self> {
+        let mut intact = UpToDamage { reader, damage: None };
+        let data = Data::spool(&mut intact)?;
+        match intact.damage {
+            None => Self::from_data(data),
+            Some(damage) => Self::from_reader(data.reader().chain(Failing(damage))),
+        }
     }
 
     /// The first few bytes.
@@ -92,12 +102,12 @@ fn described(damage: &io::Error) -> io::Error {
 }
 
 /// Ends where its reader meets damage.
-struct UpToDamage {
-    reader: Box<dyn Read + Send>,
+struct UpToDamage<R> {
+    reader: R,
     damage: Option<io::Error>,
 }
 
-impl Read for UpToDamage {
+impl<R: Read> Read for UpToDamage<R> {
     fn read(&mut self, space: &mut [u8]) -> io::Result<usize> {
         if self.damage.is_some() {
             return Ok(0);
@@ -113,15 +123,24 @@ impl Read for UpToDamage {
 }
 
 /// Fails where its reader has ended at damage.
-struct ThenDamage(UpToDamage);
+struct ThenDamage<R>(UpToDamage<R>);
 
-impl Read for ThenDamage {
+impl<R: Read> Read for ThenDamage<R> {
     fn read(&mut self, space: &mut [u8]) -> io::Result<usize> {
         let size = self.0.read(space)?;
         match &self.0.damage {
             Some(damage) => Err(described(damage)),
             None => Ok(size),
         }
+    }
+}
+
+/// Fails on every read.
+pub(crate) struct Failing(pub(crate) io::Error);
+
+impl Read for Failing {
+    fn read(&mut self, _: &mut [u8]) -> io::Result<usize> {
+        Err(io::Error::new(self.0.kind(), self.0.to_string()))
     }
 }
 

@@ -1,4 +1,4 @@
-//! Opens gzip and zip files.
+//! Opens gzip, zip and `.diagsession` files.
 
 use std::io::{self, BufReader, Read};
 use std::sync::Arc;
@@ -9,9 +9,11 @@ use stackpipe_data::Data;
 use stackpipe_fields::Cursor;
 use stackpipe_model::{Error, Ledger, Place, Result, limits};
 use stackpipe_nettrace::is_nettrace;
+use stackpipe_text::is_damaged_packing;
 use zip::{CompressionMethod, ZipArchive};
 
-use crate::bytes::Bytes;
+use crate::bytes::{Bytes, Failing, MAGIC_BYTES};
+use crate::diagsession;
 
 /// How many containers may lie inside each other.
 const MOST_LAYERS: usize = 3;
@@ -45,6 +47,14 @@ pub(crate) fn unpack(mut bytes: Bytes) -> Result<Unpacked> {
                 Ok([(_, only)]) => bytes = only,
                 Err(files) => return Ok(Unpacked { files, zip, damaged }),
             }
+        } else if bytes.magic().starts_with(diagsession::MAGIC) {
+            let data = bytes.into_data(&mut Ledger::default())?;
+            let files = session_traces(
+                &data,
+                allowance.get_or_insert_with(|| Allowance::new(&data)),
+                &mut damaged,
+            )?;
+            return Ok(Unpacked { files, zip, damaged });
         } else {
             return Ok(Unpacked { files: vec![(String::new(), bytes)], zip, damaged });
         }
@@ -123,6 +133,37 @@ fn members(
     )))
 }
 
+/// The ETL files in an OLE `.diagsession`. The streams whose start cannot be read go in `headless`.
+fn session_traces(
+    data: &Data,
+    allowance: &Allowance,
+    headless: &mut Vec<String>,
+) -> Result<Vec<(String, Bytes)>> {
+    let mut traces = Vec::new();
+    diagsession::each_file(data, |name, content| {
+        let mut content = Limited { reader: content, allowance: allowance.clone() };
+        let mut magic = Vec::new();
+        match content.by_ref().take(MAGIC_BYTES).read_to_end(&mut magic) {
+            Err(error) if is_damaged_packing(&error) => headless.push(name),
+            Err(error) => return Err(error.into()),
+            Ok(_) if stackpipe_etl::is_etl(&magic) => {
+                traces.push((name, Bytes::copy_of(magic.chain(content))?));
+            }
+            Ok(_) => {}
+        }
+        Ok(())
+    })?;
+    match (traces.is_empty(), headless.first()) {
+        (false, _) => Ok(traces),
+        (true, Some(name)) => {
+            Err(Place::Whole.invalid(format!("{name} in the .diagsession is damaged")))
+        }
+        (true, None) => Err(Error::Refused(
+            "the .diagsession holds no ETL file; record with Visual Studio's CPU Usage tool".into(),
+        )),
+    }
+}
+
 /// A cut zip has no directory, but its first file can still be read up to the cut.
 fn first_member(data: &Data, allowance: &Allowance) -> Option<Result<Vec<(String, Bytes)>>> {
     let mut space = Vec::new();
@@ -181,15 +222,6 @@ impl Allowance {
 
     fn expand(&self, reader: impl Read + Send + 'static) -> Result<Bytes> {
         Bytes::from_reader(Limited { reader, allowance: self.clone() })
-    }
-}
-
-/// Fails on every read.
-struct Failing(io::Error);
-
-impl Read for Failing {
-    fn read(&mut self, _: &mut [u8]) -> io::Result<usize> {
-        Err(io::Error::new(self.0.kind(), self.0.to_string()))
     }
 }
 

@@ -8,6 +8,7 @@ mod container;
 mod content;
 mod counter_file;
 mod cut;
+mod diagsession;
 mod input;
 mod input_format;
 mod naming;
@@ -18,6 +19,7 @@ mod redaction;
 mod sum;
 mod survey;
 mod traces;
+mod xpress_huffman;
 
 pub use compact::Compacted;
 pub use content::Content;

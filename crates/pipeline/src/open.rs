@@ -21,7 +21,7 @@ use crate::traces::{Opening, Segments};
 use crate::{Input, InputFormat, Namer, Pipeline, Redaction};
 
 /// The formats whose weights have no unit of their own.
-const WITHOUT_UNITS: [&str; 2] = ["folded", "profiler-tab"];
+const WITHOUT_UNITS: [&str; 3] = ["folded", "profiler-tab", "perfview"];
 
 /// The reading of some inputs for one purpose.
 pub(crate) struct Reading<'a> {
@@ -108,8 +108,8 @@ impl<'a> Reading<'a> {
 
     fn check_unit(&self) -> Result<()> {
         if self.pipeline.unit.is_some() && !self.has_used_unit.load(Relaxed) {
-            let cause =
-                "is for folded and profiler-tab input; every other format has its own units";
+            let cause = "is for folded, profiler-tab and perfview input; every other format has \
+                         its own units";
             return Err(Error::Setting { setting: Setting::Unit, cause: cause.into() });
         }
         Ok(())

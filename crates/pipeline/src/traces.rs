@@ -157,8 +157,9 @@ struct Members {
 
 impl Members {
     fn add(&mut self, input: &Input, unpacked: Unpacked, namer: &mut Namer) -> Result<()> {
+        let container = if unpacked.zip.is_some() { "zip" } else { ".diagsession" };
         for name in unpacked.damaged {
-            self.ledger.unread(format!("{name} in the zip {NO_HEADER}, and was left out"));
+            self.ledger.unread(format!("{name} in the {container} {NO_HEADER}, and was left out"));
             self.damaged += 1;
         }
         namer.add_trace(input, unpacked.zip);

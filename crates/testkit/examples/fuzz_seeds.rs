@@ -1,14 +1,18 @@
-//! Writes small traces into `etl`, `nettrace`, `xpress` and `xperf-csv` in the working folder, for
-//! `scripts/fuzz.sh`.
+//! Writes small traces into `etl`, `diagsession`, `nettrace`, `xpress` and `xperf-csv` in the working
+//! folder, for `scripts/fuzz.sh`.
 
 use std::{fs, io};
 
-use stackpipe_testkit::{Action, Clock, Script, Stacks, Width, demo, memory, nettrace, scheduling};
+use stackpipe_testkit::{
+    Action, Clock, Script, Stacks, Width, demo, diagsession, memory, nettrace, scheduling,
+};
 
 const BUFFER_HEADER: usize = 72;
 
 fn main() -> io::Result<()> {
-    ["etl", "nettrace", "xpress", "xperf-csv"].iter().try_for_each(fs::create_dir_all)?;
+    ["etl", "diagsession", "nettrace", "xpress", "xperf-csv"]
+        .iter()
+        .try_for_each(fs::create_dir_all)?;
     for (number, layout) in nettrace::Layout::all(8).into_iter().enumerate() {
         fs::write(format!("nettrace/{number}"), layout.write(&nettrace::cafe()))?;
     }
@@ -19,6 +23,7 @@ fn main() -> io::Result<()> {
             fs::write(format!("xpress/{name}-{number}"), body)?;
         }
         script.options.log.compressed = false;
+        fs::write(format!("diagsession/{name}"), diagsession::write(&[&script.to_etl()])?)?;
         for (number, stacks) in [Stacks::Halves, Stacks::Keys(4)].into_iter().enumerate() {
             script.options.stacks = stacks;
             fs::write(format!("etl/{name}-{number}.etl"), script.to_etl())?;

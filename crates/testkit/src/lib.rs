@@ -17,6 +17,7 @@
 pub mod bakery;
 pub mod counters;
 pub mod demo;
+pub mod diagsession;
 pub mod etl;
 pub mod load;
 pub mod memory;

@@ -26,6 +26,8 @@ pub struct Blocks<R> {
     ends_in_cr: Option<bool>,
     /// Gets each line that is not ASCII, before it is decoded.
     pub mend: Option<fn(&mut [u8])>,
+    /// For records of several lines: whether a line starts one. A block then holds whole records.
+    pub starts_record: Option<fn(&str) -> bool>,
 }
 
 /// Some whole lines.
@@ -73,6 +75,7 @@ impl<R: Read> Blocks<R> {
             is_cut: false,
             ends_in_cr: None,
             mend: None,
+            starts_record: None,
         }
     }
 
@@ -131,7 +134,7 @@ impl<R: Read> Blocks<R> {
             if self.finished {
                 return Ok(filled);
             }
-            if let Some(last) = memrchr(b'\n', &bytes[start..filled]) {
+            if let Some(last) = self.last_line_end(&bytes[start..filled]) {
                 self.rest.clear();
                 self.rest.extend_from_slice(&bytes[start + last + 1..filled]);
                 return Ok(start + last + 1);
@@ -143,7 +146,21 @@ impl<R: Read> Blocks<R> {
         }
         let limit = limits::LINE_BYTES >> 20;
         let place = Place::Line(self.lines_read + 1);
-        Err(Error::PastLimit(format!("{place}a line is longer than {limit} MiB")))
+        let part = if self.starts_record.is_some() { "sample" } else { "line" };
+        Err(Error::PastLimit(format!("{place}a {part} is longer than {limit} MiB")))
+    }
+
+    /// The last line end in `bytes` at which a block may end.
+    fn last_line_end(&self, bytes: &[u8]) -> Option<usize> {
+        let mut end = memrchr(b'\n', bytes)?;
+        let Some(starts_record) = self.starts_record else { return Some(end) };
+        loop {
+            let before = memrchr(b'\n', &bytes[..end])?;
+            if starts_record(&String::from_utf8_lossy(&bytes[before + 1..end])) {
+                return Some(before);
+            }
+            end = before;
+        }
     }
 
     fn mend_line_ends(&mut self, bytes: &mut [u8]) {

@@ -5,6 +5,7 @@ mod compact;
 mod containers;
 mod contradictions;
 mod damage;
+mod diagsession;
 mod flips;
 mod info;
 mod layouts;

@@ -30,7 +30,7 @@ fn known_formats_are_refused_by_name() {
         (b"\x28\xB5\x2F\xFD", "zstd"),
         (b"\xFD7zXZ\0", "xz"),
         (b"BZh91AY&SY", "bzip2"),
-        (b"PERFILE2", "perf.data"),
+        (b"PERFILE2", "with `perf script"),
         (b"Microsoft C/C++ MSF 7.00\r\n\x1ADS", "a PDB"),
         (b"MZ\x90\0", "(PE)"),
         (b"MDMP", "minidump"),
@@ -40,12 +40,13 @@ fn known_formats_are_refused_by_name() {
     }
     for (text, name) in [
         (r#"{"meta": {"version": 27}, "shared": {"frames": []}, "threads": []}"#, "Firefox"),
-        (r#"{"nodes": [{"id": 1, "callFrame": {"functionName": "(root)"}}]}"#, "cpuprofile"),
-        ("[\n{\"ph\": \"X\", \"pid\": 1,\n\"ts\": 5\n}", "trace-event"),
-        ("{\n\"a;b\": 1\n}", "JSON, but no speedscope"),
-        ("<StackWindow>\n<StackSource>\n<Samples>", "PerfView XML"),
+        (r#"{"head": {"callFrame": {"functionName": "(root)"}, "selfSize": 0}}"#, "heap profile"),
+        ("[\n{\"ph\": \"X\", \"pid\": 1,\n\"ts\": 5\n}]", "trace-event"),
+        ("{\n\"a;b\": 1\n}", "JSON, but no profile"),
+        ("<?xml version=\"1.0\"?>\n<doc>", "this is XML"),
         ("<!DOCTYPE html>\n<html lang=en><svg>", "HTML"),
-        ("mill 40 [001] 12.5: 1000 cycles:\n\t4a0 grind (/bin/mill)\n", "perf script"),
+        ("# Samples: 4K of event 'cycles'\n# Overhead  Command\n  50.00%  mill 3\n", "perf report"),
+        ("Mon Jan 1 Time and Allocation Profiling Report\nMAIN MAIN 1 0\nCAF Main 2 0\n", "GHC"),
         ("events: Ir\nfn=main\n16 20\n17 4\n", "Callgrind"),
     ] {
         fold("", text).fails(name);

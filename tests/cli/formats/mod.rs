@@ -1,9 +1,13 @@
 //! Profile formats, read and written by `stack-fold`. All inputs here are made up.
 
+mod collapsers;
+mod cpuprofile;
 mod damage;
 mod debugger;
 mod detection;
 mod folded;
+mod perf_script;
+mod perfview;
 mod pprof;
 mod real_files;
 mod round_trip;
@@ -19,6 +23,11 @@ use crate::support::{Outcome, tool};
 #[track_caller]
 fn fold(flags: &str, input: impl AsRef<[u8]>) -> Outcome {
     tool(&format!("stack-fold {flags}")).stdin(input).run()
+}
+
+/// A file under `fuzz/seeds`, where each folder is named after its format.
+fn seed(name: &str) -> String {
+    std::fs::read_to_string(format!("{}/fuzz/seeds/{name}", env!("CARGO_MANIFEST_DIR"))).unwrap()
 }
 
 /// The output of a run that has nothing to say.

@@ -4,8 +4,8 @@ use serde_json::{Value, json};
 
 use super::fold;
 
-const FORMATS: [&str; 8] =
-    ["folded", "pprof", "speedscope", "kc", "wt", "profiler-tab", "csv", "stream"];
+const FORMATS: [&str; 9] =
+    ["folded", "pprof", "speedscope", "kc", "wt", "profiler-tab", "csv", "perfview", "stream"];
 
 /// Names that look like the syntax of one format or another.
 const NAMES: [&str; 24] = [
@@ -139,4 +139,45 @@ fn labels_and_columns_survive_where_the_format_has_them() {
     let lossy = fold("--group-by pid,thread,cpu", table).says("the unit and size").says("`a:b`");
     assert_eq!(lossy.text(), "mill.exe (40);grinder (44);CPU 0;a:b;c 1500\n");
     assert!(!fold("--value size", table).stderr.contains("no place"));
+}
+
+#[test]
+fn what_other_profilers_write_is_recognised_and_goes_to_every_writer() {
+    use stackpipe::jobs::Fold;
+    use stackpipe::{Input, Job, Query};
+
+    let seeds = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("fuzz/seeds");
+    let formats =
+        ["perf-script", "cpuprofile", "perfview", "dtrace", "sample", "xctrace", "vtune", "vsprof"];
+    for format in formats {
+        for entry in seeds.join(format).read_dir().unwrap() {
+            let path = entry.unwrap().path();
+            let bytes = std::fs::read(&path).unwrap();
+            assert_eq!(fold("", &bytes), fold(&format!("--from {format}"), &bytes), "{path:?}");
+            let mut query = Query::new([Input::new(&path)]);
+            // kc would repeat a stack for each nanosecond.
+            let is_time = format == "vtune";
+            query.value = (!is_time && format != "vsprof").then(|| "samples".into());
+            let written = |to| {
+                let mut out = Vec::new();
+                query
+                    .run(&Fold::default(), to, &mut out)
+                    .unwrap_or_else(|error| panic!("{path:?} to {to}: {error}"));
+                out
+            };
+            let total = |bytes: &[u8]| fold("", bytes).folded().values().sum::<i64>();
+            let expected = total(&written(stackpipe::Format::FOLDED));
+            assert!(expected > 0);
+            for to in Fold::default().formats().into_iter().filter(|to| !(is_time && to.0 == "kc"))
+            {
+                let out = written(to);
+                assert!(!out.is_empty(), "{path:?} to {to}");
+                if FORMATS.contains(&to.0) {
+                    let milliseconds = is_time && to.0 == "perfview";
+                    let factor = if milliseconds { 1_000_000 } else { 1 };
+                    assert_eq!(total(&out) * factor, expected, "{path:?} to {to}");
+                }
+            }
+        }
+    }
 }

@@ -35,7 +35,7 @@ fn every_writer_follows_one_rule() {
         ("etl-decode", "xperf-csv trace-json firefox"),
         ("etl-decode --info -v", "text json"),
         ("stack-fold --group-by thread", "folded svg speedscope kc wt profiler-tab csv jsonl"),
-        ("stack-fold", "firefox"),
+        ("stack-fold", "firefox perfview"),
         ("stack-top", "text csv json"),
         ("stack-diff trace", "text csv json svg folded"),
         ("cswitch-stats", "text csv json svg trace-json"),

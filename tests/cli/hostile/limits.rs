@@ -174,8 +174,3 @@ fn packing_too_often_is_refused() {
     assert_eq!(fold(&thrice).text(), "a 1\n");
     fold(gzip(&thrice)).fails("packed more than 3 times");
 }
-
-#[test]
-fn an_ole_diagsession_is_named() {
-    fold([&b"\xD0\xCF\x11\xE0\xA1\xB1\x1A\xE1"[..], &[0; 504]].concat()).fails(".diagsession");
-}

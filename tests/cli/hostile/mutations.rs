@@ -64,7 +64,7 @@ fn survives(jobs: &[&str], flags: &str, clean: &[u8]) {
 #[test]
 fn no_damage_to_what_we_write_crashes_a_tool() {
     let etl = stackpipe_testkit::demo::excerpt(8).to_etl();
-    for format in ["folded", "pprof", "speedscope", "kc", "wt", "profiler-tab", "csv"] {
+    for format in ["folded", "pprof", "speedscope", "kc", "wt", "profiler-tab", "csv", "perfview"] {
         let mut clean = tool("stack-fold --to").arg(format).stdin(&etl).run().bytes();
         if format == "pprof" {
             let packed = std::mem::take(&mut clean);

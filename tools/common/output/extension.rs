@@ -25,7 +25,7 @@ const FOREIGN: &[&str] = &[
 /// extension promises another format.
 pub(super) fn output_for(path: &Path, written: &[Output]) -> Result<Output> {
     let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
-    let has = |extension: &&str| name.ends_with(&format!(".{extension}"));
+    let has = |extension: &&str| name.ends_with(&format!(".{}", extension.to_lowercase()));
     let longest =
         |output: &Output| output.extensions.iter().copied().filter(has).map(str::len).max();
     // Of equal ones, `max_by_key` takes the last.

@@ -1,12 +1,9 @@
 //! The JSON of the speedscope viewer.
 
-mod list;
-mod names;
 mod read;
 mod samples;
 mod write;
 
-pub(crate) use read::recognises;
 use stackpipe_model::Locations;
 
 use crate::{Format, Reader, Writer};
@@ -15,7 +12,7 @@ pub(crate) const FORMAT: Format = Format {
     name: "speedscope",
     about: "JSON for speedscope.app, one profile per root",
     extensions: &["speedscope.json", "speedscope", "json"],
-    reader: Some(Reader { recognises, read: read::read }),
+    reader: Some(Reader { recognises: read::recognises, read: read::read }),
     writer: Some(Writer {
         timeline: true,
         locations: Locations::FirstLine,

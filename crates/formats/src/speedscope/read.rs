@@ -1,34 +1,33 @@
 //! Reads sampled and evented profiles. Each profile's name becomes its samples' thread.
 
-use std::borrow::Cow;
 use std::io::Read;
 
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use stackpipe_model::{
-    Column, Decimal, Error, Frame, FrameId, FrameKind, NoteKind, Place, Profile, Result, Sample,
-    StackId, limits,
+    Column, Decimal, Error, Frame, FrameId, FrameKind, Place, Profile, Result, Sample, StackId,
+    limits,
 };
-use stackpipe_text::{code_page_advice, decode, nanosecond_shift};
+use stackpipe_text::nanosecond_shift;
 
-use super::list;
-use super::names::{FunctionInFile, Text, qualified_names};
 use super::samples::SampleList;
-use crate::collect::{ProfileCollector, check_depth, read_whole};
+use crate::collect::{ProfileCollector, WholeText, check_depth};
+use crate::json::{self, Text};
 use crate::labels::{self, Value};
+use crate::namesakes::{FunctionInFile, qualified_names};
 use crate::{Head, ReadOptions};
 
 #[derive(Deserialize)]
 struct SpeedscopeFile<'a> {
     #[serde(borrow)]
     shared: Shared<'a>,
-    #[serde(borrow, deserialize_with = "list::table")]
+    #[serde(borrow, deserialize_with = "json::table")]
     profiles: Vec<SpeedscopeProfile<'a>>,
 }
 
 #[derive(Deserialize)]
 struct Shared<'a> {
-    #[serde(borrow, deserialize_with = "list::table")]
+    #[serde(borrow, deserialize_with = "json::table")]
     frames: Vec<SharedFrame<'a>>,
 }
 
@@ -60,9 +59,9 @@ struct SpeedscopeProfile<'a> {
     unit: Option<String>,
     #[serde(default)]
     samples: SampleList,
-    #[serde(borrow, default, deserialize_with = "list::of_samples")]
+    #[serde(borrow, default, deserialize_with = "json::of_samples")]
     weights: Vec<&'a RawValue>,
-    #[serde(borrow, default, deserialize_with = "list::of_samples")]
+    #[serde(borrow, default, deserialize_with = "json::of_samples")]
     events: Vec<FrameEvent<'a>>,
 }
 
@@ -90,7 +89,7 @@ enum FrameAction {
     Close,
 }
 
-pub(crate) fn recognises(head: &Head) -> bool {
+pub(super) fn recognises(head: &Head) -> bool {
     let has = |text| head.text().contains(text);
     head.text().trim_start().starts_with('{')
         && (has(super::SCHEMA)
@@ -99,16 +98,12 @@ pub(crate) fn recognises(head: &Head) -> bool {
 }
 
 pub(super) fn read(input: &mut (dyn Read + Send), options: &ReadOptions) -> Result<Profile> {
-    let bytes = read_whole(decode(input, options.encoding))?;
-    let json = str::from_utf8(&bytes).map_or_else(|_| String::from_utf8_lossy(&bytes), Cow::from);
-    let file: SpeedscopeFile = serde_json::from_str(&json).map_err(|error| {
+    let whole = WholeText::read(input, options)?;
+    let file: SpeedscopeFile = serde_json::from_str(&whole.text).map_err(|error| {
         Place::Whole.invalid(format!("this is no valid speedscope file: {error}"))
     })?;
     let mut reader = ProfileReader::new(&file, options);
-    if matches!(json, Cow::Owned(_)) {
-        let note = NoteKind::Assumed.note("bytes that are not UTF-8 were replaced");
-        reader.collector.profile.ledger.warn(note.advise(code_page_advice()));
-    }
+    reader.collector.profile.ledger.warnings.extend(whole.warning());
     for part in &file.profiles {
         let label = (labels::THREAD, Value::Text(part.name()));
         let origin = labels::sample(&mut reader.collector.profile.tables, [label]);

@@ -7,7 +7,7 @@ pub mod kernel;
 mod record;
 pub mod tracelogging;
 mod writer;
-mod xpress;
+pub(crate) mod xpress;
 
 pub use record::{Guid, Header, Record, Width};
 pub use writer::{Clock, Log, Writer};

@@ -1,29 +1,46 @@
 //! A greedy compressor for the XPRESS "plain LZ77" format.
 
 const WINDOW: usize = 8192;
-const MIN_MATCH: usize = 3;
+pub(crate) const MIN_MATCH: usize = 3;
 const MAX_MATCH: usize = u16::MAX as usize;
 const HASH_BITS: u32 = 12;
 
-/// Appends the compressed form of `input` to `out`.
-pub(super) fn compress(input: &[u8], out: &mut Vec<u8>) {
+/// A byte, or a repetition of earlier ones.
+pub(crate) enum Token {
+    Literal(u8),
+    Match { distance: usize, length: usize },
+}
+
+/// The tokens that spell `input`.
+pub(crate) fn tokens(input: &[u8]) -> impl Iterator<Item = Token> {
     let mut last_seen = [0; 1 << HASH_BITS];
-    let mut items = Items::new(out);
     let mut at = 0;
-    while let Some(&byte) = input.get(at) {
+    std::iter::from_fn(move || {
+        let &byte = input.get(at)?;
         let earlier = input[at..].first_chunk().map_or(at, |&word| {
             let hash = u32::from_le_bytes(word).wrapping_mul(0x9E37_79B1) >> (32 - HASH_BITS);
             std::mem::replace(&mut last_seen[hash as usize], at)
         });
-        let reach = if (1..=WINDOW).contains(&(at - earlier)) { MAX_MATCH } else { 0 };
+        let distance = at - earlier;
+        let reach = if (1..=WINDOW).contains(&distance) { MAX_MATCH } else { 0 };
         let pairs = input[earlier..].iter().zip(&input[at..]).take(reach);
         let length = pairs.take_while(|(a, b)| a == b).count();
-        if length >= MIN_MATCH {
-            items.copy(at - earlier, length);
-            at += length;
-        } else {
-            items.literal(byte);
+        if length < MIN_MATCH {
             at += 1;
+            return Some(Token::Literal(byte));
+        }
+        at += length;
+        Some(Token::Match { distance, length })
+    })
+}
+
+/// Appends the compressed form of `input` to `out`.
+pub(super) fn compress(input: &[u8], out: &mut Vec<u8>) {
+    let mut items = Items::new(out);
+    for token in tokens(input) {
+        match token {
+            Token::Literal(byte) => items.literal(byte),
+            Token::Match { distance, length } => items.copy(distance, length),
         }
     }
     items.finish();
