@@ -41,7 +41,7 @@ function assertSamples(file, profiles) {
 test("a performance recording gives the samples of its chunks", async () => {
   const page = await browser.newPage();
   await browser.startTracing(page, { categories: ["devtools.timeline", "disabled-by-default-v8.cpu_profiler"] });
-  await page.evaluate(MILL);
+  await page.addScriptTag({ content: MILL });
   const recording = (await browser.stopTracing()).toString();
   /** @type {Map<string, Chunk[]>} */
   const profiles = new Map();
@@ -57,7 +57,7 @@ test("a profile of the inspector gives its samples", async () => {
   const inspector = await page.context().newCDPSession(page);
   await inspector.send("Profiler.enable");
   await inspector.send("Profiler.start");
-  await page.evaluate(MILL);
+  await page.addScriptTag({ content: MILL });
   const { profile } = await inspector.send("Profiler.stop");
   assertSamples(JSON.stringify(profile), [[profile]]);
 });

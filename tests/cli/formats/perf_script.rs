@@ -142,12 +142,17 @@ fn what_perf_records_agrees_with_perf_report() {
     // With no address, perf asks no server for debug information.
     let perf = |line: &str| in_folder("perf", line).env("DEBUGINFOD_URLS", "");
     let record = |flags: &str| {
-        perf(&format!("record -q -N --sample-cpu {flags}")).arg("./my mill").run().exits(0)
+        perf(&format!("record -q -N -o perf.data --sample-cpu {flags}"))
+            .arg("./my mill")
+            .run()
+            .exits(0)
     };
-    let script = |flags: &str| perf(&format!("script {flags}")).run().bytes();
+    let script = |flags: &str| perf(&format!("script -i perf.data {flags}")).run().bytes();
     // The samples and the period of `grind` in each thread.
     let reported = || {
-        let report = perf("report --stdio -q --no-children -g none -t | -F sample,period,comm,sym");
+        let report = perf(
+            "report -i perf.data --stdio -q --no-children -g none -t | -F sample,period,comm,sym",
+        );
         let report = report.run().text();
         let rows = report.lines().filter(|line| line.trim_end().ends_with("] grind"));
         let rows = rows.map(|line| line.split('|').map(str::trim).collect::<Vec<_>>());

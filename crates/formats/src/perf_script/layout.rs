@@ -32,7 +32,7 @@ impl Layout {
             if let Some(header) = SampleHeader::parse(line, anchor) {
                 frames.extend(FrameLine::text_in(header.rest));
                 headers.push(header);
-            } else if looks_like_frame(line) {
+            } else if looks_like_frame(line) || has_path(line) {
                 frames.push(line);
             } else if SourceLine::parse(line).is_none() {
                 others += 1;
