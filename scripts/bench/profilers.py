@@ -41,7 +41,12 @@ def other_readers(bench: Bench) -> None:
     read(bench, "perfview", convert(bench, folded, "large.perfView.xml", "perfview"), total)
     samples = bench.scale(1_000_000)
     trace = bench.generate("session.etl", "cpu_trace", "--samples", samples, "--stacks", 50_000)
-    read(bench, "diagsession", bench.generate("large.diagsession", "diagsession", str(trace)), samples)
+    read(
+        bench,
+        "diagsession",
+        bench.generate("large.diagsession", "diagsession", str(trace)),
+        samples,
+    )
 
 
 def read(bench: Bench, name: str, path: Path, total: int) -> None:
@@ -97,8 +102,9 @@ def write_recording(out: TextIO, stacks: Stacks) -> None:
     other = json.dumps({**task, "name": "RunTask", "ts": 5, "args": {"data": {"frame": "A" * 32}}})
     out.write('{"traceEvents": [' + json.dumps({**task, "name": "Profile", "ts": 0}))
     for at in range(0, len(samples), 100):
-        chunk = {"nodes": nodes if at == 0 else [], "samples": samples[at : at + 100]}
-        data = {"cpuProfile": chunk, "timeDeltas": [125] * len(chunk["samples"])}
+        part = samples[at : at + 100]
+        chunk = {"nodes": nodes if at == 0 else [], "samples": part}
+        data = {"cpuProfile": chunk, "timeDeltas": [125] * len(part)}
         event = {**task, "name": "ProfileChunk", "ts": at, "args": {"data": data}}
         out.write(f",\n{json.dumps(event)}" + f",\n{other}" * 500)
     out.write("]}\n")
@@ -123,8 +129,12 @@ def write_xctrace(out: TextIO, stacks: Stacks) -> None:
         for name in reversed(stack):
             is_new = name not in ids
             frame = ids.setdefault(name, len(ids))
-            out.write(f'<frame id="{frame}" name="{name}"/>' if is_new else f'<frame ref="{frame}"/>')
-        out.write("</backtrace></row>\n" + f'<row><backtrace ref="{number}"/></row>\n' * (weight - 1))
+            out.write(
+                f'<frame id="{frame}" name="{name}"/>' if is_new else f'<frame ref="{frame}"/>'
+            )
+        out.write(
+            "</backtrace></row>\n" + f'<row><backtrace ref="{number}"/></row>\n' * (weight - 1)
+        )
     out.write("</node></trace-query-result>\n")
 
 
@@ -158,8 +168,10 @@ def write_vtune(out: TextIO, stacks: Stacks) -> None:
 
 def write_vsprof(out: TextIO, stacks: Stacks) -> None:
     out.write(f"{VSPROF_HEADER}\n")
-    for depth, name, weight in tree_rows(stacks):
-        out.write(f'{depth + 1},"{name}","{weight:,}",1.00,1.00,0.01,0.01,"app.exe",\n')
+    out.writelines(
+        f'{depth + 1},"{name}","{weight:,}",1.00,1.00,0.01,0.01,"app.exe",\n'
+        for depth, name, weight in tree_rows(stacks)
+    )
 
 
 WRITERS: dict[str, Writer] = {

@@ -31,7 +31,7 @@ function assertSamples(file, profiles) {
     inGrind += samples.filter((id) => ids.includes(id)).length;
   }
   const lines = run("stack-fold profile.json --lines --group-by thread", inputFile("profile.json", file)).trim().split("\n");
-  const sum = (/** @type {string[]} */ some) => some.reduce((sum, line) => sum + Number(line.split(" ").at(-1)), 0);
+  const sum = (/** @type {string[]} */ some) => some.reduce((partial, line) => partial + Number(line.split(" ").at(-1)), 0);
   const ours = lines.filter((line) => /mill!main \(mill.js:6\);mill!grind \(mill.js:1\) \d+$/.test(line));
   assert.ok(inGrind > 0);
   assert.deepEqual([sum(lines), sum(ours)], [total, inGrind]);
