@@ -194,8 +194,10 @@ fn a_pipe_gives_the_same_file_which_is_packed_and_can_be_replaced() {
     let folder = scratch();
     let path = folder.path("app.firefox.json.gz");
     for last in ["stack-fold", "etl-decode"] {
-        let mut tools = vec![tool("etl-decode").stdin(demo())];
-        tools.extend((last == "stack-fold").then(|| tool("stack-intern")));
+        let mut tools = match last {
+            "stack-fold" => vec![tool("etl-decode --for cpu").stdin(demo()), tool("stack-intern")],
+            _ => vec![tool("etl-decode").stdin(demo())],
+        };
         tools.push(tool(last).arg("-o").arg(&path));
         pipe(tools).exits(0);
         let mut json = Vec::new();

@@ -24,6 +24,10 @@ const MOST_STATES: usize = 500_000;
 /// Of more marks of one kind, the last are left out.
 const MOST_MARKS: usize = 200_000;
 
+/// The kinds of markers for a thread that runs, and for a CPU that runs one.
+const RUNNING: &str = "running";
+const BUSY: &str = "busy";
+
 /// A sink that writes a Firefox profile.
 pub fn firefox(out: &mut dyn Write) -> Box<dyn TimelineSink + '_> {
     Box::new(Firefox {
@@ -145,7 +149,6 @@ impl TimelineSink for Firefox<'_> {
             name,
             kind: mark.kind.name(),
             category: category_of(mark.kind),
-            is_in_overview: mark.kind == MarkKind::Collection,
             fields: &fields,
         });
         self.document.add_marker(self.threads[mark.track.0].0, mark.window, marker);
@@ -178,10 +181,12 @@ impl TimelineSink for Firefox<'_> {
         ledger.warnings.extend(self.losses());
         let mut document = std::mem::replace(&mut self.document, new_document());
         document.title = self.origin.as_ref().and_then(Origin::describe).unwrap_or("Trace".into());
+        document.overview_kinds = vec![MarkKind::Collection.name(), BUSY];
         match self.intervals {
             Some((least, most)) if least != most => document.weigh_by_cpu_time(),
             Some((interval, _)) => document.interval_ns = interval.max(1),
-            None => {}
+            // Without samples, the tracks of threads would be blank.
+            None => document.overview_kinds.push(RUNNING),
         }
         for State { thread, window, marker } in std::mem::take(&mut self.states) {
             document.add_marker(thread, window, marker);
@@ -197,11 +202,11 @@ impl Firefox<'_> {
             Doing::Running(cpu) => {
                 cpu_name = format!("CPU {cpu}");
                 let fields = vec![("cpu", FieldValue::Text(&cpu_name))];
-                ("Running", "running", Category::Running, fields)
+                ("Running", RUNNING, Category::Running, fields)
             }
             Doing::Thread(track) => {
                 let fields = vec![("thread", FieldValue::Text(&self.threads[track.0].1))];
-                ("Busy", "busy", Category::Running, fields)
+                ("Busy", BUSY, Category::Running, fields)
             }
             Doing::Waiting { reason, waker } => {
                 let mut fields = vec![("reason", FieldValue::Text(reason))];
@@ -211,9 +216,7 @@ impl Firefox<'_> {
             Doing::Ready => ("Ready", "ready", Category::Ready, Vec::new()),
             Doing::Unknown => ("Unknown", "unknown", Category::Other, Vec::new()),
         };
-        // A CPU has few samples or none, so these are what its track shows.
-        let is_in_overview = matches!(doing, Doing::Thread(_));
-        self.document.describe(&Marker { name, kind, category, is_in_overview, fields: &fields })
+        self.document.describe(&Marker { name, kind, category, fields: &fields })
     }
 
     fn losses(&self) -> Vec<Note> {

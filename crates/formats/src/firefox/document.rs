@@ -14,6 +14,8 @@ pub struct Document {
     pub start_unix_ns: Option<i64>,
     /// The time between two samples of a busy thread.
     pub interval_ns: i64,
+    /// The kinds of markers that are drawn above their thread's track too.
+    pub overview_kinds: Vec<&'static str>,
     pub(super) weight: Column,
     pub(super) strings: Texts,
     pub(super) stacks: StackTables,
@@ -82,6 +84,7 @@ impl Document {
             title: String::new(),
             start_unix_ns: None,
             interval_ns: 1_000_000,
+            overview_kinds: Vec::new(),
             weight,
             strings: Texts::default(),
             stacks: StackTables::default(),

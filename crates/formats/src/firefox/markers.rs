@@ -20,8 +20,6 @@ pub struct Marker<'a> {
     pub kind: &'static str,
     /// What the chart groups it under.
     pub category: Category,
-    /// It is drawn above its thread's track too.
-    pub is_in_overview: bool,
     /// Names and values. The first is what the chart writes on it.
     pub fields: &'a [(&'a str, FieldValue<'a>)],
 }
@@ -42,7 +40,8 @@ pub enum FieldValue<'a> {
 pub struct MarkerId {
     pub(super) name: TextId,
     pub(super) category: Category,
-    pub(super) is_in_overview: bool,
+    /// In [`Markers::schemas`].
+    pub(super) schema: u32,
     /// In [`Markers::payloads`].
     pub(super) payload: TextId,
 }
@@ -51,20 +50,24 @@ pub struct MarkerId {
 pub(super) struct Markers {
     /// The fields of markers as JSON objects.
     pub(super) payloads: Texts,
-    pub(super) schemas: Vec<Value>,
-    schema_names: HashMap<Layout, String>,
+    pub(super) schemas: Vec<Schema>,
+    schema_numbers: HashMap<Layout, u32>,
     schemas_of_kind: HashMap<&'static str, usize>,
 }
 
+pub(super) struct Schema {
+    name: String,
+    layout: Layout,
+}
+
 /// What markers must have in common to share a schema.
-#[derive(PartialEq, Eq, Hash)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 struct Layout {
     kind: &'static str,
-    is_in_overview: bool,
     fields: Vec<FieldLayout>,
 }
 
-#[derive(PartialEq, Eq, Hash)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 struct FieldLayout {
     key: String,
     label: String,
@@ -73,7 +76,7 @@ struct FieldLayout {
 
 impl Markers {
     pub(super) fn intern(&mut self, marker: &Marker, strings: &mut Texts) -> MarkerId {
-        let Marker { kind, category, is_in_overview, .. } = *marker;
+        let Marker { kind, category, .. } = *marker;
         let mut payload = Map::new();
         let mut fields = Vec::new();
         for (index, &(label, value)) in marker.fields.iter().enumerate() {
@@ -83,17 +86,17 @@ impl Markers {
             payload.insert(key.clone(), value);
             fields.push(FieldLayout { key, label: label.into(), format });
         }
-        let layout = Layout { kind, is_in_overview, fields };
-        let schema_name = self.schema_names.entry(layout).or_insert_with_key(|layout| {
+        let layout = Layout { kind, fields };
+        let schema = *self.schema_numbers.entry(layout).or_insert_with_key(|layout| {
             let count = self.schemas_of_kind.entry(kind).or_default();
             *count += 1;
             let name = if *count == 1 { kind.into() } else { format!("{kind}-{count}") };
-            self.schemas.push(layout.schema(&name));
-            name
+            self.schemas.push(Schema { name, layout: layout.clone() });
+            self.schemas.len() as u32 - 1
         });
-        payload.insert("type".into(), schema_name.as_str().into());
+        payload.insert("type".into(), self.schemas[schema as usize].name.as_str().into());
         let payload = self.payloads.intern(&Value::Object(payload).to_string());
-        MarkerId { name: strings.intern(marker.name), category, is_in_overview, payload }
+        MarkerId { name: strings.intern(marker.name), category, schema, payload }
     }
 }
 
@@ -115,17 +118,22 @@ fn format_and_json(value: FieldValue) -> (&'static str, Value) {
     }
 }
 
-impl Layout {
-    fn schema(&self, name: &str) -> Value {
+impl Schema {
+    /// Whether its markers are of one of `kinds`.
+    pub(super) fn is_among(&self, kinds: &[&str]) -> bool {
+        kinds.contains(&self.layout.kind)
+    }
+
+    pub(super) fn to_json(&self, overview_kinds: &[&str]) -> Value {
         let mut display = vec!["marker-chart", "marker-table"];
-        display.extend(self.is_in_overview.then_some("timeline-overview"));
-        let fields = self.fields.iter();
+        display.extend(self.is_among(overview_kinds).then_some("timeline-overview"));
+        let fields = self.layout.fields.iter();
         let values: Vec<_> =
             fields.clone().map(|it| format!("{{marker.data.{}}}", it.key)).collect();
         let fields =
             fields.map(|it| json!({"key": it.key, "label": it.label, "format": it.format}));
         json!({
-            "name": name,
+            "name": self.name,
             "display": display,
             "chartLabel": values.first().map_or("{marker.name}", String::as_str),
             "tableLabel": values.join(", "),

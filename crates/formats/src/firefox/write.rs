@@ -150,6 +150,7 @@ impl Document {
     fn meta(&self) -> Value {
         let categories = CATEGORIES
             .map(|(name, color)| json!({"name": name, "color": color, "subcategories": ["Other"]}));
+        let schemas = self.markers.schemas.iter().map(|it| it.to_json(&self.overview_kinds));
         let axis = self.axis();
         let busiest = self.busiest_threads();
         json!({
@@ -170,7 +171,7 @@ impl Document {
             "initialVisibleThreads": busiest,
             "initialSelectedThreads": busiest[..1],
             "categories": categories,
-            "markerSchema": self.markers.schemas,
+            "markerSchema": Vec::from_iter(schemas),
         })
     }
 
@@ -308,10 +309,16 @@ impl Document {
         object.value("processType", "default")?;
         // A main thread would take its process's place, and hide the name of that.
         object.value("isMainThread", false)?;
-        object.value("showMarkersInTimeline", markers.clone().any(|it| it.1.is_in_overview))?;
+        let mut schemas = markers.clone().map(|(_, id)| &self.markers.schemas[id.schema as usize]);
+        object
+            .value("showMarkersInTimeline", schemas.any(|it| it.is_among(&self.overview_kinds)))?;
         object.value("processStartupTime", 0)?;
         object.value("processShutdownTime", ())?;
-        object.value("registerTime", 0)?;
+        // The viewer would take any time before the first sample for one whose samples were lost.
+        object.value(
+            "registerTime",
+            thread.samples.first().map_or(0.0, |it| milliseconds(it.time)),
+        )?;
         object.value("unregisterTime", ())?;
         object.array("pausedRanges", same((), 0))?;
         object.object("samples", |table| self.write_samples(table, thread))?;
