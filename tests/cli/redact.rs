@@ -8,15 +8,11 @@ use crate::sharing::{holds, searchable};
 use crate::support::{fixture, pipe, sample, scratch, tool};
 
 /// One for each way in which text of a trace gets out.
-const OUTPUTS: [&str; 16] = [
+const OUTPUTS: [&str; 12] = [
     "etl-decode",
     "etl-decode --to jsonl --stacks --module-paths",
     "etl-decode --to xperf-csv",
     "etl-decode --to trace-json",
-    "etl-decode --to firefox --module-paths",
-    "etl-decode --to parquet --stacks --module-paths",
-    "stack-fold --to firefox --module-paths",
-    "stack-fold --to parquet --view disk",
     "etl-decode --info -v",
     "stack-intern",
     "stack-fold --to pprof --module-paths",
@@ -25,6 +21,14 @@ const OUTPUTS: [&str; 16] = [
     "cswitch-stats --to json",
     "vm-track --by module --to markdown",
     "trace-report --to json",
+];
+
+/// These get the same text as some of those, and are slow to search on a real trace.
+const EXPORTS: [&str; 4] = [
+    "etl-decode --to firefox --module-paths",
+    "etl-decode --to parquet --stacks --module-paths",
+    "stack-fold --to firefox --module-paths",
+    "stack-fold --to parquet --view disk",
 ];
 
 fn private_trace() -> Script {
@@ -77,14 +81,14 @@ fn private_trace() -> Script {
 }
 
 /// Checks that each of `secrets`, in lower case, gets out without the flag, and none with it.
-fn check_outputs(trace: &Path, secrets: &[&str]) {
+fn check_outputs(trace: &Path, secrets: &[&str], outputs: &[&str]) {
     let plain = tool("etl-decode").arg(trace).run().bytes();
     let rows = tool("etl-decode --to jsonl").stdin(&plain).run().bytes();
     let unredacted = searchable(&plain) + &searchable(&rows);
     for secret in secrets {
         assert!(unredacted.contains(secret), "{secret}");
     }
-    for line in OUTPUTS {
+    for line in outputs {
         let output = searchable(&tool(line).arg("--redact").arg(trace).run().bytes());
         for secret in secrets {
             let hex: String = secret.bytes().map(|byte| format!("{byte:02x}")).collect();
@@ -118,7 +122,8 @@ fn nothing_private_is_in_any_output() {
     let folder = scratch();
     let trace = folder.file("quillon/quillon-1.etl", private_trace().to_etl());
     let secrets = [r"\mark", "quillon", "testbed", "hunter2", "strongbox", "777777", "10.77.77.77"];
-    check_outputs(&trace, &secrets);
+    check_outputs(&trace, &secrets, &OUTPUTS);
+    check_outputs(&trace, &secrets, &EXPORTS);
     check_totals(&trace, &[]);
 
     let login = tool("etl-decode --redact --to jsonl --event Login").arg(&trace).run().json();
@@ -200,7 +205,7 @@ fn real_traces_lose_their_names_and_keep_their_totals() {
         ("trimmed-win11.etl", &["jeremy"]),
     ] {
         let trace = sample(&format!("etl/{name}"));
-        check_outputs(&trace, secrets);
+        check_outputs(&trace, secrets, &OUTPUTS);
         // A known fault, which `docs/limits.md` lists: there it adds a thread's unknown time.
         let is_cut_down = name == "trimmed-win11.etl";
         check_totals(&trace, if is_cut_down { &["--exclude", "UNKNOWN TIME"] } else { &[] });
