@@ -84,7 +84,7 @@ impl Fold {
         // A later tool may yet find the names.
         profile.ledger.warnings.retain(|note| note.kind != NoteKind::Unnamed);
         if !self.timeline {
-            profile.sort_rows();
+            profile.sort_rows()?;
         }
         write_profile(profile, target.out)
     }

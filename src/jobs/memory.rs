@@ -60,7 +60,7 @@ impl Memory {
         })?;
         let mut profile = merger.finish().unwrap_or_default();
         profile.ledger.merge(ledger);
-        profile.sort_rows();
+        profile.sort_rows()?;
         write_profile(profile, target.out)
     }
 }

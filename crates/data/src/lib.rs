@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use positioned_io::{ReadAt, Size, SizeCursor};
 use tempfile::{SpooledData, SpooledTempFile};
-pub use threads::{Consumer, Producer};
+pub use threads::{Consumer, Producer, map_in_order};
 
 /// What comes through a reader goes to a temporary file beyond this size.
 const IN_MEMORY_BYTES: usize = 32 << 20;

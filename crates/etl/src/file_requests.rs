@@ -27,8 +27,8 @@ impl Start {
         record: &Record,
         path: &[u8],
     ) -> Decoded {
-        let is_wanted = reader.out.wants(Class::FileIo);
-        let path = if is_wanted { reader.out.blob(Form::Utf16, path) } else { BlobId::NONE };
+        let is_kept = reader.out.keeps(Class::FileIo);
+        let path = if is_kept { reader.out.blob(Form::Utf16, path) } else { BlobId::NONE };
         self.event(reader, record, FileRequest { path, ..self.request() })
     }
 

@@ -4,6 +4,7 @@ use std::io::{Read, Write};
 use std::sync::{Mutex, PoisonError};
 
 use rayon::prelude::*;
+use stackpipe_data::map_in_order;
 use stackpipe_model::{Result, TimeGrain};
 use stackpipe_text::{Block, Blocks, Faults, Line};
 
@@ -11,8 +12,7 @@ use crate::collect::ProfileCollector;
 
 /// Each worker holds most of the stacks, so more would cost memory and gain little.
 const MOST_WORKERS: usize = 4;
-const ITEMS_PER_PART: usize = 256;
-const PARTS_PER_ROUND: usize = 8;
+const ITEMS_PER_PART: usize = 1024;
 
 /// Calls `each` with a worker's copy of `empty`, its `state` and each line, and merges what the
 /// workers collected. Lines stay in order if `in_order`, or if rows must.
@@ -66,48 +66,17 @@ pub(crate) fn read_blocks<S, T: Send>(
     Ok((largest, results))
 }
 
-/// The text that one thread makes of some items, and the state that it hands from one to the next.
-#[derive(Default)]
-struct TextPart<S> {
-    state: S,
-    text: Vec<u8>,
-}
-
 /// Writes what `write` makes of each of `items`, in order.
 pub(crate) fn write_items<T: Sync, S: Default + Send>(
     out: &mut dyn Write,
     items: &[T],
     write: impl Fn(&mut S, &T, &mut Vec<u8>) -> Result<()> + Sync,
 ) -> Result<()> {
-    let make_part = |(items, slot): (&[T], &mut TextPart<S>)| -> Result<()> {
-        // The parts lie side by side, so changing them in place would share cache lines.
-        let mut part = std::mem::take(slot);
-        for item in items {
-            write(&mut part.state, item, &mut part.text)?;
-        }
-        *slot = part;
-        Ok(())
+    let make_part = |state: &mut S, items: &[T]| {
+        let mut text = Vec::new();
+        items.iter().try_for_each(|item| write(state, item, &mut text)).map(|()| text)
     };
-    let mut send = |parts: &mut [TextPart<S>]| -> Result<()> {
-        for part in parts {
-            out.write_all(&part.text)?;
-            part.text.clear();
-        }
-        Ok(())
-    };
-    // This thread sends each round while the others make the next.
-    let mut ready = <[TextPart<S>; PARTS_PER_ROUND]>::default();
-    let mut next = <[TextPart<S>; PARTS_PER_ROUND]>::default();
-    for round in items.chunks(ITEMS_PER_PART * PARTS_PER_ROUND) {
-        let parts = round.par_chunks(ITEMS_PER_PART).zip(&mut next[..]);
-        let mut made = Ok(());
-        rayon::in_place_scope(|scope| {
-            scope.spawn(|_| made = parts.try_for_each(make_part));
-            send(&mut ready)
-        })?;
-        made?;
-        std::mem::swap(&mut ready, &mut next);
-    }
-    send(&mut ready)?;
+    let parts = items.chunks(ITEMS_PER_PART).collect();
+    map_in_order(parts, make_part, |text| Result::Ok(out.write_all(&text?)?))?;
     Ok(out.flush()?)
 }

@@ -1,7 +1,7 @@
 //! Remembers something about a byte string without keeping the string.
 //!
 //! Comparing a string with its stored copy waits for memory a second time, so a hash stands in for
-//! it: XXH3-128 with a random seed. 96 of its bits are kept, which lets an entry with an id fit 16
+//! it: XXH3-128 with a random secret. 96 of its bits are kept, which lets an entry with an id fit 16
 //! bytes. Among a billion strings there are 5e17 pairs, so the chance that any pair shares those
 //! bits is 5e17 / 2^96, under 1e-11. XXH3 is not cryptographic: these are the odds of an accident.
 
@@ -9,9 +9,13 @@ use std::hash::{BuildHasher, RandomState};
 
 use hashbrown::HashTable;
 use twox_hash::XxHash3_128;
+use twox_hash::xxhash3_128::SECRET_MINIMUM_LENGTH;
 
 /// The bytes that each prefix in [`Fingerprinter::of_prefixes`] may add.
 const LONGEST_STEP: usize = 112;
+const SECRET_BYTES: usize = 192;
+/// The entries of [`RecentFingerprints`]. More would not fit the cache of one core.
+const RECENT: usize = 1 << 15;
 
 /// 96 bits that stand for a byte string. They differ from run to run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,12 +35,14 @@ impl Fingerprint {
 /// Makes fingerprints. Only those of one maker and one method can be compared.
 #[derive(Clone, Debug)]
 pub struct Fingerprinter {
-    seed: u64,
+    /// XXH3 would derive this from a seed anew for each long string.
+    secret: [u8; SECRET_BYTES],
 }
 
 impl Default for Fingerprinter {
     fn default() -> Self {
-        Self { seed: RandomState::new().hash_one(()) }
+        let random = RandomState::new();
+        Self { secret: std::array::from_fn(|at| random.hash_one(at) as u8) }
     }
 }
 
@@ -44,7 +50,13 @@ impl Fingerprinter {
     /// The fingerprint of `bytes`.
     #[inline]
     pub fn of(&self, bytes: impl AsRef<[u8]>) -> Fingerprint {
-        Fingerprint::from_hash(XxHash3_128::oneshot_with_seed(self.seed, bytes.as_ref()))
+        Fingerprint::from_hash(self.hash(bytes.as_ref()))
+    }
+
+    #[inline]
+    fn hash(&self, bytes: &[u8]) -> u128 {
+        const { assert!(SECRET_BYTES >= SECRET_MINIMUM_LENGTH) };
+        XxHash3_128::oneshot_with_secret(&self.secret, bytes).unwrap_or_default()
     }
 
     /// The fingerprint of the first of `steps`, of the first two, and so on. Each step is hashed
@@ -62,7 +74,7 @@ impl Fingerprinter {
             let input = &mut input[..N + HASH_BYTES];
             input[..N].copy_from_slice(step);
             input[N..].copy_from_slice(&hash.to_le_bytes());
-            hash = XxHash3_128::oneshot_with_seed(self.seed, input);
+            hash = self.hash(input);
             Fingerprint::from_hash(hash)
         })
     }
@@ -76,11 +88,18 @@ pub struct FingerprintMap<V> {
 }
 
 /// The fields of the fingerprint stand by themselves, so that the value can fill its padding.
-#[derive(Clone, Debug)]
+#[derive(Clone, Copy, Debug)]
 struct Entry<V> {
     hash: u64,
     check: u32,
     value: V,
+}
+
+impl<V> Entry<V> {
+    #[inline]
+    fn has(&self, key: Fingerprint) -> bool {
+        self.hash == key.hash && self.check == key.check
+    }
 }
 
 impl<V: Copy> FingerprintMap<V> {
@@ -92,8 +111,7 @@ impl<V: Copy> FingerprintMap<V> {
     /// The value for `key`, if it is remembered.
     #[inline]
     pub fn get(&self, key: Fingerprint) -> Option<V> {
-        let has_key = |entry: &Entry<V>| entry.hash == key.hash && entry.check == key.check;
-        self.entries.find(key.hash, has_key).map(|entry| entry.value)
+        self.entries.find(key.hash, |entry| entry.has(key)).map(|entry| entry.value)
     }
 
     /// Remembers `value` for a `key` that has none, and returns it.
@@ -105,6 +123,30 @@ impl<V: Copy> FingerprintMap<V> {
         let entry = Entry { hash: key.hash, check: key.check, value };
         self.entries.insert_unique(key.hash, entry, |entry| entry.hash);
         value
+    }
+}
+
+/// A value for each of the fingerprints met lately. A new one displaces the one in its slot.
+#[derive(Clone, Debug, Default)]
+pub struct RecentFingerprints<V> {
+    slots: Vec<Entry<V>>,
+}
+
+impl<V: Copy> RecentFingerprints<V> {
+    /// The value for `key`, if it is remembered.
+    #[inline]
+    pub fn get(&self, key: Fingerprint) -> Option<V> {
+        let entry = self.slots.get(key.hash as usize % RECENT)?;
+        entry.has(key).then_some(entry.value)
+    }
+
+    /// Remembers `value` for `key`.
+    #[inline]
+    pub fn set(&mut self, key: Fingerprint, value: V) {
+        let entry = Entry { hash: key.hash, check: key.check, value };
+        // The first entry fills all slots. No key that leads to another slot equals it.
+        self.slots.resize(RECENT, entry);
+        self.slots[key.hash as usize % RECENT] = entry;
     }
 }
 

@@ -1,5 +1,7 @@
 //! Frames, and the modules and symbols that name them.
 
+use std::hash::{Hash, Hasher};
+
 use crate::{ModuleId, TextId};
 
 /// An executable image, or a .NET assembly or script that holds jitted code.
@@ -59,7 +61,7 @@ pub enum FrameKind {
 }
 
 /// One place in a program.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Frame {
     /// What sort of code it is.
     pub kind: FrameKind,
@@ -79,6 +81,14 @@ pub struct Frame {
     pub file: TextId,
     /// The source line, 0 if unknown.
     pub line: u32,
+}
+
+/// Without the flags, which tell few frames apart and take most of the time.
+impl Hash for Frame {
+    #[inline]
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        (self.address.unwrap_or(0), self.module, self.function, self.file, self.line).hash(hasher);
+    }
 }
 
 impl Frame {

@@ -1,8 +1,11 @@
 //! Copies entries from one set of tables to another.
 
+use rayon::prelude::*;
+
 use crate::{
-    EventTypeId, Frame, FrameId, Label, LabelValue, LabelsId, Module, ModuleId, Process, ProcessId,
-    Sample, StackId, StackMemo, Symbol, Tables, TextId, Thread, ThreadId, entry,
+    EventTypeId, Frame, FrameId, Label, LabelValue, LabelsId, Module, ModuleId, PARALLEL_ITEMS,
+    Process, ProcessId, Sample, StackId, StackMemo, Symbol, Tables, TextId, Thread, ThreadId,
+    entry,
 };
 
 /// Copies what is asked for and what that refers to, each entry once, in the order of asking.
@@ -42,6 +45,26 @@ impl<I: Copy + Default + Into<u32>> Copies<I> {
 
 fn text(from: &Tables, into: &mut Tables, id: TextId) -> TextId {
     into.texts.intern(&from.texts[id])
+}
+
+impl Tables {
+    /// Adds a copy of every stack of `other`, as [`Stacks::append`](crate::Stacks::append) does,
+    /// and all that they refer to.
+    pub fn append_stacks(&mut self, other: Self) -> u32 {
+        let mut importer = Importer::default();
+        let texts = (0..other.texts.count() as u32).map(|id| text(&other, self, TextId(id)));
+        let texts: Vec<_> = texts.collect();
+        let modules = (0..other.modules.values().len() as u32).map(ModuleId);
+        let modules: Vec<_> = modules.map(|id| importer.module(&other, self, id)).collect();
+        let mut frames = other.frames.into_values();
+        frames.par_iter_mut().with_min_len(PARALLEL_ITEMS).for_each(|frame| {
+            frame.module = modules[frame.module.index()];
+            frame.function = texts[frame.function.index()];
+            frame.file = texts[frame.file.index()];
+        });
+        let frames = self.frames.intern_all(&frames);
+        self.stacks.append(&other.stacks, &frames)
+    }
 }
 
 impl Importer {
@@ -112,8 +135,8 @@ impl Importer {
             let frame = from.frames[id];
             let frame = Frame {
                 module: self.module(from, into, frame.module),
-                function: text(from, into, frame.function),
-                file: text(from, into, frame.file),
+                function: self.text(from, into, frame.function),
+                file: self.text(from, into, frame.file),
                 ..frame
             };
             self.copied_frames.push(id);

@@ -6,14 +6,52 @@ use std::ops::Index;
 
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
+use rayon::prelude::*;
 
-use crate::TextId;
+use crate::{PARALLEL_ITEMS, TextId};
+
+/// An id with part of the hash of its value, so that growing the index reads no value.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Slot {
+    short_hash: u32,
+    pub(crate) id: u32,
+}
+
+impl Slot {
+    #[inline]
+    pub(crate) fn new(hash: u64, id: u32) -> Self {
+        Self { short_hash: hash as u32, id }
+    }
+
+    /// The index uses both ends of a hash.
+    #[inline]
+    pub(crate) fn hash(&self) -> u64 {
+        u64::from(self.short_hash) << 32 | u64::from(self.short_hash)
+    }
+
+    /// An id in `index` that has this hash.
+    #[inline]
+    pub(crate) fn likely_id(self, index: &HashTable<Self>) -> Option<u32> {
+        index.find(self.hash(), |other| other.short_hash == self.short_hash).map(|slot| slot.id)
+    }
+
+    /// The id in `index` that has this hash and passes `is_wanted`. If there is none, this is added.
+    #[inline]
+    pub(crate) fn find_or_add(
+        self,
+        index: &mut HashTable<Self>,
+        is_wanted: impl Fn(u32) -> bool,
+    ) -> u32 {
+        let is_match = |other: &Self| other.short_hash == self.short_hash && is_wanted(other.id);
+        index.entry(self.hash(), is_match, Self::hash).or_insert(self).get().id
+    }
+}
 
 /// Distinct values with dense ids, in order of arrival. Id 0 is the default value.
 #[derive(Clone, Debug)]
 pub struct Interner<I, T> {
     values: Vec<T>,
-    lookup: HashTable<u32>,
+    lookup: HashTable<Slot>,
     hasher: RandomState,
     id: PhantomData<I>,
 }
@@ -36,14 +74,25 @@ impl<I: From<u32>, T: Hash + Eq> Interner<I, T> {
     #[inline]
     pub fn intern(&mut self, value: T) -> I {
         let Self { values, lookup, hasher, .. } = self;
-        let hash = hasher.hash_one(&value);
-        if let Some(&id) = lookup.find(hash, |&id| values[id as usize] == value) {
-            return id.into();
+        let new = Slot::new(hasher.hash_one(&value), values.len() as u32);
+        let id = new.find_or_add(lookup, |id| values[id as usize] == value);
+        if id == new.id {
+            values.push(value);
         }
-        let id = values.len() as u32;
-        values.push(value);
-        lookup.insert_unique(hash, id, |&id| hasher.hash_one(&values[id as usize]));
         id.into()
+    }
+
+    /// The id of each of `values`, as [`Self::intern`] gives it. The known ones are found on all
+    /// cores.
+    pub fn intern_all(&mut self, values: &[T]) -> Vec<I>
+    where
+        I: Send + Sync,
+        T: Copy + Sync,
+    {
+        let find = |value| self.find(value);
+        let known: Vec<_> = values.par_iter().with_min_len(PARALLEL_ITEMS).map(find).collect();
+        let id = |(known, &value): (Option<I>, _)| known.unwrap_or_else(|| self.intern(value));
+        known.into_iter().zip(values).map(id).collect()
     }
 
     /// Adds `value` under the next id, even if it is known. [`Self::intern`] does not find it.
@@ -76,15 +125,24 @@ impl<I: From<u32>, T: Hash + Eq> Interner<I, T> {
     }
 
     /// The id of `value`, if it is known.
+    #[inline]
     pub fn find(&self, value: &T) -> Option<I> {
-        let found =
-            self.lookup.find(self.hasher.hash_one(value), |&id| self.values[id as usize] == *value);
-        found.map(|&id| id.into())
+        let wanted = Slot::new(self.hasher.hash_one(value), 0);
+        let is_match = |slot: &Slot| {
+            slot.short_hash == wanted.short_hash && self.values[slot.id as usize] == *value
+        };
+        let found = self.lookup.find(wanted.hash(), is_match);
+        found.map(|slot| slot.id.into())
     }
 
     /// Every value by id, the default one first.
     pub fn values(&self) -> &[T] {
         &self.values
+    }
+
+    /// Like [`Self::values`].
+    pub fn into_values(self) -> Vec<T> {
+        self.values
     }
 
     /// Every id and value but the default one.

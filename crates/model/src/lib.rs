@@ -32,6 +32,7 @@ mod selection;
 mod setting;
 mod source;
 mod stack_census;
+mod stack_memo;
 mod stacks;
 mod stretches;
 mod tables;
@@ -50,7 +51,7 @@ pub use event::{
     Class, Classes, Context, Cost, Detail, Event, EventBatch, EventType, HeapAction, MemoryFlags,
     Needs, StackState, variant,
 };
-pub use fingerprint::{Fingerprint, FingerprintMap, Fingerprinter};
+pub use fingerprint::{Fingerprint, FingerprintMap, Fingerprinter, RecentFingerprints};
 pub use frame::{Frame, FrameKind, Module, Symbol, file_name, module_name};
 pub use ids::{EventTypeId, FrameId, LabelsId, ModuleId, ProcessId, StackId, TextId, ThreadId};
 pub use import::Importer;
@@ -72,9 +73,13 @@ pub use selection::{Between, Selected, Selection, Window};
 pub use setting::{Advice, Setting, Wording};
 pub use source::{EventSource, Events, SampleSource, Samples};
 pub use stack_census::StackCensus;
-pub use stacks::{StackMemo, Stacks};
+pub use stack_memo::StackMemo;
+pub use stacks::Stacks;
 pub use stretches::Stretches;
 pub use tables::Tables;
 pub use task::{Process, Thread};
 pub use time_grid::TimeGrid;
 pub use time_scale::TimeScale;
+
+/// Fewer small items than this are not worth handing to another core.
+const PARALLEL_ITEMS: usize = 4096;

@@ -25,6 +25,18 @@ pub enum Locations {
     Exact,
 }
 
+impl NameStyle {
+    /// `frame` without an address that its name does not show. Most frames of a trace without
+    /// symbols are then equal, and need a name only once.
+    #[inline]
+    pub fn without_hidden_address(self, frame: Frame) -> Frame {
+        if frame.is_unnamed() && !self.addresses {
+            return Frame { address: None, is_return: false, ..frame };
+        }
+        frame
+    }
+}
+
 impl Tables {
     /// The name of `frame`, such as `ntdll!RtlUserThreadStart` or `ntdll!?`.
     pub fn frame_name(&self, frame: &Frame, style: NameStyle) -> String {

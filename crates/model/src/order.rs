@@ -1,6 +1,6 @@
 //! Orders that depend on content and never on ids, so that equal profiles give equal bytes.
 
-use crate::{FrameId, LabelValue, Profile, Rows, StackId, Tables};
+use crate::{FrameId, Grain, LabelValue, Profile, Rows, StackId, Tables};
 
 /// The stacks of a profile as a tree whose callees are sorted by name.
 #[derive(Clone, Debug)]
@@ -15,7 +15,13 @@ impl CallTree {
     pub fn new(profile: &Profile) -> Self {
         let stacks = &profile.tables.stacks;
         let reached = stacks.reached_from(profile.rows.samples.iter().map(|sample| sample.stack));
-        let members = || stacks.ids().filter(|stack| reached[stack.index()]);
+        Self::of_members(&profile.tables, &reached)
+    }
+
+    /// The tree of the stacks for which `is_member`, by id, is true. It must be for their callers.
+    pub fn of_members(tables: &Tables, is_member: &[bool]) -> Self {
+        let stacks = &tables.stacks;
+        let members = || stacks.ids().filter(|stack| is_member[stack.index()]);
         let mut bounds = vec![0u32; stacks.count() + 1];
         for stack in members() {
             bounds[stacks.caller(stack).index()] += 1;
@@ -23,7 +29,7 @@ impl CallTree {
         for index in 1..bounds.len() {
             bounds[index] += bounds[index - 1];
         }
-        let frame_ranks = frame_ranks(&profile.tables);
+        let frame_ranks = frame_ranks(tables);
         let mut ranked = vec![(0, StackId::NONE); bounds[stacks.count()] as usize];
         for stack in members() {
             let bound = &mut bounds[stacks.caller(stack).index()];
@@ -45,6 +51,23 @@ impl CallTree {
 
     /// Every stack with its depth (0 for a root), each before its callees.
     pub fn walk(&self) -> impl Iterator<Item = (StackId, usize)> + use<> {
+        let order = self.preorder();
+        // For each open caller, how many of its callees are still to come.
+        let mut coming = vec![self.callees(StackId::NONE).len()];
+        let depth = |&stack: &StackId| {
+            while coming.pop_if(|count| *count == 0).is_some() {}
+            if let Some(count) = coming.last_mut() {
+                *count -= 1;
+            }
+            coming.push(self.callees(stack).len());
+            coming.len() - 2
+        };
+        let depths: Vec<_> = order.iter().map(depth).collect();
+        order.into_iter().zip(depths)
+    }
+
+    /// Every stack, each before its callees.
+    pub fn preorder(&self) -> Vec<StackId> {
         // Following the tree would wait for memory at each step. Going by id, the waits overlap.
         let ids = (0..self.bounds.len() as u32 - 1).map(StackId);
         let mut sizes = vec![1u32; ids.len()];
@@ -52,18 +75,19 @@ impl CallTree {
             sizes[stack.index()] +=
                 self.callees(stack).iter().map(|it| sizes[it.index()]).sum::<u32>();
         }
-        // For each stack, the position and depth of its first callee.
-        let mut below = vec![(0u32, 0u32); ids.len()];
-        let mut order = vec![(StackId::NONE, 0); self.callees.len()];
+        // Once a stack is placed, its size gives way to the position of its first callee.
+        let mut sizes_then_positions = sizes;
+        sizes_then_positions[0] = 0;
+        let mut order = vec![StackId::NONE; self.callees.len()];
         for stack in ids {
-            let (mut position, depth) = below[stack.index()];
+            let mut position = sizes_then_positions[stack.index()];
             for &callee in self.callees(stack) {
-                order[position as usize] = (callee, depth);
-                below[callee.index()] = (position + 1, depth + 1);
-                position += sizes[callee.index()];
+                order[position as usize] = callee;
+                position +=
+                    std::mem::replace(&mut sizes_then_positions[callee.index()], position + 1);
             }
         }
-        order.into_iter().map(|(stack, depth)| (stack, depth as usize))
+        order
     }
 
     /// Like [`Self::walk`], without the stacks that fail `keep` and all that they call.
@@ -87,13 +111,23 @@ impl CallTree {
 }
 
 impl Profile {
-    /// Puts the rows in the order of [`Self::sorted_rows`], so that equal profiles have equal rows.
-    pub fn sort_rows(&mut self) {
+    /// Merges equal stacks and rows, and puts the rows in the order of [`Self::sorted_rows`]. Equal
+    /// profiles then have equal rows.
+    pub fn sort_rows(&mut self) -> crate::Result<()> {
+        if self.tables.stacks.has_copies() {
+            let with_copies = std::mem::take(&mut self.tables.stacks);
+            let distinct = self.tables.stacks.graft(&with_copies);
+            for sample in &mut self.rows.samples {
+                sample.stack = distinct[sample.stack.index()];
+            }
+            self.rows.add_up(Grain::LABELLED)?;
+        }
         let mut sorted = Rows::default();
         for row in self.sorted_rows() {
             sorted.push(self.rows.samples[row as usize], self.rows.values(row as usize));
         }
         self.rows = sorted;
+        Ok(())
     }
 
     /// The numbers of the rows, ordered by stack as in a [`CallTree`], then by their labels and
@@ -102,7 +136,7 @@ impl Profile {
         let tables = &self.tables;
         let text = |id| &tables.texts[id];
         let mut stacks = vec![0u32; tables.stacks.count()];
-        for (rank, (stack, _)) in (1..).zip(CallTree::new(self).walk()) {
+        for (rank, stack) in (1..).zip(CallTree::new(self).preorder()) {
             stacks[stack.index()] = rank;
         }
         let processes = ranks(tables.processes.values(), |process| {
@@ -171,12 +205,9 @@ impl Profile {
 
     /// The frames of all rows, each once, in order of id.
     pub fn used_frames(&self) -> Vec<FrameId> {
-        let stacks = &self.tables.stacks;
-        let reached = stacks.reached_from(self.rows.samples.iter().map(|sample| sample.stack));
         let mut used = vec![false; self.tables.frames.values().len()];
-        for stack in stacks.ids().filter(|stack| reached[stack.index()]) {
-            used[stacks.frame(stack).index()] = true;
-        }
+        let stacks = self.rows.samples.iter().map(|sample| sample.stack);
+        self.tables.stacks.visit_reached(stacks, |frame| used[frame.index()] = true);
         (0..).map(FrameId).zip(used).filter_map(|(frame, used)| used.then_some(frame)).collect()
     }
 }

@@ -1,9 +1,11 @@
 //! Weighted stacks, and the columns that their weights are in.
 
+use std::hash::{Hash, Hasher};
+
 use crate::{Error, LabelsId, Origin, ProcessId, Result, Setting, StackId, TextId, ThreadId};
 
 /// Everything about a weighted stack but its weights.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Sample {
     /// The stack.
     pub stack: StackId,
@@ -20,6 +22,15 @@ pub struct Sample {
     /// The time over which its weights are evenly spread; 0 for an instant. A window or slice that
     /// cuts it gets that share of each weight.
     pub duration: i64,
+}
+
+/// Without the duration, which rows are not told apart by. The rest fills two words of the hasher.
+impl Hash for Sample {
+    #[inline]
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        let Self { stack, process, thread, cpu, labels, time, duration: _ } = *self;
+        (stack, process, thread, labels, time, cpu.unwrap_or(0)).hash(hasher);
+    }
 }
 
 /// A key and a value. Process, thread and CPU are no labels here; writers make labels of them.
@@ -130,6 +141,15 @@ impl Rows {
     pub fn push(&mut self, sample: Sample, values: &[i64]) {
         self.samples.push(sample);
         self.values.extend_from_slice(values);
+    }
+
+    /// Moves all rows of `other` to the end of these.
+    pub fn append(&mut self, other: &mut Self) {
+        if self.is_empty() && self.samples.capacity() < other.samples.len() {
+            std::mem::swap(self, other);
+        }
+        self.samples.append(&mut other.samples);
+        self.values.append(&mut other.values);
     }
 
     /// The number of columns, once there is a row.

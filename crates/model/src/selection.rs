@@ -3,7 +3,7 @@
 use crate::{Process, ProcessId, Stretches, Tables, ThreadId};
 
 /// A stretch of time in nanoseconds, from `start` up to but not including `end`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Window {
     /// The first moment inside.
     pub start: i64,

@@ -1,50 +1,100 @@
 //! Stacks as a prefix tree: a stack is one frame called from another stack.
 
 use hashbrown::HashMap;
+use rayon::prelude::*;
 
-use crate::{FrameId, StackId};
+use crate::{FrameId, PARALLEL_ITEMS, StackId};
 
-/// Distinct stacks. A caller's id is always smaller than its callee's.
+/// Stacks with dense ids. A caller's id is always smaller than its callee's.
+///
+/// The new frames of a stack get consecutive ids, so most stacks directly follow their caller.
+/// Such a run is searched and grown without a hash; only the first stack of each run has one.
+///
+/// [`Self::push`] keeps each stack once. The readers of traces and streams add copies instead,
+/// which is quicker, so equal stacks can have several ids until a profile is presented.
 #[derive(Clone, Debug)]
 pub struct Stacks {
     nodes: Vec<Node>,
-    /// Most stacks have one callee, which its caller's node names; only the others are hashed.
-    later_callees: HashMap<(StackId, FrameId), StackId>,
+    run_starts: HashMap<Node, StackId>,
+    has_copies: bool,
 }
 
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 struct Node {
     caller: StackId,
     frame: FrameId,
-    first_callee: StackId,
-    /// The frame of that callee, so that looking for another one need not fetch its node.
-    first_frame: FrameId,
 }
 
 impl Default for Stacks {
     fn default() -> Self {
-        Self { nodes: vec![Node::default()], later_callees: HashMap::new() }
+        Self { nodes: vec![Node::default()], run_starts: HashMap::new(), has_copies: false }
     }
 }
 
 impl Stacks {
     /// The stack in which `caller` calls `frame`.
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, caller: StackId, frame: FrameId) -> StackId {
-        let new = StackId(self.nodes.len() as u32);
-        let node = &mut self.nodes[caller.index()];
-        let stack = if node.first_callee.is_none() {
-            (node.first_callee, node.first_frame) = (new, frame);
-            new
-        } else if node.first_frame == frame {
-            node.first_callee
-        } else {
-            *self.later_callees.entry((caller, frame)).or_insert(new)
-        };
-        if stack == new {
-            self.nodes.push(Node { caller, frame, ..Node::default() });
+        let node = Node { caller, frame };
+        let next = StackId(caller.0 + 1);
+        match self.nodes.get(next.index()) {
+            None => self.nodes.push(node),
+            Some(&follower) if follower == node => {}
+            Some(_) => return self.push_run_start(node),
         }
-        stack
+        next
+    }
+
+    fn push_run_start(&mut self, node: Node) -> StackId {
+        *self.run_starts.entry(node).or_insert_with(|| {
+            self.nodes.push(node);
+            StackId(self.nodes.len() as u32 - 1)
+        })
+    }
+
+    /// A new stack in which `caller` calls `frame`, even if there is an equal one.
+    #[inline]
+    pub fn push_copy(&mut self, caller: StackId, frame: FrameId) -> StackId {
+        self.has_copies = true;
+        self.nodes.push(Node { caller, frame });
+        StackId(self.nodes.len() as u32 - 1)
+    }
+
+    /// Adds a copy of every stack of `other`, on all cores. `frames` has the id here of each of its
+    /// frames. Returns what is added to the id of a stack to give that of its copy.
+    pub fn append(&mut self, other: &Self, frames: &[FrameId]) -> u32 {
+        self.has_copies = true;
+        let shift = self.nodes.len() as u32 - 1;
+        let copy = |node: &Node| Node {
+            caller: if node.caller.is_none() {
+                node.caller
+            } else {
+                StackId(node.caller.0 + shift)
+            },
+            frame: frames[node.frame.index()],
+        };
+        self.nodes.par_extend(other.nodes[1..].par_iter().with_min_len(PARALLEL_ITEMS).map(copy));
+        shift
+    }
+
+    /// Sets aside addresses for `more` stacks, if it can, so that growing need not move them.
+    pub fn reserve(&mut self, more: usize) {
+        self.nodes.try_reserve(more).ok();
+    }
+
+    /// Whether equal stacks may have several ids.
+    pub fn has_copies(&self) -> bool {
+        self.has_copies
+    }
+
+    /// Pushes every stack of `other`, which has the same frames. Returns their ids here.
+    pub fn graft(&mut self, other: &Self) -> Vec<StackId> {
+        let mut copies = Vec::with_capacity(other.count());
+        copies.push(StackId::NONE);
+        for node in &other.nodes[1..] {
+            copies.push(self.push(copies[node.caller.index()], node.frame));
+        }
+        copies
     }
 
     /// The stack in which `caller` calls `frames`, given root first.
@@ -54,6 +104,17 @@ impl Stacks {
         frames: impl IntoIterator<Item = FrameId>,
     ) -> StackId {
         frames.into_iter().fold(caller, |stack, frame| self.push(stack, frame))
+    }
+
+    /// Brings the inner frames of `stack` into the CPU's cache. Several such calls in a row wait for
+    /// memory only once, where walking the stacks would wait for each.
+    #[inline]
+    pub fn fetch(&self, stack: StackId) {
+        const PER_CACHE_LINE: usize = 8;
+        const LINES: usize = 4;
+        for node in self.nodes[..=stack.index()].iter().rev().step_by(PER_CACHE_LINE).take(LINES) {
+            std::hint::black_box(node.caller);
+        }
     }
 
     /// The leaf frame.
@@ -100,69 +161,33 @@ impl Stacks {
 
     /// Whether each stack, by id, is one of `stacks` or a caller of one.
     pub fn reached_from(&self, stacks: impl IntoIterator<Item = StackId>) -> Vec<bool> {
+        self.visit_reached(stacks, |_| {})
+    }
+
+    /// Like [`Self::reached_from`], and calls `visit` with the leaf of each of those.
+    #[inline]
+    pub(crate) fn visit_reached(
+        &self,
+        stacks: impl IntoIterator<Item = StackId>,
+        mut visit: impl FnMut(FrameId),
+    ) -> Vec<bool> {
         let mut reached = vec![false; self.count()];
         for stack in stacks {
             reached[stack.index()] = true;
         }
-        for stack in self.ids().rev() {
-            reached[self.caller(stack).index()] |= reached[stack.index()];
+        // Within a run, the mark passes from callee to caller without waiting for memory.
+        let mut calls_reached = false;
+        for (index, node) in self.nodes.iter().enumerate().rev() {
+            let is_reached = calls_reached || reached[index];
+            reached[index] = is_reached;
+            calls_reached = is_reached && node.caller.index() + 1 == index;
+            if is_reached && index > 0 {
+                visit(node.frame);
+                if !calls_reached {
+                    reached[node.caller.index()] = true;
+                }
+            }
         }
         reached
-    }
-}
-
-/// Folds over stacks from the root, visiting a shared caller only once and without recursion.
-#[derive(Clone, Debug)]
-pub struct StackMemo<T> {
-    /// A value counts only while its stamp is the current one, which makes a restart free.
-    known: Vec<(u32, T)>,
-    stamp: u32,
-    of_empty: T,
-    unvisited: Vec<StackId>,
-}
-
-impl<T: Copy + Default> Default for StackMemo<T> {
-    fn default() -> Self {
-        Self::new(T::default())
-    }
-}
-
-impl<T: Copy> StackMemo<T> {
-    /// A fold in which the empty stack gives `of_empty`.
-    pub fn new(of_empty: T) -> Self {
-        Self { known: Vec::new(), stamp: 1, of_empty, unvisited: Vec::new() }
-    }
-
-    /// Forgets all results and starts a new fold.
-    pub fn restart(&mut self, of_empty: T) {
-        self.stamp += 1;
-        self.of_empty = of_empty;
-    }
-
-    /// The result for `stack`; `step` makes a stack's result from its caller's and its leaf.
-    #[inline]
-    pub fn get(
-        &mut self,
-        stacks: &Stacks,
-        stack: StackId,
-        mut step: impl FnMut(T, FrameId) -> T,
-    ) -> T {
-        if self.known.len() <= stack.index() {
-            self.known.resize(stacks.count(), (0, self.of_empty));
-        }
-        let mut value = self.of_empty;
-        for stack in stacks.ancestry(stack) {
-            let (stamp, known) = self.known[stack.index()];
-            if stamp == self.stamp {
-                value = known;
-                break;
-            }
-            self.unvisited.push(stack);
-        }
-        while let Some(stack) = self.unvisited.pop() {
-            value = step(value, stacks.frame(stack));
-            self.known[stack.index()] = (self.stamp, value);
-        }
-        value
     }
 }

@@ -40,7 +40,7 @@ pub(crate) struct AllStacks<'a> {
 impl<'a> AllStacks<'a> {
     /// Those of a `presented` profile, whose root frames have the names in `roots`.
     pub(crate) fn new(presented: &'a Profile, roots: &'a BTreeSet<String>) -> Self {
-        let order = CallTree::new(presented).walk().map(|(stack, _)| stack).collect();
+        let order = CallTree::new(presented).preorder();
         Self { tables: &presented.tables, order, roots }
     }
 

@@ -46,8 +46,7 @@ pub(crate) fn survey_samples(mut samples: Samples) -> Result<Profile> {
     let mut all = Rows::default();
     let mut rows = Rows::default();
     while samples.read(&mut rows)? {
-        all.samples.append(&mut rows.samples);
-        all.values.append(&mut rows.values);
+        all.append(&mut rows);
     }
     let Samples { schema, tables, ledger, .. } = samples;
     Ok(Profile { schema, tables, ledger, rows: all })

@@ -12,7 +12,9 @@
 
 use std::collections::VecDeque;
 
-use stackpipe_model::{Context, Detail, Event, Ledger, Recording, StackId, Tables, Window, entry};
+use stackpipe_model::{
+    Context, Detail, Event, Ledger, Recording, StackId, Tables, ThreadId, Window, entry,
+};
 
 use crate::{Scheduler, Span, State, threads_in_order};
 
@@ -25,14 +27,33 @@ const GROUP_RUNS: usize = 2048;
 pub struct Spreader {
     scheduler: Scheduler,
     groups: Vec<Group>,
+    /// After the last event, the threads whose groups are still to be spread.
+    unfinished: std::vec::IntoIter<ThreadId>,
 }
 
 #[derive(Default)]
 struct Group {
-    runs: Vec<Span>,
+    thread: ThreadId,
+    runs: Vec<Run>,
     ticks: Vec<Tick>,
     /// Samples whose run has not ended yet.
     unplaced: VecDeque<Tick>,
+}
+
+/// What a running [`Span`] has besides its thread. Most runs of a trace wait in a group.
+#[derive(Clone, Copy)]
+struct Run {
+    window: Window,
+    cpu: Option<u16>,
+}
+
+impl Run {
+    fn span(self, thread: ThreadId) -> Span {
+        Span {
+            cpu: self.cpu,
+            ..Span::new(thread, State::Running, self.window.start, self.window.end)
+        }
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -46,12 +67,16 @@ struct Tick {
 impl Spreader {
     /// The spreader of a recording, before its first event.
     pub fn new(recording: &Recording, tables: &Tables) -> Self {
-        Self { scheduler: Scheduler::new(recording, tables), groups: Vec::new() }
+        Self {
+            scheduler: Scheduler::new(recording, tables),
+            groups: Vec::new(),
+            unfinished: Vec::new().into_iter(),
+        }
     }
 
     /// Reads the next event, and gives `emit` the pieces that it settles.
     pub fn event(&mut self, event: &Event, tables: &Tables, emit: &mut impl FnMut(Span, Context)) {
-        let Self { scheduler, groups } = self;
+        let Self { scheduler, groups, .. } = self;
         let Detail::Sample { count, context, .. } = event.detail else {
             scheduler.event(event, tables, &mut |span| place(groups, span, emit));
             return;
@@ -64,7 +89,7 @@ impl Spreader {
         }
     }
 
-    /// Gives the pieces that are left, and warns of missing records.
+    /// Ends the events, and warns of missing records. [`Self::finish_thread`] gives the last runs.
     pub fn finish(
         &mut self,
         tables: &Tables,
@@ -72,9 +97,15 @@ impl Spreader {
         emit: &mut impl FnMut(Span, Context),
     ) {
         self.scheduler.finish(tables, ledger, &mut |span| place(&mut self.groups, span, emit));
-        for thread in threads_in_order(tables) {
-            entry(&mut self.groups, thread.index()).spread(emit);
-        }
+        self.unfinished = Vec::from_iter(threads_in_order(tables)).into_iter();
+    }
+
+    /// Gives the pieces that one more thread still holds, or returns false if none is left. All at
+    /// once, they can be most of the trace.
+    pub fn finish_thread(&mut self, emit: &mut impl FnMut(Span, Context)) -> bool {
+        let Some(thread) = self.unfinished.next() else { return false };
+        std::mem::take(entry(&mut self.groups, thread.index())).spread(emit);
+        true
     }
 }
 
@@ -100,14 +131,15 @@ impl Group {
         if (is_full && inside > 0) || self.runs.len() == GROUP_RUNS {
             self.spread(emit);
         }
-        self.runs.push(run);
+        self.thread = run.thread;
+        self.runs.push(Run { window: run.window, cpu: run.cpu });
         self.ticks.extend(self.unplaced.drain(..inside));
     }
 
     fn spread(&mut self, emit: &mut impl FnMut(Span, Context)) {
         if self.ticks.is_empty() {
             for run in self.runs.drain(..) {
-                emit(run, Context::Thread);
+                emit(run.span(self.thread), Context::Thread);
             }
             return;
         }
@@ -124,7 +156,7 @@ impl Group {
             {
                 let start = run.window.start;
                 let window = Window { start, end: start + run.window.duration().min(reach - laid) };
-                emit(Span { window, stack: tick.stack, ..**run }, tick.context);
+                emit(Span { window, stack: tick.stack, ..run.span(self.thread) }, tick.context);
                 laid += window.duration();
                 run.window.start = window.end;
                 runs.next_if(|run| run.window.duration() == 0);

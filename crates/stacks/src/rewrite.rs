@@ -1,9 +1,8 @@
 //! What the transforms and rankings share: frames' names, and passes over the tree of stacks.
 //! Their cost follows the number of distinct frames and stacks, never that of the samples.
 
-use stackpipe_model::{
-    FrameId, Grain, NameStyle, Profile, ProfileBuilder, Result, StackId, Stacks, TextId, Texts,
-};
+use hashbrown::HashMap;
+use stackpipe_model::{FrameId, NameStyle, Profile, StackId, Stacks, TextId, Texts};
 
 use crate::pattern::Pattern;
 
@@ -19,8 +18,15 @@ impl FrameNames {
         let tables = &profile.tables;
         let mut texts = Texts::default();
         let mut ids = vec![TextId::NONE; tables.frames.values().len()];
-        for frame in profile.used_frames() {
-            ids[frame.index()] = texts.intern(&tables.frame_name(&tables.frames[frame], style));
+        let mut unnamed = HashMap::new();
+        for id in profile.used_frames() {
+            let frame = style.without_hidden_address(tables.frames[id]);
+            let mut name = || texts.intern(&tables.frame_name(&frame, style));
+            ids[id.index()] = if frame.is_unnamed() {
+                *unnamed.entry(frame).or_insert_with(name)
+            } else {
+                name()
+            };
         }
         Self { texts, ids }
     }
@@ -114,12 +120,4 @@ pub(crate) fn apply_symbols(profile: &mut Profile, no_inlines: bool) {
     }
     profile.tables.symbols.clear();
     replace_frames(profile, |frame| chains[frame.index()].iter().copied());
-}
-
-/// Merges the rows that are equal at `grain`.
-pub(crate) fn add_up(profile: &mut Profile, grain: Grain) -> Result<()> {
-    let mut builder = ProfileBuilder::new(grain);
-    profile.rows.iter().try_for_each(|(&sample, values)| builder.add(sample, values))?;
-    profile.rows = builder.finish();
-    Ok(())
 }

@@ -4,6 +4,7 @@
 //! row. A name earns the weight that passes while it is on that path, however often it is there.
 //! So a tally takes time in proportion to the stacks that its rows reach, and not to their depth.
 
+use rayon::prelude::*;
 use stackpipe_model::{Error, Profile, Result, StackId, Stacks, TextId};
 
 /// The cost of one name.
@@ -36,6 +37,24 @@ pub(crate) struct NameTally<'a, F> {
     name_of: F,
     /// By stack id.
     subtrees: Vec<Subtree>,
+    names: usize,
+    /// For the next set of rows. There can be as many sets as rows, so it is made only once.
+    walk: TreeWalk,
+}
+
+/// The rows of a set that are worth another core.
+const PART_ROWS: usize = 32_768;
+
+/// A row, and the position of its stack in a walk of the tree.
+struct PlacedRow {
+    position: u32,
+    stack: StackId,
+    weight: i128,
+}
+
+/// The state of a walk along some rows.
+#[derive(Default)]
+struct TreeWalk {
     path: Vec<(StackId, TextId)>,
     accounts: Vec<Account>,
     touched: Vec<TextId>,
@@ -75,72 +94,92 @@ struct Account {
     is_touched: bool,
 }
 
-impl<'a, F: Fn(StackId) -> TextId> NameTally<'a, F> {
+impl<'a, F: Fn(StackId) -> TextId + Sync> NameTally<'a, F> {
     /// `name_of` gives ids below `names`.
     pub fn new(stacks: &'a Stacks, names: usize, name_of: F) -> Self {
-        let subtrees = subtrees(stacks);
-        let accounts = vec![Account::default(); names];
-        Self {
-            stacks,
-            name_of,
-            subtrees,
-            path: Vec::new(),
-            accounts,
-            touched: Vec::new(),
-            passed: 0,
-        }
+        Self { stacks, name_of, subtrees: subtrees(stacks), names, walk: TreeWalk::default() }
     }
 
     /// The cost of each name in `rows`. That of no name is the weight that ends in none.
     pub fn of(&mut self, rows: impl Iterator<Item = (StackId, i128)>) -> Vec<(TextId, WideCost)> {
-        let mut rows: Vec<_> = rows
-            .map(|(stack, weight)| (self.subtrees[stack.index()].start, stack, weight))
-            .collect();
-        rows.sort_unstable_by_key(|&(position, ..)| position);
-        for (position, stack, weight) in rows {
-            self.leave_until(position);
-            self.enter(stack);
-            self.passed += weight;
-            let leaf = self.path.last().map_or(TextId::NONE, |&(_, name)| name);
-            self.account(leaf).cost.own += weight;
+        let place = |(stack, weight): (StackId, _)| PlacedRow {
+            position: self.subtrees[stack.index()].start,
+            stack,
+            weight,
+        };
+        let mut rows: Vec<_> = rows.map(place).collect();
+        rows.par_sort_unstable_by_key(|row| row.position);
+        let mut walk = std::mem::take(&mut self.walk);
+        walk.accounts.resize(self.names, Account::default());
+        // Each part needs an account for every name.
+        let part_rows =
+            rows.len().div_ceil(rayon::current_num_threads()).max(PART_ROWS).max(self.names);
+        if rows.len() <= part_rows {
+            self.walk_along(&rows, &mut walk);
+        } else {
+            let of_part = |rows| {
+                let accounts = vec![Account::default(); self.names];
+                let mut walk = TreeWalk { accounts, ..TreeWalk::default() };
+                self.walk_along(rows, &mut walk);
+                walk.take_costs()
+            };
+            for (name, cost) in
+                Vec::from_par_iter(rows.par_chunks(part_rows).flat_map_iter(of_part))
+            {
+                let sum = &mut walk.account(name).cost;
+                sum.own += cost.own;
+                sum.total += cost.total;
+            }
         }
-        self.leave_until(u32::MAX);
-        let nameless = &mut self.accounts[0].cost;
-        nameless.total = nameless.own;
-        let close = |name: TextId| (name, std::mem::take(&mut self.accounts[name.index()]).cost);
-        self.touched.drain(..).map(close).collect()
+        let costs = walk.take_costs();
+        self.walk = walk;
+        costs
+    }
+
+    fn walk_along(&self, rows: &[PlacedRow], walk: &mut TreeWalk) {
+        for row in rows {
+            self.leave_until(row.position, walk);
+            self.enter(row.stack, walk);
+            walk.passed += row.weight;
+            let leaf = walk.path.last().map_or(TextId::NONE, |&(_, name)| name);
+            walk.account(leaf).cost.own += row.weight;
+        }
+        self.leave_until(u32::MAX, walk);
     }
 
     /// Shortens the path to the callers of the stack at `position`.
-    fn leave_until(&mut self, position: u32) {
+    fn leave_until(&self, position: u32, walk: &mut TreeWalk) {
         while let Some((_, name)) =
-            self.path.pop_if(|(at, _)| self.subtrees[at.index()].end <= position)
+            walk.path.pop_if(|(at, _)| self.subtrees[at.index()].end <= position)
         {
-            let account = &mut self.accounts[name.index()];
+            let account = &mut walk.accounts[name.index()];
             account.times_on_path -= 1;
             if account.times_on_path == 0 {
-                account.cost.total += self.passed;
+                account.cost.total += walk.passed;
             }
         }
     }
 
     /// Lengthens the path to `stack`.
-    fn enter(&mut self, stack: StackId) {
-        let depth = self.path.len();
-        let passed = self.passed;
-        let end = self.path.last().map(|&(end, _)| end);
+    fn enter(&self, stack: StackId, walk: &mut TreeWalk) {
+        let depth = walk.path.len();
+        let passed = walk.passed;
+        let end = walk.path.last().map(|&(end, _)| end);
         for stack in self.stacks.ancestry(stack).take_while(|&stack| Some(stack) != end) {
             let name = (self.name_of)(stack);
-            self.path.push((stack, name));
-            let account = self.account(name);
+            walk.path.push((stack, name));
+            let account = walk.account(name);
             if account.times_on_path == 0 {
                 account.cost.total -= passed;
             }
             account.times_on_path += 1;
         }
-        self.path[depth..].reverse();
+        walk.path[depth..].reverse();
     }
+}
 
+impl TreeWalk {
+    #[inline]
     fn account(&mut self, name: TextId) -> &mut Account {
         let account = &mut self.accounts[name.index()];
         if !account.is_touched {
@@ -148,6 +187,14 @@ impl<'a, F: Fn(StackId) -> TextId> NameTally<'a, F> {
             self.touched.push(name);
         }
         account
+    }
+
+    /// The costs so far. The accounts are empty afterwards.
+    fn take_costs(&mut self) -> Vec<(TextId, WideCost)> {
+        let nameless = &mut self.accounts[0].cost;
+        nameless.total = nameless.own;
+        let close = |name: TextId| (name, std::mem::take(&mut self.accounts[name.index()]).cost);
+        self.touched.drain(..).map(close).collect()
     }
 }
 

@@ -88,7 +88,7 @@ impl Ids {
             self.depths.0.push(depth);
             self.stacks
                 .0
-                .push(tables.stacks.push(self.stacks.get(caller)?, self.frames.get(frame)?));
+                .push(tables.stacks.push_copy(self.stacks.get(caller)?, self.frames.get(frame)?));
         }
         for process in chunk.processes {
             self.processes.0.push(tables.processes.intern(self.process(process)?));

@@ -3,7 +3,8 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use stackpipe_model::{FrameId, FrameKind, Profile, Tables, units};
+use rayon::prelude::*;
+use stackpipe_model::{FrameId, FrameKind, Profile, Sample, Tables, units};
 
 const MODULES_SHOWN: usize = 3;
 
@@ -20,18 +21,20 @@ pub fn describe_unnamed(profile: &Profile, column: usize) -> Option<String> {
         let frame = &tables.frames[id];
         frame.kind == FrameKind::Marker && Tables::STATES.contains(&&tables.texts[frame.function])
     };
+    // On all cores, because each row waits for memory twice.
+    let unnamed_module = |sample: &Sample| {
+        let id = tables.stacks.leaf_first(sample.stack).find(|&id| !is_state(id))?;
+        let frame = &tables.frames[id];
+        let could_have_name = frame.is_unnamed() && frame.address.is_some();
+        (could_have_name && !tables.symbols.contains_key(&id)).then_some(frame.module)
+    };
+    let modules: Vec<_> = profile.rows.samples.par_iter().map(unnamed_module).collect();
     let mut weights = vec![0u128; tables.modules.values().len()];
     let mut total = 0u128;
-    for (sample, values) in profile.rows.iter() {
+    for ((_, values), module) in profile.rows.iter().zip(modules) {
         let weight = u128::from(values.get(column)?.unsigned_abs());
         total += weight;
-        let Some(id) = tables.stacks.leaf_first(sample.stack).find(|&id| !is_state(id)) else {
-            continue;
-        };
-        let frame = &tables.frames[id];
-        if frame.is_unnamed() && frame.address.is_some() && !tables.symbols.contains_key(&id) {
-            weights[frame.module.index()] += weight;
-        }
+        weights[module.unwrap_or_default().index()] += weight;
     }
     let mut by_name = BTreeMap::<&str, u128>::new();
     for (id, module) in tables.modules.iter().filter(|(id, _)| weights[id.index()] > 0) {

@@ -1,5 +1,6 @@
 //! Writes a trace of file or network I/O: `cargo run --release --example file_trace -- --help`.
 
+use std::collections::HashMap;
 use std::fs::File;
 use std::io::{self, BufWriter};
 use std::path::PathBuf;
@@ -25,12 +26,19 @@ struct Flags {
     /// Write TCP sends and receives instead
     #[arg(long)]
     network: bool,
+    /// Give all operations on one file or peer the same stack. Otherwise nearly all differ
+    #[arg(long)]
+    same_stacks: bool,
+}
+
+fn file_of(sample: &Event, number: u64) -> u64 {
+    (number / OPERATIONS_PER_FILE * 31 + u64::from(sample.cpu)) % FILES
 }
 
 /// The start and the end of the `number`th operation of a CPU.
 fn file_operation(sample: &Event, number: u64) -> Vec<Record> {
     let cpu = u64::from(sample.cpu);
-    let file = (number / OPERATIONS_PER_FILE * 31 + cpu) % FILES;
+    let file = file_of(sample, number);
     let request = Request {
         logger: Logger::KernelV3,
         width: Width::Bits64,
@@ -60,7 +68,8 @@ fn main() -> io::Result<()> {
     let log = Log { cpus: flags.load.cpus, ..Log::default() };
     let mut counts = vec![0; log.cpus.into()];
     let mut process = 0;
-    let events = flags.load.events().flat_map(|event| {
+    let mut stacks = HashMap::new();
+    let events = flags.load.events().flat_map(|mut event| {
         if let Action::Process { pid, .. } = event.action {
             process = pid;
         }
@@ -70,6 +79,10 @@ fn main() -> io::Result<()> {
         let count = &mut counts[usize::from(event.cpu)];
         let records =
             if flags.network { transfer(*count, process) } else { file_operation(&event, *count) };
+        if flags.same_stacks {
+            let subject = if flags.network { *count % PEERS } else { file_of(&event, *count) };
+            event.stack = stacks.entry(subject).or_insert(event.stack).clone();
+        }
         *count += 1;
         let logged =
             |(at, record)| Event { action: Action::Raw(record), walked: at == 0, ..event.clone() };

@@ -1,4 +1,5 @@
-//! Distinct byte strings from the file, shared by all reading threads: raw stacks and names.
+//! Distinct byte strings from the file, shared by all reading threads: names, and the stacks that
+//! events bring along.
 //!
 //! Nothing is decoded until an event needs it. Ids depend on the threads' timing, so nothing that
 //! is written may depend on their values.

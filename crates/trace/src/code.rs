@@ -1,16 +1,17 @@
 //! What code lay at an address of a process at a given time.
 
-use std::cell::OnceCell;
+use std::sync::OnceLock;
 
 use hashbrown::{HashMap, HashSet};
 use rayon::prelude::*;
 use stackpipe_fields::{Cursor, Guid, decode_text};
 use stackpipe_model::{
-    Frame, FrameKind, Module, ModuleId, Platform, ProcessId, Tables, Window, file_name, module_name,
+    Frame, FrameKind, Module, ModuleId, Platform, ProcessId, Tables, TextId, Window, file_name,
+    module_name,
 };
 
 use crate::blobs::{BlobId, Blobs};
-use crate::definitions::{CodeRecords, Definitions, Identity, IdentityRecord, SpanRecord};
+use crate::definitions::{CodeRecords, Definitions, Identity, IdentityRecord, SpanRecord, append};
 use crate::form::RawFrame;
 use crate::spans::{Span, SpanMap};
 use crate::tasks::Tasks;
@@ -33,9 +34,32 @@ pub(crate) fn method_name(blobs: &Blobs, name: BlobId) -> String {
 pub(crate) struct Scope<'a> {
     pub(crate) lookups: Lookups<'a>,
     pub(crate) tables: &'a mut Tables,
-    pub(crate) process: ProcessId,
+    pub(crate) process: ScopeProcess,
     pub(crate) time: i64,
 }
+
+/// What resolving needs to know of a process. The tables of a shard do not have it.
+#[derive(Clone, Copy)]
+pub(crate) struct ScopeProcess {
+    pub(crate) id: ProcessId,
+    pub(crate) pid: Option<u32>,
+    /// In the tables of the scope.
+    pub(crate) name: TextId,
+    /// It began during the recording.
+    is_new: bool,
+}
+
+impl ScopeProcess {
+    #[inline]
+    pub(crate) fn new(tables: &Tables, id: ProcessId) -> Self {
+        let process = &tables.processes[id];
+        Self { id, pid: process.pid, name: process.name, is_new: process.start.is_some() }
+    }
+}
+
+/// The images that one set of tables has as modules, by address space and index there.
+#[derive(Default)]
+pub(crate) struct ImageModules(HashMap<(SpaceKey, usize), ImageModule>);
 
 /// The code of all processes.
 pub(crate) struct Code {
@@ -57,46 +81,60 @@ impl Code {
         tasks: &Tasks,
         platform: &'static dyn Platform,
     ) -> Self {
-        let spaces_of_pid = |(pid, records)| {
+        let spaces_of_pid = |(pid, records): (u32, CodeRecords)| {
             let life_at = |time| tasks.recorded_process(pid, time).unwrap_or_default();
-            let lives = split_by_life(records, life_at).into_iter();
+            let lives = Vec::from_iter(split_by_life(records, life_at)).into_par_iter();
             lives.map(move |(life, records)| (SpaceKey { pid, life }, AddressSpace::new(records)))
         };
         let pids = Vec::from_iter(records).into_par_iter().with_max_len(1);
-        let spaces: Vec<_> = pids.flat_map_iter(spaces_of_pid).collect();
+        let spaces: Vec<_> = pids.flat_map(spaces_of_pid).collect();
         Self { platform, spaces: spaces.into_iter().collect() }
     }
 
     /// The frame for `raw`. `valid` is narrowed to the time for which it stands.
-    pub(crate) fn frame(&mut self, scope: &mut Scope, raw: RawFrame, valid: &mut Window) -> Frame {
+    pub(crate) fn frame(
+        &self,
+        scope: &mut Scope,
+        modules: &mut ImageModules,
+        raw: RawFrame,
+        valid: &mut Window,
+    ) -> Frame {
         let mut frame = Frame {
             kind: if raw.in_kernel { FrameKind::Kernel } else { FrameKind::Native },
             address: (raw.address != 0).then_some(raw.address),
             ..Frame::default()
         };
-        if let Some(space) = space_key(scope, raw).and_then(|key| self.spaces.get_mut(&key)) {
+        if let Some(key) = space_key(scope, raw)
+            && let Some(space) = self.spaces.get(&key)
+        {
             let mut time = scope.time;
-            let is_new_process = scope.tables.processes[scope.process].start.is_some();
-            if is_new_process && !raw.in_kernel {
+            if scope.process.is_new && !raw.in_kernel {
                 time = time.max(space.startup_end(scope.lookups.blobs, self.platform));
             }
             let at = Location { address: raw.address, time };
-            space.add_image(scope, at, &mut frame, valid);
+            if let Some(index) = space.images.find(at.address, at.time, valid) {
+                let image = &space.images.spans()[index];
+                let module =
+                    modules.0.entry((key, index)).or_insert_with(|| space.module_of(scope, image));
+                frame.module = module.id;
+                frame.address = Some(at.address - image.record.start);
+                if module.is_managed {
+                    frame.kind = FrameKind::Managed;
+                }
+            }
             space.add_method(scope, at, &mut frame, valid);
         }
-        add_symbol(scope.tables, raw.symbol, &mut frame);
+        if !raw.symbol.is_empty() {
+            add_symbol(scope.tables, raw.symbol, &mut frame);
+        }
         frame
     }
 }
 
 fn space_key(scope: &Scope, raw: RawFrame) -> Option<SpaceKey> {
-    let pid = if raw.in_kernel {
-        Definitions::KERNEL
-    } else {
-        scope.tables.processes[scope.process].pid?
-    };
+    let pid = if raw.in_kernel { Definitions::KERNEL } else { scope.process.pid? };
     let has_records = scope.lookups.tasks.recorded_process(pid, 0).is_some();
-    Some(SpaceKey { pid, life: if has_records { scope.process } else { ProcessId::NONE } })
+    Some(SpaceKey { pid, life: if has_records { scope.process.id } else { ProcessId::NONE } })
 }
 
 /// Adds to `frame` the `module.ext!function` that a text format gives.
@@ -113,12 +151,15 @@ fn add_symbol(tables: &mut Tables, symbol: &[u8], frame: &mut Frame) {
 
 /// Shares out the records of one pid among the processes that had it.
 fn split_by_life(
-    records: CodeRecords,
+    mut records: CodeRecords,
     life_at: impl Fn(i64) -> ProcessId,
 ) -> HashMap<ProcessId, CodeRecords> {
     let mut lives = HashMap::<ProcessId, CodeRecords>::new();
     let first_life = life_at(i64::MIN);
     if first_life == life_at(i64::MAX) {
+        for more in std::mem::take(&mut records.more_methods) {
+            append(&mut records.methods, more);
+        }
         lives.insert(first_life, records);
         return lives;
     }
@@ -128,7 +169,7 @@ fn split_by_life(
     for identity in records.identities {
         lives.entry(life_at(identity.time)).or_default().identities.push(identity);
     }
-    for method in records.methods {
+    for method in records.more_methods.into_iter().flatten().chain(records.methods) {
         lives.entry(life_at(method.time)).or_default().methods.push(method);
     }
     for assembly in records.assemblies {
@@ -158,10 +199,8 @@ struct AddressSpace {
     methods: SpanMap,
     assemblies: SpanMap,
     /// The file names of the assemblies, in lower case.
-    assembly_files: OnceCell<HashSet<String>>,
-    startup_end: OnceCell<i64>,
-    /// By index in `images`, for those that were asked for.
-    modules: HashMap<usize, ImageModule>,
+    assembly_files: OnceLock<HashSet<String>>,
+    startup_end: OnceLock<i64>,
 }
 
 impl AddressSpace {
@@ -172,9 +211,8 @@ impl AddressSpace {
             identities: records.identities,
             methods: SpanMap::new(&mut records.methods),
             assemblies: SpanMap::new(&mut records.assemblies),
-            assembly_files: OnceCell::new(),
-            startup_end: OnceCell::new(),
-            modules: HashMap::new(),
+            assembly_files: OnceLock::new(),
+            startup_end: OnceLock::new(),
         }
     }
 
@@ -188,31 +226,6 @@ impl AddressSpace {
             images.truncate(platform.startup_modules(&modules));
             images.last().map_or(i64::MIN, |image| image.alive.start)
         })
-    }
-
-    /// Gives `frame` the image at `at` and its offset there, if there is one.
-    fn add_image(
-        &mut self,
-        scope: &mut Scope,
-        at: Location,
-        frame: &mut Frame,
-        valid: &mut Window,
-    ) {
-        let Some(index) = self.images.find(at.address, at.time, valid) else { return };
-        let image = &self.images.spans()[index];
-        let module = match self.modules.get(&index) {
-            Some(&module) => module,
-            None => {
-                let module = self.module_of(scope, image);
-                self.modules.insert(index, module);
-                module
-            }
-        };
-        frame.module = module.id;
-        frame.address = Some(at.address - image.record.start);
-        if module.is_managed {
-            frame.kind = FrameKind::Managed;
-        }
     }
 
     /// Gives `frame` the jitted method at `at`, if there is one.

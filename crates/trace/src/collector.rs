@@ -1,7 +1,9 @@
 //! Receives the records of blocks from a [`Source`](crate::Source), and keeps what is needed.
 
+use std::net::SocketAddr;
 use std::sync::Arc;
 
+use hashbrown::HashMap;
 use stackpipe_model::{Activities, Activity, ActivityIndex, Class, Classes, Needs};
 
 use crate::blobs::{BlobId, BlobWriter, Blobs};
@@ -9,10 +11,14 @@ use crate::counts::{Extent, Problem, RecordCounts};
 use crate::definitions::{Definitions, KeyDefinition, ThreadSighting};
 use crate::form::Form;
 use crate::raw::{NO_ID, RawDetail, RawEvent, StackOwner};
+use crate::raw_stacks::{RawStackId, RawStackIndex, RawStackWriter};
 use crate::stack_log::{IDLE_TID, LoggedRecord, Piece, StackLog, StackRecord, ThreadKey};
 use crate::type_keys::TypeKeys;
 
-/// The wanted events of one block, in time order.
+/// How many network endpoints a reading thread remembers.
+const MOST_ENDPOINTS: usize = 100_000;
+
+/// Wanted events in time order, such as those of one block.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct BlockEvents {
     pub(crate) events: Vec<RawEvent>,
@@ -20,15 +26,39 @@ pub(crate) struct BlockEvents {
     pub(crate) activities: Activities,
 }
 
+impl BlockEvents {
+    pub(crate) fn clear(&mut self) {
+        self.events.clear();
+        self.payloads.clear();
+        self.activities.0.clear();
+    }
+
+    /// Adds `event`, which is one of `other`.
+    #[inline]
+    pub(crate) fn add_from(&mut self, other: &Self, event: &RawEvent) {
+        let copy = self.events.push_mut(event.clone());
+        copy.activity = self.activities.add_from(&other.activities, event.activity);
+        let start = self.payloads.len() as u32;
+        if !event.payload.is_empty() {
+            self.payloads.extend_from_slice(
+                &other.payloads[event.payload.start as usize..event.payload.end as usize],
+            );
+        }
+        copy.payload = start..self.payloads.len() as u32;
+    }
+}
+
 /// One reading thread's side of a [`Source`](crate::Source).
 pub struct Collector {
     needs: Needs,
     blobs: BlobWriter,
     pass: Pass,
+    pub(crate) raw_stacks: RawStackWriter,
     pub(crate) definitions: Definitions,
     pub(crate) stack_log: StackLog,
     pub(crate) counts: RecordCounts,
     pub(crate) type_keys: TypeKeys,
+    endpoints: HashMap<SocketAddr, BlobId>,
     block: BlockState,
     kept: BlockEvents,
     /// The thread of the last stack, which need not be implied again.
@@ -78,15 +108,22 @@ struct BlockState {
 }
 
 impl Collector {
-    pub(crate) fn new(needs: Needs, blobs: Arc<Blobs>, pass: Pass) -> Self {
+    pub(crate) fn new(
+        needs: Needs,
+        blobs: Arc<Blobs>,
+        stack_index: Arc<RawStackIndex>,
+        pass: Pass,
+    ) -> Self {
         Self {
             needs,
             blobs: BlobWriter::new(blobs),
             pass,
+            raw_stacks: RawStackWriter::new(stack_index),
             definitions: Definitions::default(),
-            stack_log: StackLog::new(),
+            stack_log: StackLog::default(),
             counts: RecordCounts::default(),
             type_keys: TypeKeys::default(),
+            endpoints: HashMap::new(),
             block: BlockState::default(),
             kept: BlockEvents::default(),
             last_implied: None,
@@ -96,9 +133,7 @@ impl Collector {
     pub(crate) fn begin_block(&mut self, number: u32, keep_events: bool) {
         self.block = BlockState { number, keep_events, ..BlockState::default() };
         self.definitions.switch_chains.begin_block(number);
-        self.kept.events.clear();
-        self.kept.payloads.clear();
-        self.kept.activities.0.clear();
+        self.kept.clear();
     }
 
     /// Returns the time of the block's first wanted event, if it has one.
@@ -150,6 +185,12 @@ impl Collector {
         !self.needs.classes.is_disjoint(classes.into())
     }
 
+    /// Whether an event of `class` in this block is kept. If not, its names need no ids yet.
+    #[inline]
+    pub fn keeps(&self, class: Class) -> bool {
+        self.block.keep_events && self.wants(class)
+    }
+
     /// Whether the stacks of any of `classes` are still to be collected.
     #[inline]
     pub fn wants_stacks(&self, classes: impl Into<Classes>) -> bool {
@@ -190,10 +231,20 @@ impl Collector {
         self.needs.method_rundown
     }
 
-    /// The id of a name or stack.
+    /// The id of a name, or of an event's [`RawEvent::stack`].
     #[inline]
     pub fn blob(&self, form: Form, bytes: &[u8]) -> BlobId {
         self.blobs.intern(form, bytes)
+    }
+
+    /// The id of the text of `peer`, which is written out only once.
+    #[inline]
+    pub fn endpoint(&mut self, peer: SocketAddr) -> BlobId {
+        if self.endpoints.len() == MOST_ENDPOINTS {
+            self.endpoints.clear();
+        }
+        let text = || self.blobs.intern(Form::Utf8, peer.to_string().as_bytes());
+        *self.endpoints.entry(peer).or_insert_with(text)
     }
 
     /// Counts a record. Every record is counted, before anything else is said of it.
@@ -344,9 +395,10 @@ impl Collector {
         //     kernel half of a switch at 20, unwanted
         //     user half of the event at 20: it serves the sample only if 20 was in the kernel
         if !is_of_unwanted_event || record.piece == Piece::User {
-            self.stack(tid, cpu, record, form, frames);
+            let stack = self.raw_stacks.intern(form, frames);
+            self.log_stack(tid, cpu, record, stack, !is_of_unwanted_event);
         } else if tid != IDLE_TID {
-            self.stack(tid, cpu, record, form, &[]);
+            self.log_stack(tid, cpu, record, RawStackId::NONE, false);
         }
     }
 
@@ -368,13 +420,26 @@ impl Collector {
         }
     }
 
-    /// Takes any stack record. Only for the first pass.
+    /// Takes any stack record. Only for the first pass. Whose it is shows later, so it is not
+    /// resolved in advance.
     #[inline]
     pub fn stack(&mut self, tid: u32, cpu: u16, record: StackRecord, form: Form, frames: &[u8]) {
-        let stack = self.blob(form, frames);
+        let stack = self.raw_stacks.intern(form, frames);
+        self.log_stack(tid, cpu, record, stack, false);
+    }
+
+    #[inline]
+    fn log_stack(
+        &mut self,
+        tid: u32,
+        cpu: u16,
+        record: StackRecord,
+        stack: RawStackId,
+        is_wanted: bool,
+    ) {
         let thread = ThreadKey::new(tid, cpu, record.piece.owner());
-        let logged = LoggedRecord { record, stack, block: self.block.number };
-        self.stack_log.entry(thread).or_default().push(logged);
+        let logged = LoggedRecord { record, stack, block: self.block.number, is_wanted };
+        self.stack_log.push(thread, logged);
     }
 
     /// Takes the stack that `key` stood for until `time`.
@@ -383,7 +448,7 @@ impl Collector {
         if self.wants_stacks(Classes::all())
             && let Some(piece) = Piece::of(form, frames)
         {
-            let stack = self.blob(form, frames);
+            let stack = self.raw_stacks.intern(form, frames);
             self.definitions.keys.push(KeyDefinition { key, time, stack, piece });
         }
     }

@@ -7,6 +7,7 @@ use crate::collector::ThreadIds;
 use crate::file_operations::FileRecords;
 use crate::form::RawFrame;
 use crate::raw::NO_ID;
+use crate::raw_stacks::RawStackId;
 use crate::sample_rounds::SampleMark;
 use crate::stack_log::Piece;
 use crate::switch_gaps::SwitchChains;
@@ -153,7 +154,7 @@ struct ImpliedProcess {
 pub(crate) struct KeyDefinition {
     pub(crate) key: u64,
     pub(crate) time: i64,
-    pub(crate) stack: BlobId,
+    pub(crate) stack: RawStackId,
     pub(crate) piece: Piece,
 }
 
@@ -168,6 +169,9 @@ pub struct CodeRecords {
     pub methods: Vec<SpanRecord>,
     /// The paths of the assemblies and scripts that methods belong to.
     pub assemblies: Vec<SpanRecord>,
+    /// The methods that other threads found. They can be half of a trace, so they are put together
+    /// later, on all cores.
+    pub(crate) more_methods: Vec<Vec<SpanRecord>>,
 }
 
 /// Definitions in no particular order.
@@ -299,7 +303,7 @@ impl Definitions {
             let code = self.code(pid);
             append(&mut code.images, more.images);
             append(&mut code.identities, more.identities);
-            append(&mut code.methods, more.methods);
+            code.more_methods.push(more.methods);
             append(&mut code.assemblies, more.assemblies);
         }
         for (thread, time) in other.implied_threads {

@@ -10,6 +10,7 @@
 //! ```
 
 use hashbrown::HashMap;
+use rayon::prelude::*;
 use stackpipe_model::{Class, Cost, Tables, TextId, variant};
 
 use crate::code::Lookups;
@@ -196,8 +197,8 @@ impl FileRecords {
     /// The starts in order, each with its fate.
     fn paired(mut self) -> Vec<Started> {
         // Each buffer is a sorted run, which a stable sort makes use of.
-        self.starts.sort_by_key(Started::order);
-        self.ends.sort();
+        self.starts.par_sort_by_key(Started::order);
+        self.ends.par_sort();
         let mut pairing = Pairing { starts: self.starts, begun: 0, open: HashMap::new() };
         for ends in self.ends.chunk_by(|a, b| a.time == b.time) {
             // Within one tick, an end belongs to an earlier start if there is one.

@@ -5,6 +5,8 @@
 
 use stackpipe_fields::Cursor;
 
+use crate::varint::{put, take};
+
 /// What the bytes of a blob are.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Form {
@@ -18,15 +20,19 @@ pub enum Form {
     Addresses(Width),
     /// A stack made with [`RawFrame::append_to`], leaf first.
     NamedFrames,
+    /// A stack of widened addresses, leaf first, each as its distance from the one before. This
+    /// takes half the space.
+    Distances,
 }
 
 impl Form {
     /// All of them, in the order of [`Self::index`].
-    pub(crate) const ALL: [Self; 7] = [
+    pub(crate) const ALL: [Self; 8] = [
         Self::Utf16,
         Self::Utf8,
         Self::Ansi,
         Self::NamedFrames,
+        Self::Distances,
         Self::Addresses(Width::Wide),
         Self::Addresses(Width::Narrow),
         Self::Addresses(Width::Wow64),
@@ -39,7 +45,8 @@ impl Form {
             Self::Utf8 => 1,
             Self::Ansi => 2,
             Self::NamedFrames => 3,
-            Self::Addresses(width) => 4 + width as usize,
+            Self::Distances => 4,
+            Self::Addresses(width) => 5 + width as usize,
         }
     }
 }
@@ -100,18 +107,37 @@ impl<'a> RawFrame<'a> {
         stack.extend_from_slice(self.symbol);
     }
 
+    /// Appends a stack of addresses to `out` in [`Form::Distances`].
+    #[inline]
+    pub(crate) fn append_distances(width: Width, addresses: &[u8], out: &mut Vec<u8>) {
+        let mut addresses = Cursor(addresses);
+        let mut last = 0;
+        while let Some(address) = width.address(&mut addresses) {
+            put(out, address.wrapping_sub(last) as i64);
+            last = address;
+        }
+    }
+
     /// The frames of a stack, leaf first.
     #[inline]
     pub(crate) fn parse(form: Form, stack: &'a [u8]) -> impl Iterator<Item = Self> {
         let mut cursor = Cursor(stack);
-        std::iter::from_fn(move || {
-            if let Form::Addresses(width) = form {
-                return width.address(&mut cursor).map(Self::at);
-            }
-            let address = cursor.u64()?;
-            let in_kernel = cursor.u8()? == 1;
-            let size = cursor.u32()?;
-            Some(Self { address, in_kernel, symbol: cursor.bytes(size as usize)? })
-        })
+        let mut last = 0u64;
+        std::iter::from_fn(
+            #[inline(always)]
+            move || {
+                if form == Form::Distances {
+                    last = last.wrapping_add_signed(take(&mut cursor.0)?);
+                    return Some(Self::at(last));
+                }
+                if let Form::Addresses(width) = form {
+                    return width.address(&mut cursor).map(Self::at);
+                }
+                let address = cursor.u64()?;
+                let in_kernel = cursor.u8()? == 1;
+                let size = cursor.u32()?;
+                Some(Self { address, in_kernel, symbol: cursor.bytes(size as usize)? })
+            },
+        )
     }
 }

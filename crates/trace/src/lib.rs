@@ -9,9 +9,9 @@
 //!
 //! | Step | Modules |
 //! |---|---|
-//! | First pass | `scan` gives each thread a `collector`, which fills `definitions` and `stack_log` |
-//! | Between the passes | `tasks` and `code` become lookups by time; `stack_join` joins the halves |
-//! | Second pass | `merge` orders raw events; `resolver` gives them `stacks` and `details` |
+//! | First pass | `scan` gives each thread a `collector`, which fills `definitions`, `stack_log` and `raw_stacks` |
+//! | Between the passes | `tasks` and `code` become lookups by time; `stack_join` joins the halves; `shards` makes `walks` of them |
+//! | Second pass | `merge` and `ordered` put raw events in order; `resolver` gives them `stacks` and `details` |
 
 mod blobs;
 mod clock;
@@ -29,14 +29,17 @@ mod kept;
 mod lives;
 mod merge;
 mod missing_tids;
+mod ordered;
 mod process_names;
 mod progress;
 mod raw;
+mod raw_stacks;
 mod reader;
 mod resolver;
 mod runtime;
 mod sample_rounds;
 mod scan;
+mod shards;
 mod source;
 mod spans;
 mod stack_join;
@@ -49,6 +52,7 @@ mod testing;
 mod type_keys;
 mod varint;
 mod volumes;
+mod walks;
 
 pub use blobs::BlobId;
 pub use clock::Clock;

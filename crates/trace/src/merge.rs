@@ -150,7 +150,7 @@ impl ReadAhead {
             let own_groups = groups.iter().skip(reader).step_by(count);
             let own_groups = own_groups.map(|group| group.to_vec()).collect();
             let source = Arc::clone(source);
-            let collector = Collector::new(needs, Arc::clone(blobs), Pass::Second);
+            let collector = Collector::new(needs, Arc::clone(blobs), Arc::default(), Pass::Second);
             readers.push(Producer::spawn(1, read_groups(source, own_groups, collector))?);
         }
         Ok(Self { readers, groups_taken: 0, group: Vec::new().into_iter() })

@@ -1,32 +1,35 @@
 //! Runs both passes over a source, and gives its events.
 
+use std::io;
 use std::sync::Arc;
 
 use hashbrown::{HashMap, HashSet};
+use stackpipe_data::Producer;
 use stackpipe_model::{
     Class, Classes, EventBatch, EventSource, EventTypeId, Events, Ledger, Needs, NoteKind,
     Platform, Recording, Result, Sampler, Tables, units,
 };
 
 use crate::blobs::{BlobId, Blobs};
-use crate::code::Code;
+use crate::code::{Code, Lookups};
 use crate::definitions::Interval;
 use crate::details::Details;
-use crate::frames::FrameResolver;
 use crate::merge::Merge;
 use crate::missing_tids::MissingTids;
+use crate::ordered::{OrderedEvents, RawBatch};
 use crate::progress::Progress;
 use crate::resolver::EventResolver;
 use crate::scan::{Scan, scan};
+use crate::shards::resolve_wanted;
 use crate::source::Source;
-use crate::stack_join::JoinedStacks;
+use crate::stack_join::{Joined, StackCursors};
 use crate::stacks::StackResolver;
 use crate::tasks::Tasks;
 use crate::volumes::Volumes;
+use crate::walks::{WalkResolver, WalkRules};
 
-/// A batch ends at this many events or bytes of payload, so that it stays in the CPU's cache.
-const BATCH_EVENTS: usize = 2048;
-const BATCH_PAYLOAD_BYTES: usize = 128 << 10;
+/// The batches that are ordered ahead of their reader.
+const WAITING_BATCHES: usize = 4;
 
 /// Reads the definitions of `source`, and returns its events.
 pub fn open(mut source: impl Source, needs: Needs, progress: &Progress) -> Result<Events<'static>> {
@@ -38,7 +41,7 @@ pub fn open(mut source: impl Source, needs: Needs, progress: &Progress) -> Resul
     let mut tables = Tables::default();
     let mut ledger = Ledger::default();
     let mut recording = describe(&source, &scan, &blobs, &mut ledger)?;
-    let Scan { blocks, mut definitions, stack_logs, type_keys, .. } = scan;
+    let Scan { blocks, mut definitions, stack_logs, raw_stacks, type_keys, .. } = scan;
     let event_types = event_types(&source, &type_keys, &definitions.schemas, &blobs, &mut tables);
     // Its threads read ahead while the lookups are built.
     let merge = Merge::new(Arc::new(source), blocks, raw_needs, &blobs, progress)?;
@@ -49,31 +52,35 @@ pub fn open(mut source: impl Source, needs: Needs, progress: &Progress) -> Resul
     recording.missing_switches = switch_chains.into_missing(switch_span, tasks.recorded_tids());
     let code_records = std::mem::take(&mut definitions.code);
     let stack_keys = std::mem::take(&mut definitions.keys);
-    let (code, joined_stacks) = rayon::join(
-        || Code::new(code_records, &tasks, platform),
-        || JoinedStacks::new(stack_logs, stack_keys, &tasks),
+    let (code, mut joined) = rayon::join(
+        || Arc::new(Code::new(code_records, &tasks, platform)),
+        || Joined::new(stack_logs, stack_keys, &tasks),
     );
-    let frames = FrameResolver::new(code);
-    let mut resolver = EventResolver {
-        needs,
-        event_types,
-        volumes: Volumes::new(&definitions.volumes, &blobs),
-        missing_tids: MissingTids::new(&mut definitions),
-        stacks: StackResolver::new(
-            frames,
-            platform,
-            joined_stacks.keys_are_unreliable,
-            &mut tables,
-        ),
-        details: Details::new(definitions),
-        blobs,
-        tasks,
-        joined_stacks,
+    let rules = WalkRules {
+        code,
+        raw_stacks: Arc::new(raw_stacks),
+        platform,
+        keys_are_unreliable: joined.keys_are_unreliable,
     };
+    let volumes = Volumes::new(&definitions.volumes, &blobs);
+    let lookups = Lookups { blobs: &blobs, tasks: &tasks, volumes: &volumes };
+    let stacks = StackResolver { walks: WalkResolver::new(&rules, &mut tables) };
+    let missing_tids = MissingTids::new(&mut definitions);
+    resolve_wanted(&mut joined, &rules, lookups, &mut tables)?;
+    let ordered = OrderedEvents {
+        merge,
+        missing_tids,
+        stack_cursors: StackCursors::new(joined),
+        stacks: needs.stacks,
+        scratch: RawBatch::default(),
+    };
+    let ordered = Producer::spawn(WAITING_BATCHES, ordered)?;
+    let details = Details::new(definitions);
+    let mut resolver = EventResolver { needs, event_types, volumes, stacks, details, blobs, tasks };
     if needs.start_routines {
         recording.start_routines = resolver.start_routines(&mut tables);
     }
-    Ok(Events { recording, tables, ledger, source: Box::new(TraceReader { merge, resolver }) })
+    Ok(Events { recording, tables, ledger, source: Box::new(TraceReader { ordered, resolver }) })
 }
 
 /// The first of a pair of records, and a repeated one, are read in their class but end as `Other`.
@@ -145,7 +152,7 @@ fn event_types(
 }
 
 struct TraceReader {
-    merge: Merge,
+    ordered: Producer<io::Result<RawBatch>>,
     resolver: EventResolver,
 }
 
@@ -156,14 +163,11 @@ impl EventSource for TraceReader {
         ledger: &mut Ledger,
         batch: &mut EventBatch,
     ) -> Result<bool> {
-        while batch.events.len() < BATCH_EVENTS && batch.payloads.len() < BATCH_PAYLOAD_BYTES {
-            let had_event =
-                self.merge.next(|raw, block| self.resolver.add(tables, raw, block, batch))?;
-            if !had_event {
-                self.resolver.details.book_assumptions(ledger);
-                return Ok(!batch.events.is_empty());
-            }
-        }
+        let Some(ordered) = self.ordered.next().transpose()? else {
+            self.resolver.details.book_assumptions(ledger);
+            return Ok(false);
+        };
+        self.resolver.fill(tables, ordered, batch);
         Ok(true)
     }
 }

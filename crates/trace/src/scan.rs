@@ -14,12 +14,16 @@ use crate::counts::RecordCounts;
 use crate::definitions::Definitions;
 use crate::kept::KeptEvents;
 use crate::progress::Progress;
+use crate::raw_stacks::RawStacks;
 use crate::source::{Block, Review, Source};
 use crate::stack_log::StackLog;
 
 /// Events up to this size are kept for the second pass, which then need not read their blocks
 /// again.
-const KEPT_BYTES: usize = 20 << 20;
+const KEPT_BYTES: usize = 64 << 20;
+/// An event that cannot be packed counts this many times. It takes about as long to keep as to
+/// read again.
+const UNPACKED_WEIGHT: usize = 4;
 
 /// A block that has wanted events.
 pub(crate) struct WantedBlock {
@@ -37,6 +41,7 @@ pub(crate) struct Scan {
     pub(crate) blocks: Vec<WantedBlock>,
     pub(crate) definitions: Definitions,
     pub(crate) stack_logs: Vec<StackLog>,
+    pub(crate) raw_stacks: RawStacks,
     pub(crate) type_keys: HashSet<BlobId>,
     pub(crate) counts: RecordCounts,
 }
@@ -80,8 +85,10 @@ fn read_blocks(
     let blocks = Mutex::new((0u32..).zip(source.blocks()));
     let next_block = || blocks.lock().unwrap_or_else(PoisonError::into_inner).next();
     let kept_bytes = AtomicUsize::new(0);
+    let stack_index = Arc::default();
     let scan_on_thread = |_| {
-        let mut collector = Collector::new(needs, Arc::clone(blobs), Pass::First);
+        let mut collector =
+            Collector::new(needs, Arc::clone(blobs), Arc::clone(&stack_index), Pass::First);
         let mut blocks = Vec::new();
         let mut space = Default::default();
         while let Some((number, block)) = next_block() {
@@ -91,7 +98,12 @@ fn read_blocks(
             source.read(block, &mut space, &mut collector)?;
             if let Some(first_time) = collector.end_block() {
                 let kept = keep_events.then(|| KeptEvents::new(collector.events()));
-                kept_bytes.fetch_add(kept.as_ref().map_or(0, KeptEvents::size), Relaxed);
+                let weight = match &kept {
+                    Some(kept @ KeptEvents::Plain(_)) => UNPACKED_WEIGHT * kept.size(),
+                    Some(kept) => kept.size(),
+                    None => 0,
+                };
+                kept_bytes.fetch_add(weight, Relaxed);
                 blocks.push(WantedBlock { block, number, first_time, kept });
             }
             progress.advance(block.size);
@@ -105,6 +117,7 @@ fn read_blocks(
         scan.blocks.extend(blocks);
         scan.definitions.merge(collector.definitions);
         scan.stack_logs.push(collector.stack_log);
+        scan.raw_stacks.add(collector.raw_stacks);
         scan.type_keys.extend(collector.type_keys.into_ids());
         scan.counts.merge(collector.counts);
     }

@@ -6,19 +6,20 @@ use std::collections::binary_heap::PeekMut;
 
 use hashbrown::HashMap;
 
-use crate::blobs::BlobId;
 use crate::form::{Form, RawFrame};
 use crate::raw::{RawEvent, StackOwner};
+use crate::raw_stacks::RawStackId;
 use crate::varint::{put, take};
 
 /// The id of the idle thread, as in [`Thread::is_idle`](stackpipe_model::Thread::is_idle).
 pub(crate) const IDLE_TID: u32 = 0;
 
-/// A packed record begins with one number: its piece, this flag, and above them the blocks since
+/// A packed record begins with one number: its piece, these flags, and above them the blocks since
 /// the last record.
 const HAS_KEY: u64 = 1 << 4;
 const PIECE_MASK: u64 = HAS_KEY - 1;
-const BLOCKS_SHIFT: u32 = 5;
+const IS_WANTED: u64 = 1 << 5;
+const BLOCKS_SHIFT: u32 = 6;
 
 /// What a stack record holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -27,6 +28,8 @@ pub enum Piece {
     Kernel,
     /// The user frames of an event, and of the earlier ones that still wait for theirs.
     User,
+    /// Like `User`, together with the kernel half of an event whose stack is not wanted.
+    UserOfUnwanted,
     /// The user frames of one event only, where a format gives every event its own.
     UnsharedUser,
     /// Both halves.
@@ -46,9 +49,10 @@ pub enum Piece {
 }
 
 impl Piece {
-    const ALL: [Self; 10] = [
+    const ALL: [Self; 11] = [
         Self::Kernel,
         Self::User,
+        Self::UserOfUnwanted,
         Self::UnsharedUser,
         Self::Whole,
         Self::KernelKey,
@@ -105,9 +109,11 @@ pub struct StackRecord {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct LoggedRecord {
     pub(crate) record: StackRecord,
-    pub(crate) stack: BlobId,
+    pub(crate) stack: RawStackId,
     /// The number of its block, which breaks ties in `order`.
     pub(crate) block: u32,
+    /// Its event is likely to be given with its stack.
+    pub(crate) is_wanted: bool,
 }
 
 impl LoggedRecord {
@@ -126,7 +132,7 @@ struct Rank {
 
 /// Whose stacks a list holds. Each CPU has its own idle thread, though all have tid 0. The stacks
 /// that the kernel walked and those that events brought along never meet, so each have a list.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(crate) struct ThreadKey {
     pub(crate) tid: u32,
     cpu: u16,
@@ -142,12 +148,56 @@ impl ThreadKey {
 }
 
 /// The records that one reading thread met.
-pub(crate) type StackLog = HashMap<ThreadKey, PackedRecords>;
+#[derive(Default)]
+pub(crate) struct StackLog {
+    threads: HashMap<ThreadKey, PackedRecords>,
+    /// The last record, if it is a kernel half without frames. Where its user half follows, as it
+    /// mostly does, the two are kept as one [`Piece::UserOfUnwanted`].
+    held: Option<(ThreadKey, LoggedRecord)>,
+}
+
+impl StackLog {
+    /// Adds a record, whose block must not be earlier than that of the last one.
+    #[inline]
+    pub(crate) fn push(&mut self, thread: ThreadKey, mut logged: LoggedRecord) {
+        if let Some((held_thread, kernel_half)) = self.held.take() {
+            let is_its_user_half = logged.record.piece == Piece::User
+                && held_thread == thread
+                && kernel_half.block == logged.block
+                && kernel_half.record.owner_time == logged.record.owner_time;
+            if is_its_user_half {
+                logged.record.piece = Piece::UserOfUnwanted;
+            } else {
+                self.threads.entry(held_thread).or_default().push(kernel_half);
+            }
+        }
+        if logged.record.piece == Piece::Kernel && logged.stack == RawStackId::NONE {
+            self.held = Some((thread, logged));
+        } else {
+            self.threads.entry(thread).or_default().push(logged);
+        }
+    }
+
+    pub(crate) fn into_threads(mut self) -> HashMap<ThreadKey, PackedRecords> {
+        if let Some((thread, kernel_half)) = self.held {
+            self.threads.entry(thread).or_default().push(kernel_half);
+        }
+        self.threads
+    }
+}
 
 /// Records as differences from the one before, in variable-length integers.
 #[derive(Debug, Default)]
 pub(crate) struct PackedRecords {
     bytes: Vec<u8>,
+    previous: Previous,
+    /// Where the records go back in rank. The stretches between these places are in order.
+    breaks: Vec<RunStart>,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+struct RunStart {
+    position: usize,
     previous: Previous,
 }
 
@@ -162,14 +212,17 @@ struct Previous {
 }
 
 impl PackedRecords {
-    /// Adds a record, whose block must not be earlier than that of the last one.
     #[inline]
-    pub(crate) fn push(&mut self, LoggedRecord { record, stack, block }: LoggedRecord) {
-        let Self { bytes, previous } = self;
+    fn push(&mut self, LoggedRecord { record, stack, block, is_wanted }: LoggedRecord) {
+        let Self { bytes, previous, breaks } = self;
+        if record.order < previous.order {
+            breaks.push(RunStart { position: bytes.len(), previous: *previous });
+        }
         let has_key = record.key != 0;
         let blocks = u64::from(block - previous.block);
         let key_flag = if has_key { HAS_KEY } else { 0 };
-        put(bytes, blocks << BLOCKS_SHIFT | key_flag | record.piece as u64);
+        let wanted_flag = if is_wanted { IS_WANTED } else { 0 };
+        put(bytes, blocks << BLOCKS_SHIFT | wanted_flag | key_flag | record.piece as u64);
         put(bytes, record.order.wrapping_sub(previous.order));
         put(bytes, record.owner_time.wrapping_sub(previous.owner_time));
         put(bytes, stack.0);
@@ -189,7 +242,6 @@ impl PackedRecords {
 }
 
 /// Reads [`PackedRecords`] forwards.
-#[derive(Clone)]
 struct Unpacker<'a> {
     bytes: &'a [u8],
     previous: Previous,
@@ -198,14 +250,14 @@ struct Unpacker<'a> {
 impl Iterator for Unpacker<'_> {
     type Item = LoggedRecord;
 
-    #[inline]
+    #[inline(always)]
     fn next(&mut self) -> Option<LoggedRecord> {
         let Self { bytes, previous } = self;
         let head: u64 = take(bytes)?;
         previous.block += (head >> BLOCKS_SHIFT) as u32;
         previous.order = previous.order.wrapping_add(take(bytes)?);
         previous.owner_time = previous.owner_time.wrapping_add(take(bytes)?);
-        let stack = BlobId(take(bytes)?);
+        let stack = RawStackId(take(bytes)?);
         let has_key = head & HAS_KEY != 0;
         if has_key {
             previous.key = previous.key.wrapping_add_signed(take(bytes)?);
@@ -216,11 +268,16 @@ impl Iterator for Unpacker<'_> {
             piece: Piece::ALL[(head & PIECE_MASK) as usize],
             key: if has_key { previous.key } else { 0 },
         };
-        Some(LoggedRecord { record, stack, block: previous.block })
+        Some(LoggedRecord {
+            record,
+            stack,
+            block: previous.block,
+            is_wanted: head & IS_WANTED != 0,
+        })
     }
 }
 
-/// A stretch of a list that is in order. It ends where `rest` goes back in rank.
+/// A stretch of a list that is in order.
 struct Run<'a> {
     first: LoggedRecord,
     rest: Unpacker<'a>,
@@ -236,13 +293,13 @@ struct RunHead {
 fn runs(lists: &[PackedRecords]) -> Vec<Run<'_>> {
     let mut runs = Vec::new();
     for list in lists {
-        let mut records = Unpacker { bytes: &list.bytes, previous: Previous::default() };
-        let mut last_rank = None;
-        while let Some(record) = records.next() {
-            if last_rank.is_none_or(|last_rank| record.rank() < last_rank) {
-                runs.push(Run { first: record, rest: records.clone() });
+        let starts = std::iter::once(RunStart::default()).chain(list.breaks.iter().copied());
+        let ends = list.breaks.iter().map(|next| next.position).chain([list.bytes.len()]);
+        for (RunStart { position, previous }, end) in starts.zip(ends) {
+            let mut rest = Unpacker { bytes: &list.bytes[position..end], previous };
+            if let Some(first) = rest.next() {
+                runs.push(Run { first, rest });
             }
-            last_rank = Some(record.rank());
         }
     }
     runs
@@ -259,11 +316,11 @@ pub(crate) fn in_order(lists: &[PackedRecords]) -> impl Iterator<Item = LoggedRe
         let run = &mut runs[earliest.0.run];
         let record = run.first;
         match run.rest.next() {
-            Some(next) if next.rank() >= record.rank() => {
+            Some(next) => {
                 run.first = next;
                 earliest.0.rank = next.rank();
             }
-            _ => {
+            None => {
                 PeekMut::pop(earliest);
             }
         }

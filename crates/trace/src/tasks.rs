@@ -20,6 +20,8 @@ pub(crate) struct Tasks {
     /// The table entry of each life.
     process_ids: Vec<ProcessId>,
     thread_ids: Vec<ThreadId>,
+    /// The process of each life of a thread.
+    thread_processes: Vec<ProcessId>,
     /// The tids that only one thread had, which are most. They take one lookup and not three.
     only_lives: HashMap<u32, ThreadId>,
     /// None and empty on a platform that has no idle thread.
@@ -42,6 +44,7 @@ impl Tasks {
             threads: Lives::of_threads(thread_records),
             process_ids: Vec::new(),
             thread_ids: Vec::new(),
+            thread_processes: Vec::new(),
             only_lives: HashMap::new(),
             idle_thread: ThreadId::NONE,
             idle_process_name: "",
@@ -123,6 +126,7 @@ impl Tasks {
             let thread =
                 tables.threads.intern(Thread { tid: Some(tid), process, name, start, end });
             self.thread_ids.push(thread);
+            self.thread_processes.push(process);
             if self.threads.of(tid).len() == 1 {
                 self.only_lives.insert(tid, thread);
             }
@@ -144,6 +148,11 @@ impl Tasks {
         let name = tables.texts.intern(if pid == IDLE_PID { self.idle_process_name } else { "" });
         let pid = (pid != NO_ID).then_some(pid);
         tables.processes.intern(Process { pid, name, ..Process::default() })
+    }
+
+    /// The process of the thread that had `tid` at `time`, if that thread has a record.
+    pub(crate) fn process_of_thread(&self, tid: u32, time: i64) -> Option<ProcessId> {
+        self.threads.find(tid, time).map(|life| self.thread_processes[life])
     }
 
     /// The thread that had `tid` at `time`. `pid` counts only if the thread has no record.

@@ -3,7 +3,7 @@
 use hashbrown::HashMap;
 use stackpipe_model::{
     Class, Column, Cost, Detail, Event, EventBatch, FrameId, FrameKind, LabelsId, Needs, Result,
-    RuntimeWork, Schema, StackState, Tables, TextId,
+    RuntimeWork, Schema, StackId, StackState, Tables, TextId,
 };
 
 use crate::{Output, View, ViewEntry, ViewRanking, weight};
@@ -201,7 +201,7 @@ fn or<'a>(name: &'a str, fallback: &'a str) -> &'a str {
 }
 
 fn costs(entry: &'static ViewEntry, leaves: Leaves) -> Result<Box<dyn View>> {
-    Ok(Box::new(Costs { entry, leaves, additions: HashMap::new() }))
+    Ok(Box::new(Costs { entry, leaves, additions: HashMap::new(), sites: HashMap::new() }))
 }
 
 struct Costs {
@@ -209,21 +209,26 @@ struct Costs {
     leaves: Leaves,
     /// By subject and variant.
     additions: HashMap<(TextId, TextId), Addition>,
+    /// By the event's stack too, the sample's stack and labels.
+    sites: HashMap<(StackId, TextId, TextId), (StackId, LabelsId)>,
 }
 
 /// What the view adds to the sample of an event.
 struct Addition {
-    frames: Vec<FrameId>,
+    /// None for a leaf that is empty.
+    frames: [FrameId; 2],
     labels: LabelsId,
 }
 
 impl Addition {
-    fn new(leaves: &[Leaf], tables: &mut Tables) -> Self {
-        let mut frames = Vec::new();
+    fn new(leaves: &[Leaf; 2], tables: &mut Tables) -> Self {
+        let mut frames = [FrameId::NONE; 2];
         let mut labels = Vec::new();
-        for Leaf { prefix, key, value } in leaves.iter().filter(|leaf| !leaf.value.is_empty()) {
-            frames.push(tables.named_frame(FrameKind::Marker, &format!("{prefix}{value}")));
-            labels.push(tables.text_label(key, value));
+        for (Leaf { prefix, key, value }, frame) in leaves.iter().zip(&mut frames) {
+            if !value.is_empty() {
+                *frame = tables.named_frame(FrameKind::Marker, &format!("{prefix}{value}"));
+                labels.push(tables.text_label(key, value));
+            }
         }
         Self { frames, labels: tables.label_set(labels) }
     }
@@ -236,13 +241,17 @@ impl View for Costs {
             return;
         };
         let mut sample = out.sample_of(event);
-        let addition = self.additions.entry((subject, variant)).or_insert_with(|| {
-            let subject = out.tables.texts[subject].to_owned();
-            let variant = out.tables.texts[variant].to_owned();
-            Addition::new(&(self.leaves)(&subject, &variant), out.tables)
+        let site = self.sites.entry((sample.stack, subject, variant));
+        (sample.stack, sample.labels) = *site.or_insert_with(|| {
+            let addition = self.additions.entry((subject, variant)).or_insert_with(|| {
+                let subject = out.tables.texts[subject].to_owned();
+                let variant = out.tables.texts[variant].to_owned();
+                Addition::new(&(self.leaves)(&subject, &variant), out.tables)
+            });
+            let frames = addition.frames.iter().filter(|frame| !frame.is_none());
+            let push = |caller, &frame| out.tables.stacks.push_copy(caller, frame);
+            (frames.fold(sample.stack, push), addition.labels)
         });
-        sample.stack = out.tables.stacks.extend(sample.stack, addition.frames.iter().copied());
-        sample.labels = addition.labels;
         // A wait is spread over its time. Bytes are not: they arrive when the operation ends.
         if class.is_timed() {
             sample.time = event.window().start;

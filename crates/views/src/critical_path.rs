@@ -118,8 +118,9 @@ impl PathView {
                 nearest,
             });
         }
-        self.time.cut_the_rest(out);
-        self.keep_pieces();
+        while self.time.cut_more(out) {
+            self.keep_pieces();
+        }
         let mut lives = Vec::new();
         for (thread, history) in (0..).map(ThreadId).zip(&mut self.histories.0) {
             history.pieces.sort_by_key(|piece| piece.span.window.start);

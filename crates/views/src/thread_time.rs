@@ -39,6 +39,7 @@ pub(crate) struct Piece {
 pub(crate) struct ThreadTime {
     spreader: Spreader,
     warning: Option<Note>,
+    has_ended: bool,
     /// Pieces that are cut, and not yet taken.
     pub(crate) pieces: Vec<Piece>,
     samples: SpanSamples,
@@ -53,6 +54,7 @@ impl ThreadTime {
         Self {
             spreader: Spreader::new(recording, tables),
             warning: wakeup_warning(recording),
+            has_ended: false,
             pieces: Vec::new(),
             samples: SpanSamples::default(),
             contexts: ContextLabels::new(tables),
@@ -66,10 +68,16 @@ impl ThreadTime {
             .event(event, tables, &mut |span, context| self.pieces.push(Piece { span, context }));
     }
 
-    pub(crate) fn cut_the_rest(&mut self, out: &mut Output) {
+    /// After the last event, cuts some of what is left. Returns whether there may be more.
+    pub(crate) fn cut_more(&mut self, out: &mut Output) -> bool {
         let mut keep = |span, context| self.pieces.push(Piece { span, context });
+        if self.has_ended {
+            return self.spreader.finish_thread(&mut keep);
+        }
+        self.has_ended = true;
         self.spreader.finish(out.tables, out.ledger, &mut keep);
         out.ledger.warnings.extend(self.warning.take());
+        true
     }
 
     pub(crate) fn push(&mut self, span: &Span, context: Context, out: &mut Output) {
@@ -108,8 +116,8 @@ impl View for ThreadTime {
     }
 
     fn finish(&mut self, out: &mut Output) -> Result<bool> {
-        self.cut_the_rest(out);
+        let has_more = self.cut_more(out);
         self.push_pieces(out);
-        Ok(false)
+        Ok(has_more)
     }
 }

@@ -2,8 +2,8 @@
 
 use hashbrown::HashMap;
 use stackpipe_model::{
-    Class, Column, Event, EventBatch, FrameKind, LabelsId, Needs, Note, NoteKind, ProcessId,
-    Recording, Result, Sample, StackId, Tables,
+    Class, Column, Event, EventBatch, FrameId, FrameKind, LabelsId, Needs, Note, NoteKind,
+    ProcessId, Recording, Result, Sample, StackId, Tables,
 };
 use stackpipe_scheduling::{NO_WAKEUPS, RECORD_WITH, Scheduler, Span, State, Waker};
 
@@ -97,6 +97,26 @@ enum WaitView {
     Wakers,
 }
 
+/// The spans that are turned into samples together.
+const SPANS_AT_A_TIME: usize = 96;
+
+/// A stack that waited, and the one that woke it.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Pair {
+    wait: StackId,
+    waker: StackId,
+    /// That of the waker; none for a DPC.
+    process: Option<ProcessId>,
+}
+
+impl Pair {
+    #[inline]
+    fn new(wait: StackId, waker: Waker, tables: &Tables) -> Self {
+        let process = (!waker.from_dpc).then(|| tables.threads[waker.thread].process);
+        Self { wait, waker: waker.stack, process }
+    }
+}
+
 struct Waits {
     kind: WaitView,
     scheduler: Scheduler,
@@ -104,8 +124,11 @@ struct Waits {
     any_time: bool,
     spans: Vec<Span>,
     samples: SpanSamples,
-    /// By the stack that waited, and the waker's stack and process, which is none for a DPC.
-    joined: HashMap<(StackId, StackId, Option<ProcessId>), StackId>,
+    joined: HashMap<Pair, StackId>,
+    /// The frame between the two stacks, by [`Pair::process`].
+    joints: HashMap<Option<ProcessId>, FrameId>,
+    /// Scratch space for the frames that follow a wait's.
+    leaf_first: Vec<FrameId>,
 }
 
 impl Waits {
@@ -118,11 +141,16 @@ impl Waits {
             spans: Vec::new(),
             samples: SpanSamples::default(),
             joined: HashMap::new(),
+            joints: HashMap::new(),
+            leaf_first: Vec::new(),
         }))
     }
 
     fn push_spans(&mut self, out: &mut Output) {
         let mut spans = std::mem::take(&mut self.spans);
+        if self.kind == WaitView::Wakers {
+            self.fetch_wakers(&spans, out.tables);
+        }
         for span in spans.drain(..) {
             let stack = match (self.kind, span.state) {
                 (WaitView::Blocked, State::Waiting) => span.stack,
@@ -138,18 +166,34 @@ impl Waits {
         self.spans = spans;
     }
 
+    /// Brings what the waits of `spans` will need into the CPU's cache.
+    fn fetch_wakers(&self, spans: &[Span], tables: &Tables) {
+        for span in spans.iter().filter(|span| span.state == State::Waiting) {
+            if let Some(waker) = span.waker {
+                std::hint::black_box(self.joined.get(&Pair::new(span.stack, waker, tables)));
+                tables.stacks.fetch(waker.stack);
+            }
+        }
+    }
+
     fn with_waker(&mut self, wait: StackId, waker: Option<Waker>, tables: &mut Tables) -> StackId {
         let Some(waker) = waker else { return tables.push_marker(wait, "NO WAKE-UP RECORDED") };
-        let process = (!waker.from_dpc).then(|| tables.threads[waker.thread].process);
-        *self.joined.entry((wait, waker.stack, process)).or_insert_with(|| {
+        let pair = Pair::new(wait, waker, tables);
+        let process = pair.process;
+        *self.joined.entry(pair).or_insert_with(|| {
+            let joint = *self.joints.entry(process).or_insert_with(|| {
+                let name = process.map_or("DPC".into(), |process| tables.process_name(process));
+                tables.named_frame(FrameKind::Marker, &format!("{}{name}", Tables::WOKEN_BY))
+            });
             // What a DPC interrupted had no part in the wake-up.
             let is_wakers =
                 |&frame: &_| process.is_some() || tables.frames[frame].kind == FrameKind::Kernel;
-            let frames: Vec<_> =
-                tables.stacks.leaf_first(waker.stack).take_while(is_wakers).collect();
-            let name = process.map_or("DPC".into(), |process| tables.process_name(process));
-            let joint = tables.push_marker(wait, &format!("{}{name}", Tables::WOKEN_BY));
-            tables.stacks.extend(joint, frames.into_iter().rev())
+            self.leaf_first.clear();
+            self.leaf_first.extend(tables.stacks.leaf_first(waker.stack).take_while(is_wakers));
+            self.leaf_first.push(joint);
+            // Few pairs share much more than the wait, and looking for that takes long.
+            let frames = self.leaf_first.iter().rev();
+            frames.fold(wait, |caller, &frame| tables.stacks.push_copy(caller, frame))
         })
     }
 }
@@ -157,7 +201,9 @@ impl Waits {
 impl View for Waits {
     fn event(&mut self, event: &Event, _: &EventBatch, out: &mut Output) {
         self.scheduler.event(event, out.tables, &mut |span| self.spans.push(span));
-        self.push_spans(out);
+        if self.spans.len() >= SPANS_AT_A_TIME {
+            self.push_spans(out);
+        }
     }
 
     fn finish(&mut self, out: &mut Output) -> Result<bool> {

@@ -160,17 +160,17 @@ where
 }
 
 fn transfer(
-    reader: &BufferReader,
+    reader: &mut BufferReader,
     operation: Operation,
     peer: Option<SocketAddr>,
     bytes: u32,
 ) -> RawDetail {
     let mut subject = BlobId::NONE;
     let mut variant = BlobId::NONE;
-    if reader.out.wants(Class::Network) {
+    if reader.out.keeps(Class::Network) {
         variant = reader.out.blob(Form::Utf8, operation.name().as_bytes());
         if let Some(peer) = peer {
-            subject = reader.out.blob(Form::Utf8, peer.to_string().as_bytes());
+            subject = reader.out.endpoint(peer);
         }
     }
     RawDetail::Cost { class: Class::Network, subject, variant, bytes: bytes.into() }

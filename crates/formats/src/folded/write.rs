@@ -4,6 +4,7 @@ use std::array;
 use std::borrow::Cow;
 use std::io::Write;
 
+use rayon::prelude::*;
 use stackpipe_model::{CallTree, Column, Note, Profile, Result, StackId};
 
 use crate::path::JoinedFrames;
@@ -39,12 +40,12 @@ fn write_columns<const N: usize>(
     let weights = weights.collect::<Result<Vec<_>>>()?;
     output::refuse_negative("folded", weights.iter().flatten().copied())?;
     let (names, warning) = portable_names(profile, N == 1);
-    let line = |(stack, _): (StackId, _)| FoldedLine {
+    let line = |stack: StackId| FoldedLine {
         stack,
         weights: array::from_fn(|at| weights[at][stack.index()]),
     };
-    let lines: Vec<_> =
-        CallTree::new(profile).walk().map(line).filter(|line| line.weights != [0; N]).collect();
+    let stacks = CallTree::new(profile).preorder().into_par_iter();
+    let lines: Vec<_> = stacks.map(line).filter(|line| line.weights != [0; N]).collect();
     parallel::write_items(
         out,
         &lines,
@@ -70,7 +71,7 @@ fn portable_names(profile: &Profile, one_weight: bool) -> (Vec<Cow<'_, str>>, Op
         let name = output::on_one_line(name);
         if name.contains(';') { name.replace(';', ":").into() } else { name }
     });
-    if one_weight {
+    if one_weight && names.iter().any(|name| super::ends_in_number(name.as_bytes())) {
         for sample in &profile.rows.samples {
             let leaf = &mut names[tables.stacks.frame(sample.stack).index()];
             if super::ends_in_number(leaf.as_bytes())

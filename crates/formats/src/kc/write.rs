@@ -29,7 +29,9 @@ pub(super) fn write(
     output::warn_of_losses(profile, options, "kc", &[options.column], &[Column::COUNT]);
     let mut listing = String::new();
     output::buffered(out, |out| {
-        for (stack, _) in CallTree::new(profile).walk().filter(|it| weights[it.0.index()] > 0) {
+        for stack in
+            CallTree::new(profile).preorder().into_iter().filter(|it| weights[it.index()] > 0)
+        {
             listing.replace_range(.., HEADER);
             listing.extend(profile.tables.stacks.leaf_first(stack).map(|it| &*lines[it.index()]));
             (0..weights[stack.index()]).try_for_each(|_| out.write_all(listing.as_bytes()))?;

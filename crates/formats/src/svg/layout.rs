@@ -3,6 +3,7 @@
 
 use std::cmp::Reverse;
 
+use rayon::prelude::*;
 use stackpipe_model::{CallTree, Profile, StackId, Tables};
 
 use super::leaf_name;
@@ -30,8 +31,13 @@ impl Bar {
     }
 
     fn is_visible(&self, total: i64) -> bool {
-        self.weight() > 0 && i128::from(self.weight()) * NARROWEST >= total.into()
+        is_visible(self.weight(), total)
     }
+}
+
+#[inline]
+fn is_visible(weight: i64, total: i64) -> bool {
+    weight > 0 && i128::from(weight) * NARROWEST >= total.into()
 }
 
 /// The bars of one picture.
@@ -46,7 +52,12 @@ pub(super) struct Bars {
 impl Bars {
     /// A flame graph: each frame's own weight, then its callees by name. `totals` is by stack id.
     pub(super) fn by_name(profile: &Profile, totals: &[i64]) -> Self {
-        let tree = CallTree::new(profile);
+        // Only the callees of a frame that is drawn need their places.
+        let stacks = &profile.tables.stacks;
+        let has_place = |id| is_visible(totals[stacks.caller(StackId(id)).index()], totals[0]);
+        let has_places: Vec<_> =
+            (0..stacks.count() as u32).into_par_iter().map(has_place).collect();
+        let tree = CallTree::of_members(&profile.tables, &has_places);
         let mut bars = Self::default();
         let mut unvisited = vec![Bar { stack: StackId::NONE, depth: 0, start: 0, end: totals[0] }];
         while let Some(caller) = unvisited.pop() {

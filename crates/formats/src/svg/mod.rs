@@ -38,7 +38,7 @@ fn write(profile: &mut Profile, options: &WriteOptions, out: &mut dyn Write) -> 
         axis = Some(Axis::new(profile, options.column, &rows, total));
         Bars::by_time(profile, options.column, &rows, total)
     } else {
-        output::refuse_negative("svg", profile.self_weights(options.column)?)?;
+        refuse_negative_stacks(profile, options.column)?;
         Bars::by_name(profile, &profile.total_weights(options.column)?)
     };
     let omission = note_omission(profile, &bars);
@@ -71,7 +71,7 @@ fn write(profile: &mut Profile, options: &WriteOptions, out: &mut dyn Write) -> 
 pub fn write_diff(profile: &mut Profile, title: Option<&str>, out: &mut dyn Write) -> Result<()> {
     output::name_empty_stacks(profile);
     for column in [0, 1] {
-        output::refuse_negative("svg", profile.self_weights(column)?)?;
+        refuse_negative_stacks(profile, column)?;
     }
     let before = profile.total_weights(0)?;
     let after = profile.total_weights(1)?;
@@ -94,6 +94,14 @@ pub fn write_diff(profile: &mut Profile, title: Option<&str>, out: &mut dyn Writ
         details: change_of(stack),
         colour: colour::of_change(before[stack.index()], after[stack.index()]),
     })
+}
+
+/// A row may be negative if the others of its stack make up for it.
+fn refuse_negative_stacks(profile: &Profile, column: usize) -> Result<()> {
+    if profile.rows.iter().all(|(_, values)| values[column] >= 0) {
+        return Ok(());
+    }
+    output::refuse_negative("svg", profile.self_weights(column)?)
 }
 
 fn heading(profile: &Profile, options: &WriteOptions) -> String {

@@ -1,12 +1,15 @@
 //! A profile: samples in memory, with equal ones added up.
 
+mod sharded;
 mod slicer;
 
 use std::hash::BuildHasher;
+use std::hint::black_box;
 
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 
+use crate::intern::Slot;
 use crate::{
     Column, Error, Importer, LabelsId, Ledger, Result, Rows, Sample, Samples, Schema, Setting,
     Tables, ThreadId, TimeGrid, Window,
@@ -79,6 +82,25 @@ impl Grain {
     pub const LABELLED: Self = Self { threads: true, cpus: true, labels: true, ..Self::COARSE };
     /// Everything.
     pub const EXACT: Self = Self { time: TimeGrain::Exact, ..Self::LABELLED };
+
+    /// `sample` without what is merged away.
+    #[inline]
+    fn coarsened(self, sample: Sample) -> Sample {
+        let (time, duration) = match self.time {
+            TimeGrain::Merged if self.longest => (0, sample.duration.max(0)),
+            TimeGrain::Merged => (0, 0),
+            TimeGrain::Slices(every) => (TimeGrid::round_down(sample.time, every), 0),
+            TimeGrain::Exact => (sample.time, sample.duration),
+        };
+        Sample {
+            thread: if self.threads { sample.thread } else { ThreadId::NONE },
+            cpu: sample.cpu.filter(|_| self.cpus),
+            labels: if self.labels { sample.labels } else { LabelsId::NONE },
+            time,
+            duration,
+            ..sample
+        }
+    }
 }
 
 /// Adds samples up into [`Rows`].
@@ -86,20 +108,35 @@ impl Grain {
 pub struct ProfileBuilder {
     grain: Grain,
     rows: Rows,
-    /// By stack, the number of its first row plus one. Most stacks have one row, which needs no
-    /// hash.
+    /// By stack, the number of its first row plus one. Most stacks have one row, which then needs
+    /// no hash.
     first_rows: Vec<u32>,
-    lookup: HashTable<u32>,
+    listing: Listing,
+    lookup: HashTable<Slot>,
     hasher: RandomState,
+}
+
+/// Which stacks have a place in [`ProfileBuilder::first_rows`].
+#[derive(Clone, Copy, Debug)]
+struct Listing {
+    /// Those with lower ids than this. In a large tree with few rows, most places would be empty.
+    end: usize,
+    /// The low bits that all ids have in common.
+    shared_bits: u32,
 }
 
 impl ProfileBuilder {
     /// A builder with no rows.
     pub fn new(grain: Grain) -> Self {
+        Self::with_listing(grain, Listing { end: usize::MAX, shared_bits: 0 })
+    }
+
+    fn with_listing(grain: Grain, listing: Listing) -> Self {
         Self {
+            first_rows: Vec::new(),
+            listing,
             grain,
             rows: Rows::default(),
-            first_rows: Vec::new(),
             lookup: HashTable::new(),
             hasher: RandomState::default(),
         }
@@ -108,63 +145,61 @@ impl ProfileBuilder {
     /// Adds a sample with one weight per column. All of it goes to the slice in which it begins;
     /// [`Samples::into_profile`] cuts samples that last.
     #[inline]
-    pub fn add(&mut self, mut sample: Sample, values: &[i64]) -> Result<()> {
-        let Grain { threads, cpus, labels, time, longest } = self.grain;
-        sample.thread = if threads { sample.thread } else { ThreadId::NONE };
-        sample.cpu = sample.cpu.filter(|_| cpus);
-        sample.labels = if labels { sample.labels } else { LabelsId::NONE };
-        match time {
-            TimeGrain::Merged => {
-                let row = self.merge(Sample { time: 0, duration: 0, ..sample }, values)?;
-                if longest {
-                    let row = &mut self.rows.samples[row];
-                    row.duration = row.duration.max(sample.duration);
-                }
-            }
-            TimeGrain::Slices(every) => {
-                let time = TimeGrid::round_down(sample.time, every);
-                self.merge(Sample { time, duration: 0, ..sample }, values)?;
-            }
-            TimeGrain::Exact => self.rows.push(sample, values),
+    pub fn add(&mut self, sample: Sample, values: &[i64]) -> Result<()> {
+        let sample = self.grain.coarsened(sample);
+        let new = self.rows.samples.len() as u32;
+        let row = if self.grain.time == TimeGrain::Exact { new } else { self.row_of(&sample, new) };
+        if row == new {
+            self.rows.push(sample, values);
+            return Ok(());
+        }
+        let sums = &mut self.rows.values[row as usize * values.len()..];
+        for (sum, &value) in sums.iter_mut().zip(values) {
+            *sum = sum.checked_add(value).ok_or(Error::Overflow)?;
+        }
+        if self.grain.longest {
+            let longest = &mut self.rows.samples[row as usize].duration;
+            *longest = sample.duration.max(*longest);
         }
         Ok(())
     }
 
-    /// Adds `sample`, which has no duration, to its row, and gives the number of that.
-    #[inline]
-    fn merge(&mut self, sample: Sample, values: &[i64]) -> Result<usize> {
-        let new = self.rows.samples.len() as u32;
-        let (row, rows) = (self.row_of(&sample, new), &mut self.rows);
-        if row == new {
-            rows.push(sample, values);
-            return Ok(row as usize);
-        }
-        for (sum, &value) in rows.values[row as usize * values.len()..].iter_mut().zip(values) {
-            *sum = sum.checked_add(value).ok_or(Error::Overflow)?;
-        }
-        Ok(row as usize)
-    }
-
-    /// The number of the row that equals `sample`; if there is none, that will be `new`.
+    /// The number of the row that equals `sample` but for its duration; if there is none, that will be `new`.
     #[inline]
     fn row_of(&mut self, sample: &Sample, new: u32) -> u32 {
-        let Self { rows, first_rows, lookup, hasher, .. } = self;
-        let key = |row: u32| Sample { duration: 0, ..rows.samples[row as usize] };
-        let stack = sample.stack.index();
-        if first_rows.len() <= stack {
-            first_rows.resize(stack + stack / 8 + 64, 0);
+        let Self { rows, first_rows, listing, lookup, hasher, .. } = self;
+        let is_equal =
+            |row| Sample { duration: sample.duration, ..rows.samples[row as usize] } == *sample;
+        if sample.stack.index() < listing.end {
+            let place = sample.stack.index() >> listing.shared_bits;
+            if first_rows.len() <= place {
+                first_rows.resize(place + place / 8 + 64, 0);
+            }
+            match first_rows[place].checked_sub(1) {
+                None => {
+                    first_rows[place] = new + 1;
+                    return new;
+                }
+                Some(first) if is_equal(first) => return first,
+                Some(_) => {}
+            }
         }
-        match first_rows[stack].checked_sub(1) {
-            None => {
-                first_rows[stack] = new + 1;
-                new
-            }
-            Some(first) if key(first) == *sample => first,
-            Some(_) => {
-                let is_equal = |&row: &u32| key(row) == *sample;
-                let rehash = |&row: &u32| hasher.hash_one(key(row));
-                *lookup.entry(hasher.hash_one(sample), is_equal, rehash).or_insert(new).get()
-            }
+        Slot::new(hasher.hash_one(sample), new).find_or_add(lookup, is_equal)
+    }
+
+    /// Brings the row of `sample` into the CPU's cache. Several such calls in a row wait for memory
+    /// only once.
+    #[inline]
+    fn fetch(&self, sample: Sample, width: usize) {
+        let row = if sample.stack.index() < self.listing.end {
+            let first = self.first_rows.get(sample.stack.index() >> self.listing.shared_bits);
+            first.and_then(|first| first.checked_sub(1))
+        } else {
+            Slot::new(self.hasher.hash_one(self.grain.coarsened(sample)), 0).likely_id(&self.lookup)
+        };
+        if let Some(row) = row {
+            let Rows { samples, values } = &self.rows;
+            black_box((samples[row as usize].stack, values.get(row as usize * width).copied()));
         }
     }
 
@@ -191,6 +226,14 @@ impl ProfileBuilder {
 }
 
 impl Rows {
+    /// Makes the weight in `column` the duration of each sample, as [`Grain::longest`] has it.
+    fn set_longest(&mut self, column: usize, is_timed: bool) {
+        let weights = self.values.iter().skip(column).step_by(self.width());
+        for (sample, &weight) in self.samples.iter_mut().zip(weights) {
+            sample.duration = if is_timed { weight } else { Profile::UNKNOWN_LONGEST };
+        }
+    }
+
     /// Gives column number `index` at least `decimals` places, scaling its weights.
     pub fn widen(&mut self, columns: &mut [Column], index: usize, decimals: u32) -> Result<()> {
         if decimals > columns[index].decimals {
@@ -239,18 +282,19 @@ impl Samples<'_> {
             let mut slicer = Slicer::new(grain, every);
             self.for_each(|sample, values| slicer.add(sample, values))?;
             slicer.finish()?
-        } else if let Some(column) = self.schema.time_column().filter(|_| grain.longest) {
-            let is_timed = self.schema.timed;
-            let mut builder = ProfileBuilder::new(grain);
-            self.for_each(|sample, values| {
-                let duration = if is_timed { values[column] } else { Profile::UNKNOWN_LONGEST };
-                builder.add(Sample { duration, ..sample }, values)
-            })?;
-            builder.finish()
         } else {
-            let mut builder = ProfileBuilder::new(grain);
-            self.for_each(|sample, values| builder.add(sample, values))?;
-            builder.finish()
+            let longest_of = self.schema.time_column().filter(|_| grain.longest);
+            let mut batch = Rows::default();
+            sharded::add_up(grain, |round| {
+                if !self.read(&mut batch)? {
+                    return Ok(false);
+                }
+                if let Some(column) = longest_of {
+                    batch.set_longest(column, self.schema.timed);
+                }
+                round.append(&mut batch);
+                Ok(true)
+            })?
         };
         let schema =
             Schema { timed: self.schema.timed && grain.time != TimeGrain::Merged, ..self.schema };

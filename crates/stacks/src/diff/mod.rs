@@ -22,7 +22,6 @@ use stackpipe_model::{
 
 use crate::merge::Merger;
 use crate::present::{Presentation, Root, present};
-use crate::rewrite::add_up;
 use crate::tally::{FrameCost, NameTally, WideCost, for_each_slice};
 use crate::transform::Transforms;
 
@@ -305,7 +304,7 @@ impl Comparison {
         let columns = ["before", "after", "change"].map(named).into();
         let schema = Schema { default_column: 2, ..Schema::new(columns) };
         let mut profile = Profile { schema, rows, ..profile };
-        add_up(&mut profile, Grain::COARSE)?;
+        profile.rows.add_up(Grain::COARSE)?;
         Ok(profile)
     }
 }

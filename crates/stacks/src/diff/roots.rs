@@ -88,9 +88,8 @@ fn frames_at_the_root(profile: &Profile, runs_before: usize) -> HashMap<FrameId,
     }
     // For each stack, the part of it that is all possible roots.
     let roots = descend(profile, |of_caller, stack, frame| {
-        let name = plain_name(tables, frame);
-        let is_root =
-            of_caller == stacks.caller(stack) && (stem(name).is_some() || SURE_ROOT.is_match(name));
+        let can_be_root = |name| stem(name).is_some() || SURE_ROOT.is_match(name);
+        let is_root = of_caller == stacks.caller(stack) && can_be_root(plain_name(tables, frame));
         if is_root { stack } else { of_caller }
     });
     let rows = profile.rows.samples.iter();

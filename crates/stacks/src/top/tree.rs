@@ -40,7 +40,7 @@ impl<'a> WeighedTree<'a> {
         let has_weight = stacks.reached_from(weighted);
         let calls = CallTree::new(profile);
         let mut positions = vec![0; stacks.count()];
-        for (position, (stack, _)) in calls.walk().enumerate() {
+        for (position, stack) in calls.preorder().into_iter().enumerate() {
             positions[stack.index()] = position;
         }
         let total = profile.total_weights(column)?;

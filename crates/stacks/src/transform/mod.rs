@@ -13,7 +13,7 @@ use stackpipe_model::{Grain, Profile, Result};
 
 use crate::pattern::{GroupRule, Pattern};
 use crate::present::Presentation;
-use crate::rewrite::{FrameNames, add_up, apply_symbols};
+use crate::rewrite::{FrameNames, apply_symbols};
 
 pub use crate::percent::Percent;
 pub use by::By;
@@ -109,7 +109,7 @@ impl Transforms {
         if self.changes_stacks() {
             reshape::detach_inlined(profile);
         }
-        add_up(profile, grain)
+        profile.rows.add_up(grain)
     }
 
     /// Whether they leave every profile as it is.

@@ -76,7 +76,8 @@ fn a_frame_is_the_code_last_loaded_there_in_the_same_process_or_in_the_kernel() 
         let mut definitions = definitions(&history, &blobs);
         let mut tables = Tables::default();
         let tasks = Tasks::new(&mut definitions, &Runtime, &blobs, &mut tables);
-        let mut frames = FrameResolver::new(Code::new(definitions.code, &tasks, &Runtime));
+        let mut frames =
+            FrameResolver::new(Arc::new(Code::new(definitions.code, &tasks, &Runtime)));
         let lookups = Lookups { blobs: &blobs, tasks: &tasks, volumes: &Volumes::default() };
         for _ in 0..100 {
             let base = if random.bool() { KERNEL_BASE } else { 0 };
@@ -84,6 +85,7 @@ fn a_frame_is_the_code_last_loaded_there_in_the_same_process_or_in_the_kernel() 
             let is_return = random.bool();
             let time = random.i64(0..2 * REUSE);
             let process = tasks.process(&mut tables, PID, time);
+            let process = ScopeProcess::new(&tables, process);
             let scope = &mut Scope { lookups, tables: &mut tables, process, time };
             let found = frames.frame(scope, RawFrame::at(address), is_return).frame;
             let frame = tables.frames[found];

@@ -24,12 +24,13 @@ struct Simulation {
 struct ThreadRecord {
     tid: u32,
     record: StackRecord,
-    stack: BlobId,
+    stack: RawStackId,
 }
 
 struct ThreadStack {
     tid: u32,
-    stack: JoinedStack,
+    time: i64,
+    halves: Halves,
 }
 
 impl Simulation {
@@ -41,7 +42,7 @@ impl Simulation {
     /// Logs a new half, as frames or as one of a few keys that is defined a moment later.
     fn log(&mut self, tid: u32, owner_time: i64, piece: Piece, random: &mut Rng) -> Half {
         self.stack_count += 1;
-        let stack = BlobId(self.stack_count);
+        let stack = RawStackId(self.stack_count);
         let record = StackRecord { order: self.tick(), owner_time, piece, key: 0 };
         if random.bool() {
             self.records.push(ThreadRecord { tid, record, stack });
@@ -52,7 +53,7 @@ impl Simulation {
         self.keys.push(KeyDefinition { key, time, stack, piece });
         let piece = if piece == Piece::User { Piece::UserKey } else { Piece::KernelKey };
         let record = StackRecord { piece, key, ..record };
-        self.records.push(ThreadRecord { tid, record, stack: BlobId::NONE });
+        self.records.push(ThreadRecord { tid, record, stack: RawStackId::NONE });
         Half::Keyed(stack)
     }
 
@@ -60,8 +61,7 @@ impl Simulation {
     fn single_piece(&mut self, tid: u32, piece: Piece, random: &mut Rng) {
         let time = self.tick();
         let user = self.log(tid, time, piece, random);
-        self.truth
-            .push(ThreadStack { tid, stack: JoinedStack { time, kernel: Half::Absent, user } });
+        self.truth.push(ThreadStack { tid, time, halves: Halves { kernel: Half::Absent, user } });
     }
 
     /// Some events in the kernel. If the thread leaves it, they get one user half.
@@ -70,16 +70,16 @@ impl Simulation {
         for _ in 0..random.u32(1..4) {
             let time = self.tick();
             let kernel = self.log(tid, time, Piece::Kernel, random);
-            stacks.push(JoinedStack { time, kernel, user: Half::Absent });
+            stacks.push((time, kernel));
         }
-        let owner_time = stacks[random.usize(..stacks.len())].time;
+        let owner_time = stacks[random.usize(..stacks.len())].0;
         let user = if leaves_kernel {
             self.log(tid, owner_time, Piece::User, random)
         } else {
             Half::Absent
         };
-        for stack in stacks {
-            self.truth.push(ThreadStack { tid, stack: JoinedStack { user, ..stack } });
+        for (time, kernel) in stacks {
+            self.truth.push(ThreadStack { tid, time, halves: Halves { kernel, user } });
         }
     }
 
@@ -113,22 +113,22 @@ impl Simulation {
         for record in &self.records {
             blocks[random.usize(..6)].push(record);
         }
-        let mut logs: Vec<_> = (0..3).map(|_| StackLog::new()).collect();
+        let mut logs: Vec<_> = (0..3).map(|_| StackLog::default()).collect();
         for (block, records) in (0..).zip(blocks) {
             let log = &mut logs[random.usize(..3)];
             for &ThreadRecord { tid, record, stack } in records {
                 let thread = ThreadKey::new(tid, 0, StackOwner::Walked);
-                log.entry(thread).or_default().push(LoggedRecord { record, stack, block });
+                log.push(thread, LoggedRecord { record, stack, block, is_wanted: true });
             }
         }
         logs
     }
 
-    fn join(&mut self, random: &mut Rng) -> JoinedStacks {
+    fn join(&mut self, random: &mut Rng) -> Joined {
         let tasks =
             Tasks::new(&mut self.definitions, &Runtime, &Blobs::new(), &mut Tables::default());
         random.shuffle(&mut self.keys);
-        JoinedStacks::new(self.logs(random), self.keys.clone(), &tasks)
+        Joined::new(self.logs(random), self.keys.clone(), &tasks)
     }
 }
 
@@ -147,13 +147,13 @@ fn simulate(random: &mut Rng) -> Simulation {
 fn every_event_gets_its_true_stack_and_no_other_moment_gets_any() {
     for_each_seed(|random| {
         let mut simulation = simulate(random);
-        let mut joined = simulation.join(random);
+        let joined = simulation.join(random);
         assert!(!joined.keys_are_unreliable);
+        let mut joined = StackCursors::new(joined);
         for time in 0..=simulation.time {
             for tid in TIDS {
-                let own =
-                    simulation.truth.iter().filter(|it| it.tid == tid && it.stack.time == time);
-                let expected: Vec<_> = own.map(|it| it.stack).collect();
+                let own = simulation.truth.iter().filter(|it| it.tid == tid && it.time == time);
+                let expected: Vec<_> = own.map(|it| Candidate::Raw(it.halves)).collect();
                 let event = RawEvent::new(time, 0, tid, NO_ID, RawDetail::Other);
                 assert_eq!(joined.candidates(&event, tid), expected, "tid {tid} at {time}");
             }
