@@ -16,6 +16,8 @@ pub(crate) const MAGIC: &[u8] = b"\xD0\xCF\x11\xE0\xA1\xB1\x1A\xE1";
 const INDEX: &str = "metadata.xml";
 /// How the names begin of the streams that OLE itself keeps.
 const PROPERTY_SET: char = '\u{5}';
+/// Finding a stream can take time in proportion to their number.
+const MOST_FILES: usize = 1000;
 const BLOCK_BYTES: u32 = 64 << 10;
 /// A block that does not shrink is stored as it is, so none is much larger.
 const MOST_STORED_BYTES: u32 = 2 * BLOCK_BYTES;
@@ -43,6 +45,9 @@ pub(crate) fn each_file(
         file.read_root_storage().filter(|entry| entry.is_stream() && is_file(entry.name()));
     let streams: Vec<_> =
         streams.map(|entry| (entry.name().to_owned(), entry.path().to_owned())).collect();
+    if streams.len() > MOST_FILES {
+        return Err(Error::PastLimit(format!("the .diagsession has more than {MOST_FILES} files")));
+    }
     for (name, path) in streams {
         let stream = file.open_stream(path).map_err(damaged)?;
         each(

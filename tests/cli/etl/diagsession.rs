@@ -46,6 +46,7 @@ fn a_damaged_block_ends_its_trace() {
 #[test]
 fn a_session_that_cannot_be_read_says_why() {
     fold(&diagsession::write(&[b"text"]).unwrap()).fails("holds no ETL file");
+    fold(&diagsession::write(&[&b""[..]; 1001]).unwrap()).fails("more than 1000 files");
     let mut session = diagsession::write(&[&demo()]).unwrap();
     fold(&session[..600]).fails("cut or damaged");
     let name = session.windows(6).position(|bytes| bytes == b"m\0e\0t\0").unwrap();

@@ -10,6 +10,11 @@ fn dtrace_keeps_empty_stacks_and_any_name() {
     assert_saved_any_way("", &text, expected);
     let without_header = &text[text.find("              libsieve").unwrap()..];
     assert_eq!(fold("", without_header).text(), expected);
+    assert_eq!(fold("", without_header.replace("  ", "")).text(), expected);
+    assert_eq!(
+        fold("", "mill`main;mill`grind 3\n2\n").text(),
+        "[no stack] 2\nmill`main;mill`grind 3\n"
+    );
     fold("", text.trim_end().trim_end_matches('5')).fails("middle of a stack");
 }
 
@@ -33,6 +38,10 @@ fn vtune_gives_cpu_time() {
     let text = seed("vtune/top-down.csv");
     let expected = "Total;mill!main 2000000\nTotal;mill!main;sieve!grind<a,b> 10000000\n";
     assert_saved_any_way("--value cpu", &text, expected);
+    let resaved = "Module;Function Stack;CPU Time:Self\n[Unknown];Total;0\nmill.exe; main;0,002\n\
+                   sieve.dll;\"  grind<a,b>\";0,01\n";
+    assert_eq!(fold("", resaved).text(), expected);
+    assert_eq!(fold("", format!("{text}Total,0.012,\n")).text(), expected);
     fold("", text + " main,0.003,mill.exe\n").says("keeps 13 of the file's 15 ms");
 }
 
@@ -41,9 +50,11 @@ fn vsprof_gives_calls_and_refuses_what_would_crash_its_collapser() {
     let text = seed("vsprof/call-tree.csv");
     let expected = "Mill.Main();Mill.Grind(int32,bool) 1200\nMill.Main();Mill.Sieve() 30\n";
     assert_eq!(fold("", format!("Call tree\n{text}")).says("calls, not time").text(), expected);
+    let unquoted = text.replace("\"1,200\"", "1200").replace("\"Mill.Sieve()\"", "Mill.Sieve()");
+    assert_eq!(fold("", unquoted).text(), expected);
     fold("", text.replace("2,\"Mill.Sieve", "4,\"Mill.Sieve"))
         .fails("line 5: this is no valid Visual");
-    fold("", text.replace("1,200", &format!("1{}", ",000".repeat(7)))).fails("64-bit");
+    fold("", text.replace("1,200", &format!("1{}", ",000".repeat(7)))).fails("64 bits");
 }
 
 #[test]

@@ -4,19 +4,20 @@
 const OPEN: char = '\u{1}';
 const CLOSE: char = '\u{2}';
 
-/// Appends `text` in ASCII.
-pub(super) fn append(text: &str, out: &mut String) {
+/// `text` in ASCII.
+pub(super) fn hide(text: &str) -> String {
     if text.is_ascii() && !text.contains(OPEN) {
-        out.push_str(text);
-        return;
+        return text.into();
     }
+    let mut ascii = String::with_capacity(text.len());
     for c in text.chars() {
         if c.is_ascii() && c != OPEN {
-            out.push(c);
+            ascii.push(c);
         } else {
-            out.push_str(&hidden(c.into()));
+            ascii += &hidden(c.into());
         }
     }
+    ascii
 }
 
 /// What stands for the character with this number.
@@ -24,7 +25,7 @@ pub(super) fn hidden(number: u32) -> String {
     format!("{OPEN}{number}{CLOSE}")
 }
 
-/// Undoes [`append`].
+/// Undoes [`hide`].
 pub(super) fn restore(text: &str) -> String {
     let mut parts = text.split(OPEN);
     let mut restored = String::from(parts.next().unwrap_or_default());

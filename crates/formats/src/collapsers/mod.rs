@@ -5,6 +5,7 @@
 
 mod ascii;
 mod survey;
+mod tables;
 
 use std::io::Read;
 
@@ -12,14 +13,15 @@ use inferno::collapse::{Collapse, dtrace, sample, vsprof, vtune, xctrace};
 use stackpipe_model::{
     Column, Error, NoteKind, Place, Profile, Result, Sample, StackId, module_name, units,
 };
-use stackpipe_text::{escape, is_fence, lines_of};
+use stackpipe_text::{Header, escape, is_fence, lines_of};
 
 use crate::collect::{ProfileCollector, WholeText, check_depth, frame};
 use crate::memo::FrameMemo;
 use crate::{Format, Head, ReadOptions, Reader};
 
-/// Other text, such as messages, can come before the header of a table or a report.
-const LINES_BEFORE_HEADER: usize = 100;
+/// A report of `sample` first describes the process.
+const LINES_BEFORE_TREE: usize = 100;
+const JUDGED_LINES: usize = 2000;
 
 const fn format(name: &'static str, about: &'static str, reader: Reader) -> Format {
     Format { name, about, extensions: &[], reader: Some(reader), writer: None }
@@ -41,7 +43,7 @@ pub(crate) const SAMPLE: Format = format(
     "sample",
     "the report of macOS's `sample`",
     Reader {
-        recognises: |head| has_line(head, survey::SAMPLE_START),
+        recognises: is_sample,
         read: |input, options| {
             let collapser = Collapser {
                 name: "macOS sample",
@@ -72,11 +74,11 @@ pub(crate) const VTUNE: Format = format(
     "vtune",
     "the top-down report of VTune, as CSV",
     Reader {
-        recognises: |head| has_line(head, survey::VTUNE_HEADER),
+        recognises: |head| Header::is_in(head.text(), tables::is_vtune),
         read: |input, options| {
             let collapser = Collapser {
                 name: "VTune",
-                survey: survey::vtune,
+                survey: tables::vtune,
                 column: ("cpu", Column::NANOSECONDS),
                 factor: 1_000_000,
                 loss: "it leaves out all but one of the rows with the same stack",
@@ -90,11 +92,11 @@ pub(crate) const VSPROF: Format = format(
     "vsprof",
     "the call tree of Visual Studio's instrumenting profiler, as CSV",
     Reader {
-        recognises: |head| has_line(head, survey::VSPROF_HEADER),
+        recognises: |head| Header::is_in(head.text(), tables::is_vsprof),
         read: |input, options| {
             let column = ("calls", Column::COUNT);
             let collapser =
-                Collapser { name: "Visual Studio", survey: survey::vsprof, column, ..SAMPLED };
+                Collapser { name: "Visual Studio", survey: tables::vsprof, column, ..SAMPLED };
             let mut profile = collapser.read(vsprof::Folder::default(), input, options)?;
             profile.ledger.warn(NoteKind::Assumed.note(
                 "the weights are calls, not time, and a caller's are less those of some callees",
@@ -104,16 +106,19 @@ pub(crate) const VSPROF: Format = format(
     },
 );
 
-fn has_line(head: &Head, start: &str) -> bool {
-    head.lines().take(LINES_BEFORE_HEADER).any(|line| line.starts_with(start))
+fn is_sample(head: &Head) -> bool {
+    head.lines().take(LINES_BEFORE_TREE).any(|line| line.starts_with(survey::SAMPLE_START))
 }
 
-/// A stack is indented frames, as ``module`function+0x10`` or an address, and then its count.
+/// A stack is frames, as ``module`function+0x10`` or an address, and then its count.
 fn is_dtrace(head: &Head) -> bool {
-    let lines = lines_of(head.text()).filter(|line| !line.trim().is_empty());
-    let lines: Vec<_> = lines.take(10_000).collect();
-    let is_count = |line: &str| line.trim().parse::<u64>().is_ok();
-    lines.windows(2).any(|pair| survey::is_dtrace_frame(pair[0]) && is_count(pair[1]))
+    let lines: Vec<_> = head.lines().take(JUDGED_LINES).collect();
+    let is_count = |line: &str| line.parse::<u64>().is_ok();
+    // Folded text that was made from DTrace's has the same names, and a weight after them.
+    let is_frame = |line: &str| {
+        survey::is_dtrace_frame(line) && !line.rsplit(' ').next().is_some_and(is_count)
+    };
+    lines.windows(2).any(|pair| is_frame(pair[0]) && is_count(pair[1]))
 }
 
 /// What is known of one of inferno's collapsers.
@@ -194,7 +199,7 @@ impl Collapser {
     }
 }
 
-/// `text` in ASCII, with LF after each line. A line of a Markdown fence is blank.
+/// `text` with plain spaces, and LF after each line. A line of a Markdown fence is blank.
 fn plain_lines(text: &str) -> Result<String> {
     let mut plain = String::with_capacity(text.len() + 1);
     for (number, line) in (1..).zip(lines_of(text)) {
@@ -202,11 +207,11 @@ fn plain_lines(text: &str) -> Result<String> {
             return Err(Place::Line(number).invalid(stackpipe_text::HOLE));
         }
         if !is_fence(line) {
-            ascii::append(line.trim_end(), &mut plain);
+            plain += line.trim_end_matches([' ', '\r']);
         }
         plain.push('\n');
     }
-    Ok(plain)
+    Ok(plain.replace('\u{A0}', " "))
 }
 
 /// A semicolon before a space is part of a name, as in `[u8; 2]`.

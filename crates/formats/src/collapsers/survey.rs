@@ -1,4 +1,4 @@
-//! Looks at a text before a collapser gets it. The text is ASCII, and each line ends in LF.
+//! Looks at a text before a collapser gets it. Each of its lines ends in LF.
 
 use hashbrown::HashMap;
 use quick_xml::Reader;
@@ -8,17 +8,12 @@ use stackpipe_model::{Error, Place, Result, Tables};
 use super::ascii;
 
 pub(super) const SAMPLE_START: &str = "Call graph:";
-pub(super) const VTUNE_HEADER: &str = "Function Stack,CPU Time:Self,Module";
-pub(super) const VSPROF_HEADER: &str =
-    "Level,Function Name,Number of Calls,Elapsed Inclusive Time %";
 
 /// A collapser spells out every stack in memory, which can take the square of a tree's size.
 const MOST_FOLDED_BYTES: u64 = 1 << 30;
-/// No number with this many digits overflows.
-const MOST_DIGITS: usize = 18;
 
 pub(super) struct Survey {
-    /// What the collapser is to read.
+    /// What the collapser is to read, in [`ascii`].
     pub(super) text: String,
     /// The sum of the file's weights, where the collapser may give less.
     pub(super) total: Option<u64>,
@@ -26,7 +21,7 @@ pub(super) struct Survey {
 
 /// Adds up the size of the folded text.
 #[derive(Default)]
-struct FoldedSize {
+pub(super) struct FoldedSize {
     bytes: u64,
     /// The size of the stack of the last row of a tree, and of each of its callers.
     path: Vec<u64>,
@@ -45,7 +40,7 @@ impl FoldedSize {
     }
 
     /// Adds a row of a tree, which has `depth` callers.
-    fn add_row(&mut self, depth: usize, row: &str) -> Result<()> {
+    pub(super) fn add_row(&mut self, depth: usize, row: &str) -> Result<()> {
         self.path.truncate(depth);
         let bytes = self.path.last().unwrap_or(&0) + row.len() as u64;
         self.path.push(bytes);
@@ -53,23 +48,11 @@ impl FoldedSize {
     }
 }
 
-/// The numbered lines after the one that starts with `header`, that are not blank.
-fn rows_after<'a>(
-    text: &'a str,
-    header: &str,
-) -> Result<impl Iterator<Item = (Place, &'a str)> + use<'a>> {
-    let mut lines = (1..).map(Place::Line).zip(text.lines());
-    if !lines.any(|(_, line)| line.starts_with(header)) {
-        return Err(Place::Whole.invalid(format!("no line starts with `{header}`")));
-    }
-    Ok(lines.filter(|(_, line)| !line.is_empty()))
-}
-
 pub(super) fn is_dtrace_frame(line: &str) -> bool {
     let is_address = |text: &str| {
         text.strip_prefix("0x").is_some_and(|hex| u64::from_str_radix(hex, 16).is_ok())
     };
-    line.starts_with([' ', '\t']) && (line.contains('`') || is_address(line.trim()))
+    line.contains('`') || is_address(line.trim())
 }
 
 /// The collapser skips all before the first blank line, takes any later text for a frame, and
@@ -80,14 +63,18 @@ pub(super) fn dtrace(text: &str) -> Result<Survey> {
     let mut stack_start = stacks.len();
     let mut is_in_stack = false;
     let is_table = |line: &str| line.contains("FUNCTION:NAME") || line.contains(" :tick-");
-    for line in text.lines().filter(|line| !line.is_empty()) {
+    let is_frame = |line: &str| {
+        let is_indented = line.starts_with([' ', '\t']) && !is_table(line);
+        is_indented || is_dtrace_frame(line) && !line.starts_with("dtrace:")
+    };
+    for line in text.lines().filter(|line| !line.trim().is_empty()) {
         if let Ok(count) = line.trim().parse::<u64>() {
             total = total.checked_add(count).ok_or(Error::Overflow)?;
             let frame = if is_in_stack { "" } else { Tables::NO_STACK };
             stacks += &format!("{frame}\n{count}\n");
             stack_start = stacks.len();
             is_in_stack = false;
-        } else if line.starts_with([' ', '\t']) && !is_table(line) {
+        } else if is_frame(line) {
             stacks += line;
             stacks.push('\n');
             is_in_stack = true;
@@ -101,14 +88,18 @@ pub(super) fn dtrace(text: &str) -> Result<Survey> {
             is_in_stack = false;
         }
     }
-    Ok(Survey { text: stacks, total: None })
+    Ok(Survey { text: ascii::hide(&stacks), total: None })
 }
 
 /// A row is four spaces, two signs for each caller, a count and a name.
 pub(super) fn sample(text: &str) -> Result<Survey> {
     let mut size = FoldedSize::default();
     let mut total = 0u64;
-    for (_, line) in rows_after(text, SAMPLE_START)?.take_while(|(_, line)| line.starts_with(' ')) {
+    let mut lines = text.lines().filter(|line| !line.is_empty());
+    if !lines.any(|line| line.starts_with(SAMPLE_START)) {
+        return Err(Place::Whole.invalid(format!("no line starts with `{SAMPLE_START}`")));
+    }
+    for line in lines.take_while(|line| line.starts_with(' ')) {
         let row = line.trim_start_matches([' ', '+', '|', ':', '!']);
         let depth = (line.len() - row.len()).saturating_sub(4) / 2;
         size.add_row(depth, row)?;
@@ -117,55 +108,12 @@ pub(super) fn sample(text: &str) -> Result<Survey> {
             total = total.saturating_add(count.unwrap_or(0));
         }
     }
-    Ok(Survey { text: text.into(), total: Some(total) })
-}
-
-/// A row is a space for each caller, a name, its own time in seconds, and a module.
-pub(super) fn vtune(text: &str) -> Result<Survey> {
-    let mut size = FoldedSize::default();
-    let mut total = 0u64;
-    for (place, line) in rows_after(text, VTUNE_HEADER)? {
-        let row = line.trim_start_matches(' ');
-        size.add_row(line.len() - row.len(), row)?;
-        let name_end = if row.starts_with('"') { "\"," } else { "," };
-        let seconds =
-            row.split_once(name_end).and_then(|(_, rest)| rest.split(',').next()?.parse().ok());
-        let seconds: f64 = seconds.ok_or_else(|| place.invalid("its second column is no time"))?;
-        total = total.saturating_add((seconds * 1000.0).round() as u64);
-    }
-    Ok(Survey { text: text.into(), total: Some(total) })
-}
-
-/// A row is a level, a name in quotes, and a number of calls. The header must come first.
-pub(super) fn vsprof(text: &str) -> Result<Survey> {
-    let mut size = FoldedSize::default();
-    let mut deepest_next = 1;
-    for (place, line) in rows_after(text, VSPROF_HEADER)? {
-        let fields = line.split_once(",\"").and_then(|(level, rest)| {
-            let (name, rest) = rest.split_once('"')?;
-            Some((level.parse::<usize>().ok()?, name, rest.strip_prefix(',')?))
-        });
-        let (level, name, rest) = fields
-            .ok_or_else(|| place.invalid("it must start with a level and a name in quotes"))?;
-        if level > deepest_next {
-            return Err(place.invalid("it skips a level"));
-        }
-        deepest_next = level.max(1) + 1;
-        let calls =
-            rest.strip_prefix('"').map_or(rest.split(',').next(), |rest| rest.split('"').next());
-        if calls.unwrap_or_default().bytes().filter(u8::is_ascii_digit).count() > MOST_DIGITS {
-            return Err(Error::Overflow);
-        }
-        size.add_row(level, name)?;
-    }
-    let header = text.match_indices(VSPROF_HEADER).map(|(at, _)| at);
-    let header = header.filter(|&at| at == 0 || text[..at].ends_with('\n')).min().unwrap_or(0);
-    Ok(Survey { text: text[header..].into(), total: None })
+    Ok(Survey { text: ascii::hide(text), total: Some(total) })
 }
 
 /// A `row` has a `backtrace` of `frame`s. A frame has an `id` and a `name`, or the `ref` of one.
 pub(super) fn xctrace(text: &str) -> Result<Survey> {
-    let text = hide_character_references(text);
+    let text = hide_character_references(&ascii::hide(text));
     let mut size = FoldedSize::default();
     let mut name_bytes = HashMap::<u64, u64>::new();
     let mut rows = 0;
