@@ -13,7 +13,7 @@ Stack = tuple[str, ...]
 Writer = Callable[[TextIO, Iterator[tuple[Stack, int]]], None]
 
 WRITTEN = ["folded", "svg", "pprof", "speedscope", "kc", "wt", "profiler-tab", "csv", "jsonl"]
-WRITTEN += ["firefox", "parquet"]
+WRITTEN += ["firefox", "parquet", "perfview"]
 READ_BACK = ["folded", "pprof", "speedscope", "kc", "wt", "profiler-tab", "csv"]
 
 
