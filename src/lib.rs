@@ -20,7 +20,7 @@
 //! ```
 
 #[doc(hidden)]
-#[path = "../tools/common/mod.rs"]
+#[path = "../tools/mod.rs"]
 pub mod cli;
 pub mod jobs;
 mod output;

@@ -3,13 +3,17 @@
 use anyhow::Result;
 use clap::parser::ValueSource;
 use clap::{ArgMatches, Command};
+use stackpipe_page::Flag;
 
+use super::shaping_flags::shaping_flags;
 use super::usage;
 
 /// The flags of one run, by their long names.
 pub struct Given {
     /// Each flag of the tool, and whether it was typed.
     flags: Vec<(String, bool)>,
+    /// The typed flags that change weights or names, with their values.
+    pub shaping_flags: Vec<Flag>,
 }
 
 impl Given {
@@ -18,7 +22,10 @@ impl Given {
             let source = matches.value_source(arg.get_id().as_str());
             Some((arg.get_long()?.to_owned(), source == Some(ValueSource::CommandLine)))
         };
-        Self { flags: command.get_arguments().filter_map(flag).collect() }
+        Self {
+            flags: command.get_arguments().filter_map(flag).collect(),
+            shaping_flags: shaping_flags(command, matches),
+        }
     }
 
     /// Whether the tool has `flag`.

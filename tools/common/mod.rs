@@ -1,4 +1,4 @@
-//! What the tools share: flags, messages, output files and exit status. It is no library API.
+//! What the tools share: flags, messages, output files and exit status.
 
 mod generate;
 mod given;
@@ -17,7 +17,6 @@ pub use given::Given;
 pub use input_args::InputArgs;
 pub use output::{OutputArgs, formats_help};
 pub use read_args::ReadArgs;
-pub use run::{Request, Tool, run, usage};
-pub use shaping_flags::shaping_flags;
+pub use run::{Request, Tool, command_of, run, run_without_tool, usage};
 pub use stack_args::{NAME_FLAGS, NameArgs, ProfileArgs, ViewArgs};
 pub use transform_args::Patterns;

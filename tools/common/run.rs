@@ -1,11 +1,12 @@
 //! The frame of every tool: parse the flags, run the job, say what happened, pick the exit status.
 
+use std::ffi::OsString;
 use std::fmt::Display;
 use std::io::{self, Write};
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::Parser;
+use clap::{ArgMatches, Command, Parser};
 use stackpipe_model::units;
 use stackpipe_stacks::diff::Decision;
 use stackpipe_text::escape;
@@ -23,7 +24,7 @@ const CANNOT_TELL: u8 = 5;
 /// The flags of one tool.
 pub trait Tool: Parser {
     /// What they ask for.
-    fn request(&self) -> Result<Request<'_>>;
+    fn request(&self, given: &Given) -> Result<Request<'_>>;
 
     /// Refuses the flags that would have no effect on `format`.
     fn check(&self, _format: Format, _given: &Given) -> Result<()> {
@@ -52,28 +53,47 @@ pub fn usage(message: impl Display) -> anyhow::Error {
     Usage(message.to_string()).into()
 }
 
-/// Runs a tool.
-pub fn run<T: Tool>() -> ExitCode {
+/// The flags of a tool, with those that the frame handles.
+pub fn command_of<T: Tool>() -> Command {
+    T::command().next_help_heading(None).arg(generate::flag())
+}
+
+/// Runs a tool. `words` are its name and then its arguments.
+pub fn run<T: Tool>(words: &[OsString]) -> ExitCode {
     #[cfg(unix)]
     survive_file_size_limit();
-    let mut command = T::command().next_help_heading(None).arg(generate::flag());
-    let matches = command.get_matches_mut();
-    let messages =
-        Messages { tool: command.get_name().into(), given: Given::new(&command, &matches) };
+    let mut command = command_of::<T>();
+    let (matches, messages) = parse(&mut command, words);
     let result = match matches.get_one::<String>(generate::FLAG) {
         Some(kind) => generate::generate(command, kind).map(|()| Outcome::default()),
         None => T::from_arg_matches(&matches)
             .map_err(usage)
             .and_then(|tool| work(&tool, &messages.given)),
     };
-    ExitCode::from(match result {
-        Ok(outcome) => messages.report(&outcome),
-        Err(error) => messages.report_failure(&error),
-    })
+    messages.finish(result)
+}
+
+/// Runs `stackpipe` when `arguments` name no tool. With none at all, it lists the tools.
+pub fn run_without_tool(overview: Command, arguments: &[OsString]) -> ExitCode {
+    let mut command = overview.arg(generate::flag());
+    let words = [&[command.get_name().into()], arguments].concat();
+    let (matches, messages) = parse(&mut command, &words);
+    let result = match matches.get_one::<String>(generate::FLAG) {
+        Some(kind) => generate::generate(command, kind),
+        None => command.print_help().map_err(Into::into),
+    };
+    messages.finish(result.map(|()| Outcome::default()))
+}
+
+/// Wrong usage, `--help` and `--version` end the process here.
+fn parse(command: &mut Command, words: &[OsString]) -> (ArgMatches, Messages) {
+    let matches = command.try_get_matches_from_mut(words).unwrap_or_else(|error| error.exit());
+    let given = Given::new(command, &matches);
+    (matches, Messages { tool: command.get_name().into(), given })
 }
 
 fn work(tool: &impl Tool, given: &Given) -> Result<Outcome> {
-    let Request { mut query, job, read, output } = tool.request()?;
+    let Request { mut query, job, read, output } = tool.request(given)?;
     let (format, destination) = output.open(&*job, &query.inputs)?;
     tool.check(format, given)?;
     // Patterns need names at once. Otherwise the last tool of a pipe knows best what to look up.
@@ -122,6 +142,13 @@ impl Messages {
         let line = format!("{}: {kind}{message}", self.tool);
         // There is nowhere left to report that stderr is closed.
         let _ = writeln!(io::stderr(), "{}", escape::printable(&line));
+    }
+
+    fn finish(&self, result: Result<Outcome>) -> ExitCode {
+        ExitCode::from(match result {
+            Ok(outcome) => self.report(&outcome),
+            Err(error) => self.report_failure(&error),
+        })
     }
 
     /// Says what there is to say of a run that has ended, and returns its exit status.

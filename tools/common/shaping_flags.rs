@@ -1,7 +1,7 @@
 //! The flags that a page repeats in the command that it shows.
 
 use clap::parser::ValueSource;
-use clap::{Arg, CommandFactory};
+use clap::{Arg, ArgMatches, Command};
 use stackpipe_model::file_name;
 use stackpipe_page::Flag;
 
@@ -12,9 +12,7 @@ const HEADINGS: [&str; 4] = ["View", "Frames", "Selection", "Transforms"];
 const OTHERS: [&str; 5] = ["with", "from", "encoding", "unit", "redact"];
 
 /// The typed flags of this run that `stack-top` needs to give the same result.
-pub fn shaping_flags<T: CommandFactory>() -> Vec<Flag> {
-    let mut command = T::command();
-    let matches = command.get_matches_mut();
+pub(super) fn shaping_flags(command: &Command, matches: &ArgMatches) -> Vec<Flag> {
     let mut flags = Vec::new();
     for arg in command.get_arguments() {
         let id = arg.get_id().as_str();

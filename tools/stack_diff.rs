@@ -1,15 +1,15 @@
 //! `stack-diff`: two sets of samples in, what changed between them out.
 
 use std::path::PathBuf;
-use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::Parser;
-use stackpipe::cli::{self, Given, OutputArgs, ProfileArgs, Request, Tool, usage};
-use stackpipe::jobs::Diff;
-use stackpipe::stacks::diff::Gate;
-use stackpipe::stacks::transform::Percent;
-use stackpipe::{Format, Input};
+
+use crate::cli::{Given, OutputArgs, ProfileArgs, Request, Tool, usage};
+use crate::jobs::Diff;
+use crate::stacks::diff::Gate;
+use crate::stacks::transform::Percent;
+use crate::{Format, Input};
 
 const MORE_HELP: &str = "\
 Formats (text by default):
@@ -27,7 +27,7 @@ Examples:
 /// Shows what grew and shrank between two runs, or two sets of runs, and can fail on a regression.
 #[derive(Parser)]
 #[command(name = "stack-diff", version, after_help = MORE_HELP)]
-struct Args {
+pub(super) struct Args {
     /// The run before the change and the run after it; `-` is stdin
     #[arg(value_name = "FILE", conflicts_with_all = ["before", "after"])]
     pair: Vec<PathBuf>,
@@ -79,7 +79,7 @@ struct Args {
 }
 
 impl Tool for Args {
-    fn request(&self) -> Result<Request<'_>> {
+    fn request(&self, _: &Given) -> Result<Request<'_>> {
         let (before, after) = match (self.pair.len(), self.before.len(), self.after.len()) {
             (2, ..) => self.pair.split_at(1),
             (_, 1.., 1..) => (&self.before[..], &self.after[..]),
@@ -102,8 +102,4 @@ impl Tool for Args {
         given.only_if(is_table, &["top"], "is for text, markdown, csv and json")?;
         given.only_if(format == Format::SVG, &["title"], "is for svg")
     }
-}
-
-fn main() -> ExitCode {
-    cli::run::<Args>()
 }

@@ -1,16 +1,15 @@
 //! `cswitch-stats`: context switches in; who ran, who waited, and for whom out.
 
-use std::process::ExitCode;
-
 use anyhow::Result;
 use clap::{Parser, ValueEnum};
-use stackpipe::Format;
-use stackpipe::cli::{
-    self, Given, InputArgs, NAME_FLAGS, NameArgs, OutputArgs, ReadArgs, Request, Tool, usage,
+
+use crate::Format;
+use crate::cli::{
+    Given, InputArgs, NAME_FLAGS, NameArgs, OutputArgs, ReadArgs, Request, Tool, usage,
 };
-use stackpipe::jobs::Schedule;
-use stackpipe::model::units;
-use stackpipe::scheduling::stats::{Order, StatsOptions};
+use crate::jobs::Schedule;
+use crate::model::units;
+use crate::scheduling::stats::{Order, StatsOptions};
 
 const MORE_HELP: &str = "\
 Formats: text (the default), markdown, csv, json, svg, and the timelines trace-json (Perfetto) and firefox
@@ -25,7 +24,7 @@ Examples:
 /// Splits each thread's time into running, ready and waiting, from the context switches of a trace.
 #[derive(Parser)]
 #[command(name = "cswitch-stats", version, after_help = MORE_HELP)]
-struct Args {
+pub(super) struct Args {
     #[command(flatten)]
     input: InputArgs,
     #[command(flatten)]
@@ -91,7 +90,7 @@ enum Sort {
 }
 
 impl Tool for Args {
-    fn request(&self) -> Result<Request<'_>> {
+    fn request(&self, _: &Given) -> Result<Request<'_>> {
         if self.delays.is_some_and(|delays| delays < 0) {
             return Err(usage("--delays cannot be negative"));
         }
@@ -137,8 +136,4 @@ impl Tool for Args {
         }
         Ok(())
     }
-}
-
-fn main() -> ExitCode {
-    cli::run::<Args>()
 }

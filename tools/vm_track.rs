@@ -1,14 +1,13 @@
 //! `vm-track`: a trace in, its virtual memory out.
 
-use std::process::ExitCode;
-
 use anyhow::Result;
 use clap::{Parser, ValueEnum};
-use stackpipe::cli::{self, Given, InputArgs, OutputArgs, ReadArgs, Request, Tool};
-use stackpipe::jobs::Memory;
-use stackpipe::memory::{AddressRange, Grouping, MemoryMoment, UserClass};
-use stackpipe::model::units;
-use stackpipe::{Format, Query};
+
+use crate::cli::{Given, InputArgs, OutputArgs, ReadArgs, Request, Tool};
+use crate::jobs::Memory;
+use crate::memory::{AddressRange, Grouping, MemoryMoment, UserClass};
+use crate::model::units;
+use crate::{Format, Query};
 
 const MORE_HELP: &str = "\
 Formats: text (the default), markdown, csv, json, svg (a stacked chart),
@@ -22,7 +21,7 @@ Examples:
 /// Reports the virtual memory that each process reserved, committed, freed and still holds.
 #[derive(Parser)]
 #[command(name = "vm-track", version, after_help = MORE_HELP)]
-struct Args {
+pub(super) struct Args {
     #[command(flatten)]
     input: InputArgs,
     #[command(flatten)]
@@ -64,7 +63,7 @@ enum By {
 }
 
 impl Tool for Args {
-    fn request(&self) -> Result<Request<'_>> {
+    fn request(&self, _: &Given) -> Result<Request<'_>> {
         let job = Memory {
             by: self.by.map(|by| match by {
                 By::Process => Grouping::Process,
@@ -99,8 +98,4 @@ impl Tool for Args {
         let why = "does not go with --ranges, since CSV is one table; JSON has them all";
         given.only_if(!(format == Format::CSV && self.ranges), &["by", "class", "every"], why)
     }
-}
-
-fn main() -> ExitCode {
-    cli::run::<Args>()
 }

@@ -1,17 +1,14 @@
 //! `etl-decode`: a trace in, its events or a summary out.
 
-use std::process::ExitCode;
-
 use anyhow::Result;
 use clap::Parser;
-use stackpipe::cli::{
-    self, Given, InputArgs, NAME_FLAGS, NameArgs, OutputArgs, ReadArgs, Request, Tool,
-};
-use stackpipe::jobs::{Decode, Info};
-use stackpipe::model::Needs;
-use stackpipe::{Format, Job};
 use stackpipe_formats::events::Condition;
 use stackpipe_pipeline::needs_of;
+
+use crate::cli::{Given, InputArgs, NAME_FLAGS, NameArgs, OutputArgs, ReadArgs, Request, Tool};
+use crate::jobs::{Decode, Info};
+use crate::model::Needs;
+use crate::{Format, Job};
 
 const MORE_HELP: &str = "\
 Formats:
@@ -35,7 +32,7 @@ Examples:
 /// Reads a Windows trace, and gives its events in time order with their stacks.
 #[derive(Parser)]
 #[command(name = "etl-decode", version, after_help = MORE_HELP)]
-struct Args {
+pub(super) struct Args {
     #[command(flatten)]
     input: InputArgs,
     #[command(flatten)]
@@ -97,7 +94,7 @@ impl Args {
 }
 
 impl Tool for Args {
-    fn request(&self) -> Result<Request<'_>> {
+    fn request(&self, _: &Given) -> Result<Request<'_>> {
         let query = self.names.query(self.input.inputs(self.read.encoding)?);
         let job: Box<dyn Job> = if self.info {
             Box::new(Info { threads: self.read.verbose })
@@ -134,8 +131,4 @@ impl Tool for Args {
         let why = "is for the stream; --event picks the events of other formats";
         given.only_if(format == Format::STREAM, &["for"], why)
     }
-}
-
-fn main() -> ExitCode {
-    cli::run::<Args>()
 }

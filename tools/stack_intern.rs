@@ -1,12 +1,11 @@
 //! `stack-intern`: events or any profile in, a stream of weighted stacks out.
 
-use std::process::ExitCode;
-
 use anyhow::Result;
 use clap::Parser;
-use stackpipe::Query;
-use stackpipe::cli::{self, InputArgs, OutputArgs, ReadArgs, Request, Tool, ViewArgs};
-use stackpipe::jobs::Intern;
+
+use crate::Query;
+use crate::cli::{Given, InputArgs, OutputArgs, ReadArgs, Request, Tool, ViewArgs};
+use crate::jobs::Intern;
 
 const MORE_HELP: &str = "\
 Formats: stream
@@ -18,7 +17,7 @@ Examples:
 /// Turns a trace or any profile into a stream of weighted, named stacks.
 #[derive(Parser)]
 #[command(name = "stack-intern", version, after_help = MORE_HELP)]
-struct Args {
+pub(super) struct Args {
     #[command(flatten)]
     input: InputArgs,
     #[command(flatten)]
@@ -30,13 +29,9 @@ struct Args {
 }
 
 impl Tool for Args {
-    fn request(&self) -> Result<Request<'_>> {
+    fn request(&self, _: &Given) -> Result<Request<'_>> {
         let view = self.view.options()?;
         let query = Query { view, ..Query::new(self.input.inputs(self.read.encoding)?) };
         Ok(Request { query, job: Box::new(Intern), read: &self.read, output: &self.output })
     }
-}
-
-fn main() -> ExitCode {
-    cli::run::<Args>()
 }

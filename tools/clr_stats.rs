@@ -1,13 +1,12 @@
 //! `clr-stats`: a trace in, what the .NET runtime cost each process out.
 
-use std::process::ExitCode;
-
 use anyhow::Result;
 use clap::Parser;
-use stackpipe::cli::{self, Given, InputArgs, OutputArgs, ReadArgs, Request, Tool, usage};
-use stackpipe::dotnet::report::ClrLists;
-use stackpipe::jobs::ClrStats;
-use stackpipe::{Format, Query};
+
+use crate::cli::{Given, InputArgs, OutputArgs, ReadArgs, Request, Tool, usage};
+use crate::dotnet::report::ClrLists;
+use crate::jobs::ClrStats;
+use crate::{Format, Query};
 
 const MORE_HELP: &str = "\
 Formats: text (the default), csv, json, markdown, svg (heap size and pauses over time)
@@ -24,7 +23,7 @@ const LISTS: [&str; 4] = ["gcs", "jit", "exceptions", "requests"];
 /// process.
 #[derive(Parser)]
 #[command(name = "clr-stats", version, after_help = MORE_HELP)]
-struct Args {
+pub(super) struct Args {
     #[command(flatten)]
     input: InputArgs,
     #[command(flatten)]
@@ -55,7 +54,7 @@ struct Args {
 }
 
 impl Tool for Args {
-    fn request(&self) -> Result<Request<'_>> {
+    fn request(&self, _: &Given) -> Result<Request<'_>> {
         let Self { gcs, jit, exceptions, requests, .. } = *self;
         let job = ClrStats { lists: ClrLists { gcs, jit, exceptions, requests }, rows: self.top };
         let query = Query::new(self.input.inputs(self.read.encoding)?);
@@ -79,8 +78,4 @@ impl Tool for Args {
         let has_lists = lists > 0 || matches!(format, Format::TEXT | Format::MARKDOWN);
         given.only_if(has_lists, &["top"], "needs --gcs, --jit, --exceptions or --requests here")
     }
-}
-
-fn main() -> ExitCode {
-    cli::run::<Args>()
 }

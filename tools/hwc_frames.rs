@@ -2,15 +2,15 @@
 
 use std::io::{self, BufRead, IsTerminal};
 use std::path::PathBuf;
-use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{Parser, ValueEnum};
-use stackpipe::cli::{self, Given, InputArgs, OutputArgs, ReadArgs, Request, Tool, usage};
-use stackpipe::counters::{Analysis, CounterOptions, LossCost, LossCosts};
-use stackpipe::jobs::Counters;
-use stackpipe::model::units;
-use stackpipe::{Format, Input, Query};
+
+use crate::cli::{Given, InputArgs, OutputArgs, ReadArgs, Request, Tool, usage};
+use crate::counters::{Analysis, CounterOptions, LossCost, LossCosts};
+use crate::jobs::Counters;
+use crate::model::units;
+use crate::{Format, Input, Query};
 
 const MORE_HELP: &str = "\
 Formats: text (totals by thread; the default), markdown (the same), csv and jsonl (a row for each
@@ -25,7 +25,7 @@ Examples:
 /// Charges hardware counters to cores, threads and time slices: which thread stalled, and when.
 #[derive(Parser)]
 #[command(name = "hwc-frames", version, after_help = MORE_HELP)]
-struct Args {
+pub(super) struct Args {
     #[command(flatten)]
     input: InputArgs,
 
@@ -109,7 +109,7 @@ impl Args {
 }
 
 impl Tool for Args {
-    fn request(&self) -> Result<Request<'_>> {
+    fn request(&self, _: &Given) -> Result<Request<'_>> {
         let traces =
             if self.has_no_trace() { Vec::new() } else { self.input.inputs(self.read.encoding)? };
         let options = CounterOptions {
@@ -162,8 +162,4 @@ impl Tool for Args {
         }
         Ok(())
     }
-}
-
-fn main() -> ExitCode {
-    cli::run::<Args>()
 }

@@ -1,12 +1,11 @@
 //! `stack-fold`: samples in, a flame graph or a profile in any format out.
 
-use std::process::ExitCode;
-
 use anyhow::Result;
 use clap::Parser;
-use stackpipe::Format;
-use stackpipe::cli::{self, Given, InputArgs, NAME_FLAGS, OutputArgs, ProfileArgs, Request, Tool};
-use stackpipe::jobs::Fold;
+
+use crate::Format;
+use crate::cli::{self, Given, InputArgs, NAME_FLAGS, OutputArgs, ProfileArgs, Request, Tool};
+use crate::jobs::Fold;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -19,7 +18,7 @@ Examples:
 /// Adds up stacks, and writes them as a flame graph or in any profile format.
 #[derive(Parser)]
 #[command(name = "stack-fold", version, after_help = format!("{}\n{EXAMPLES}", cli::formats_help(&Fold::default())))]
-struct Args {
+pub(super) struct Args {
     #[command(flatten)]
     input: InputArgs,
     #[command(flatten)]
@@ -42,10 +41,10 @@ struct Args {
 }
 
 impl Tool for Args {
-    fn request(&self) -> Result<Request<'_>> {
+    fn request(&self, given: &Given) -> Result<Request<'_>> {
         let read = &self.profile.read;
         let query = self.profile.query(self.input.inputs(read.encoding)?, self.value.as_deref())?;
-        let flags = cli::shaping_flags::<Self>();
+        let flags = given.shaping_flags.clone();
         let job = Fold { timeline: self.timeline, title: self.title.clone(), flags };
         Ok(Request { query, job: Box::new(job), read, output: &self.output })
     }
@@ -77,8 +76,4 @@ impl Tool for Args {
         given.only_if(has_names, &["group-by"], later)?;
         given.only_if(has_names || self.profile.has_transforms(), NAME_FLAGS, later)
     }
-}
-
-fn main() -> ExitCode {
-    cli::run::<Args>()
 }

@@ -1,15 +1,14 @@
 //! `stack-top`: samples in, a ranking by self and total weight out.
 
-use std::process::ExitCode;
-
 use anyhow::Result;
 use clap::Parser;
-use stackpipe::Format;
-use stackpipe::cli::{self, Given, InputArgs, OutputArgs, Patterns, ProfileArgs, Request, Tool};
-use stackpipe::jobs::Top;
-use stackpipe::model::units;
-use stackpipe::stacks::pattern::Pattern;
-use stackpipe::stacks::top::Focus;
+
+use crate::Format;
+use crate::cli::{Given, InputArgs, OutputArgs, Patterns, ProfileArgs, Request, Tool};
+use crate::jobs::Top;
+use crate::model::units;
+use crate::stacks::pattern::Pattern;
+use crate::stacks::top::Focus;
 
 const MORE_HELP: &str = "\
 Formats: text (the default), markdown, csv, json
@@ -23,7 +22,7 @@ Examples:
 /// Ranks functions, modules, lines, processes or threads by their self and total weight.
 #[derive(Parser)]
 #[command(name = "stack-top", version, after_help = MORE_HELP)]
-struct Args {
+pub(super) struct Args {
     #[command(flatten)]
     input: InputArgs,
     #[command(flatten)]
@@ -62,7 +61,7 @@ struct Args {
 }
 
 impl Tool for Args {
-    fn request(&self) -> Result<Request<'_>> {
+    fn request(&self, _: &Given) -> Result<Request<'_>> {
         let read = &self.profile.read;
         let query = self.profile.query(self.input.inputs(read.encoding)?, self.value.as_deref())?;
         let job = Top {
@@ -84,8 +83,4 @@ impl Tool for Args {
         let why = "is for --tree; --by ranks processes, threads or labels";
         given.only_if(self.tree || asks_for_none, &["group-by"], why)
     }
-}
-
-fn main() -> ExitCode {
-    cli::run::<Args>()
 }

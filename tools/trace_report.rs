@@ -1,12 +1,11 @@
 //! `trace-report`: a trace in; one screen that says what happened out.
 
-use std::process::ExitCode;
-
 use anyhow::Result;
 use clap::Parser;
-use stackpipe::Query;
-use stackpipe::cli::{self, InputArgs, OutputArgs, ReadArgs, Request, Tool, formats_help};
-use stackpipe::jobs::Findings;
+
+use crate::Query;
+use crate::cli::{Given, InputArgs, OutputArgs, ReadArgs, Request, Tool, formats_help};
+use crate::jobs::Findings;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -19,7 +18,7 @@ Examples:
 #[derive(Parser)]
 #[command(name = "trace-report", version)]
 #[command(after_help = format!("{}\n{EXAMPLES}", formats_help(&Findings::default())))]
-struct Args {
+pub(super) struct Args {
     #[command(flatten)]
     input: InputArgs,
     #[command(flatten)]
@@ -34,18 +33,14 @@ struct Args {
 }
 
 impl Tool for Args {
-    fn request(&self) -> Result<Request<'_>> {
+    fn request(&self, given: &Given) -> Result<Request<'_>> {
         let job = Findings {
             rows: self.top,
             is_on_screen: self.output.is_stdout(),
             symbol_flags: self.read.symbol_flags(),
-            flags: cli::shaping_flags::<Self>(),
+            flags: given.shaping_flags.clone(),
         };
         let query = Query::new(self.input.inputs(self.read.encoding)?);
         Ok(Request { query, job: Box::new(job), read: &self.read, output: &self.output })
     }
-}
-
-fn main() -> ExitCode {
-    cli::run::<Args>()
 }

@@ -1,0 +1,5 @@
+//! `stackpipe clr-stats` under its own name.
+
+mod named;
+
+use named::main;

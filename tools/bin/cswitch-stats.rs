@@ -1,0 +1,5 @@
+//! `stackpipe cswitch-stats` under its own name.
+
+mod named;
+
+use named::main;

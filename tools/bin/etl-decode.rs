@@ -1,0 +1,5 @@
+//! `stackpipe etl-decode` under its own name.
+
+mod named;
+
+use named::main;

@@ -1,0 +1,5 @@
+//! `stackpipe hwc-frames` under its own name.
+
+mod named;
+
+use named::main;

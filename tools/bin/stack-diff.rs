@@ -1,0 +1,5 @@
+//! `stackpipe stack-diff` under its own name.
+
+mod named;
+
+use named::main;

@@ -1,0 +1,5 @@
+//! `stackpipe stack-fold` under its own name.
+
+mod named;
+
+use named::main;

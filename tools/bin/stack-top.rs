@@ -1,0 +1,5 @@
+//! `stackpipe stack-top` under its own name.
+
+mod named;
+
+use named::main;

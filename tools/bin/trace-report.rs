@@ -1,0 +1,5 @@
+//! `stackpipe trace-report` under its own name.
+
+mod named;
+
+use named::main;

@@ -1,0 +1,5 @@
+//! `stackpipe vm-track` under its own name.
+
+mod named;
+
+use named::main;
