@@ -100,8 +100,8 @@ fn check_outputs(trace: &Path, secrets: &[&str], outputs: &[&str]) {
     }
 }
 
-/// Checks that each view, with `flags`, has the same total after redaction.
-fn check_totals(trace: &Path, flags: &[&str]) {
+/// Checks that each view has the same total after redaction.
+fn check_totals(trace: &Path) {
     let info = tool("etl-decode --info --to json").arg(trace).run().json();
     let views = info["views"].as_array().unwrap().iter().filter(|view| view["has_data"] == true);
     let plain = tool("etl-decode").arg(trace).run().bytes();
@@ -110,7 +110,7 @@ fn check_totals(trace: &Path, flags: &[&str]) {
     let names = views.map(|view| view["name"].as_str().unwrap());
     for view in names.filter(|name| !["event", "critical-path"].contains(name)) {
         let total = |stream: &[u8]| {
-            let top = tool("stack-top --to json --top 1 --view").arg(view).args(flags);
+            let top = tool("stack-top --to json --top 1 --view").arg(view);
             top.stdin(stream).run().json()["total"].take()
         };
         assert_eq!(total(&redacted), total(&plain), "{view}");
@@ -124,7 +124,7 @@ fn nothing_private_is_in_any_output() {
     let secrets = [r"\mark", "quillon", "testbed", "hunter2", "strongbox", "777777", "10.77.77.77"];
     check_outputs(&trace, &secrets, &OUTPUTS);
     check_outputs(&trace, &secrets, &EXPORTS);
-    check_totals(&trace, &[]);
+    check_totals(&trace);
 
     let login = tool("etl-decode --redact --to jsonl --event Login").arg(&trace).run().json();
     assert_eq!(login["fields"]["Url"], "https://HOST/cart?QUERY");
@@ -206,8 +206,6 @@ fn real_traces_lose_their_names_and_keep_their_totals() {
     ] {
         let trace = sample(&format!("etl/{name}"));
         check_outputs(&trace, secrets, &OUTPUTS);
-        // A known fault, which `docs/limits.md` lists: there it adds a thread's unknown time.
-        let is_cut_down = name == "trimmed-win11.etl";
-        check_totals(&trace, if is_cut_down { &["--exclude", "UNKNOWN TIME"] } else { &[] });
+        check_totals(&trace);
     }
 }

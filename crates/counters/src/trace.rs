@@ -40,7 +40,7 @@ pub fn read_trace(
     }
     let frames = FrameCutter::new(options, events.recording.cpus as usize, summary, &mut *sink);
     let mut pass = TracePass::new(events, file, options, frames)?;
-    let mut scheduler = Scheduler::new(&events.recording, &events.tables);
+    let mut scheduler = Scheduler::new(&events.recording);
     let mut batch = EventBatch::default();
     let mut spans = Vec::new();
     let has_spans = options.analysis.has_counters();

@@ -49,7 +49,7 @@ impl Examiner {
         }
         Ok(Self {
             selected: events.recording.selected(),
-            scheduler: Scheduler::new(&events.recording, &events.tables),
+            scheduler: Scheduler::new(&events.recording),
             history: History::default(),
             samples: CpuSamples::default(),
             stacks: StackCensus::default(),

@@ -203,7 +203,9 @@ impl Importer {
             let thread = from.threads[id];
             let process = self.process(from, into, thread.process);
             let name = text(from, into, thread.name);
-            self.threads.set(id, into.threads.intern(Thread { process, name, ..thread }))
+            // Samples of one thread must add up, however each of their inputs came to know it.
+            let thread = Thread { process, name, is_undeclared: false, ..thread };
+            self.threads.set(id, into.threads.intern(thread))
         })
     }
 

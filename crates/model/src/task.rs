@@ -34,6 +34,8 @@ pub struct Thread {
     pub start: Option<i64>,
     /// When it exited, if that was during the trace.
     pub end: Option<i64>,
+    /// Only events name it, so whether a reader meets it depends on the events that it asks for.
+    pub is_undeclared: bool,
 }
 
 impl Thread {

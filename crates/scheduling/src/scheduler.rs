@@ -38,8 +38,6 @@ pub struct Scheduler {
     now: i64,
     cpus: Vec<CpuState>,
     threads: Vec<Life>,
-    /// The threads known before the first event. Which others turn up depends on who is reading.
-    declared_threads: usize,
     /// CPUs log on their own, so within one instant an effect can come before its cause.
     held: Vec<Switch>,
     switches: u64,
@@ -71,7 +69,7 @@ impl Scheduler {
     }
 
     /// The model of a recording, before its first event.
-    pub fn new(recording: &Recording, tables: &Tables) -> Self {
+    pub fn new(recording: &Recording) -> Self {
         let window = recording.switch_span.unwrap_or_default().overlap(Window::ALWAYS);
         let cpus = recording.cpus.min(limits::CPUS.into()) as usize;
         Self {
@@ -85,7 +83,6 @@ impl Scheduler {
             now: window.start,
             cpus: vec![CpuState { since: window.start, thread: None }; cpus],
             threads: Vec::new(),
-            declared_threads: tables.threads.values().len(),
             held: Vec::new(),
             switches: 0,
             breaks: 0,
@@ -152,7 +149,7 @@ impl Scheduler {
             match life.phase {
                 Phase::Untracked | Phase::Exited => {}
                 _ if end == life.since => {}
-                _ if is_unheard_of && thread.index() >= self.declared_threads => {}
+                _ if is_unheard_of && tables.threads[thread].is_undeclared => {}
                 _ if self.is_patchy() || (is_unheard_of && has_silent_cpu) => {
                     emit(Span::new(thread, State::Unknown, life.since, end));
                 }

@@ -66,9 +66,9 @@ struct Tick {
 
 impl Spreader {
     /// The spreader of a recording, before its first event.
-    pub fn new(recording: &Recording, tables: &Tables) -> Self {
+    pub fn new(recording: &Recording) -> Self {
         Self {
-            scheduler: Scheduler::new(recording, tables),
+            scheduler: Scheduler::new(recording),
             groups: Vec::new(),
             unfinished: Vec::new().into_iter(),
         }

@@ -49,7 +49,7 @@ struct Gap {
 impl StatsBuilder {
     /// Reads all of `events`, which must have been opened with [`Stats::needs`].
     pub fn read(events: &mut Events, options: &StatsOptions) -> Result<Self> {
-        let mut scheduler = Scheduler::new(&events.recording, &events.tables);
+        let mut scheduler = Scheduler::new(&events.recording);
         let mut tally = Self::new(events, &scheduler, options)?;
         let mut batch = EventBatch::default();
         while events.read(&mut batch)? {

@@ -75,7 +75,7 @@ fn disorder(seed: u64) -> Events<'static> {
 }
 
 fn spans(mut events: Events) -> Vec<Span> {
-    let mut scheduler = Scheduler::new(&events.recording, &events.tables);
+    let mut scheduler = Scheduler::new(&events.recording);
     let (mut spans, mut batch) = (Vec::new(), EventBatch::default());
     while events.read(&mut batch).unwrap() {
         for event in &batch.events {

@@ -120,8 +120,8 @@ fn process(process: &Process) -> wire::Process {
     }
 }
 
-fn thread(&Thread { tid, process, name, start, end }: &Thread) -> wire::Thread {
-    wire::Thread { tid, process: process.0, name: name.0, start, end }
+fn thread(&Thread { tid, process, name, start, end, is_undeclared }: &Thread) -> wire::Thread {
+    wire::Thread { tid, process: process.0, name: name.0, start, end, is_undeclared }
 }
 
 fn label_set(labels: &[Label]) -> wire::LabelSet {

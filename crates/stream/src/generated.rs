@@ -280,6 +280,8 @@ pub struct Thread {
     pub start: ::core::option::Option<i64>,
     #[prost(sint64, optional, tag = "5")]
     pub end: ::core::option::Option<i64>,
+    #[prost(bool, tag = "6")]
+    pub is_undeclared: bool,
 }
 #[derive(Clone, PartialEq, ::prost::Message)]
 pub struct LabelSet {

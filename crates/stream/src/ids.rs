@@ -50,6 +50,7 @@ pub(crate) struct Ids {
     pub(crate) labels: IdMap<LabelsId>,
     pub(crate) event_types: IdMap<EventTypeId>,
     pub(crate) start_routines: Vec<(ThreadId, FrameId)>,
+    pub(crate) events_have_begun: bool,
 }
 
 impl Ids {
@@ -155,6 +156,7 @@ impl Ids {
             name: self.texts.get(thread.name)?,
             start: checked_optional_time(thread.start)?,
             end: checked_optional_time(thread.end)?,
+            is_undeclared: thread.is_undeclared || self.events_have_begun,
         })
     }
 

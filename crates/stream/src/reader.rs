@@ -141,6 +141,7 @@ impl<R: Read> SegmentSource<R> {
         let mut tables = Tables::default();
         let mut ledger = Ledger::default();
         let first_chunk = self.next_data(&mut tables, &mut ledger)?;
+        self.ids.events_have_begun = true;
         recording.start_routines = std::mem::take(&mut self.ids.start_routines);
         for cut in &mut recording.cut.weights {
             cut.event_type = self.check(self.ids.event_types.get(cut.event_type.0))?;

@@ -123,7 +123,7 @@ impl Parts {
         if is_cut(recording, Schedule::needs()) {
             missing.push("thread states");
         } else if recording.switch_span.is_some() {
-            parts.schedule = Some(Schedule::new(recording, tables));
+            parts.schedule = Some(Schedule::new(recording));
         }
         if contents == Contents::Everything {
             if is_cut(recording, sample_needs()) {

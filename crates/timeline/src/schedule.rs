@@ -29,9 +29,9 @@ impl Schedule {
         Needs::only(Scheduler::classes())
     }
 
-    pub(crate) fn new(recording: &Recording, tables: &Tables) -> Self {
+    pub(crate) fn new(recording: &Recording) -> Self {
         Self {
-            scheduler: Scheduler::new(recording, tables),
+            scheduler: Scheduler::new(recording),
             selected: recording.selected(),
             spans: Vec::new(),
             wakeups: HashMap::new(),

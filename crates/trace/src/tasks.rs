@@ -123,8 +123,8 @@ impl Tasks {
             let TaskRecord { id: tid, owner: pid, time, .. } = record;
             let process = self.process(tables, pid, time);
             let name = tables.texts.intern(&blobs.text(record.name));
-            let thread =
-                tables.threads.intern(Thread { tid: Some(tid), process, name, start, end });
+            let thread = Thread { tid: Some(tid), process, name, start, end, is_undeclared: false };
+            let thread = tables.threads.intern(thread);
             self.thread_ids.push(thread);
             self.thread_processes.push(process);
             if self.threads.of(tid).len() == 1 {
@@ -182,7 +182,7 @@ impl Tasks {
         }
         let process = self.process(tables, pid, time);
         let tid = (tid != IDLE_TID && tid != NO_ID).then_some(tid);
-        tables.threads.intern(Thread { tid, process, ..Thread::default() })
+        tables.threads.intern(Thread { tid, process, is_undeclared: true, ..Thread::default() })
     }
 
     /// The ids of the threads that have records of their own, in order.

@@ -52,7 +52,7 @@ pub(crate) struct ThreadTime {
 impl ThreadTime {
     pub(crate) fn new(recording: &Recording, tables: &mut Tables) -> Self {
         Self {
-            spreader: Spreader::new(recording, tables),
+            spreader: Spreader::new(recording),
             warning: wakeup_warning(recording),
             has_ended: false,
             pieces: Vec::new(),

@@ -20,7 +20,7 @@ pub(crate) const BLOCKED: ViewEntry = ViewEntry {
     class: Class::Switch,
     record_with: RECORD_WITH,
     needs: |_| Needs::with_stacks(Class::Switch).and(Needs::only(Scheduler::classes())),
-    start: |_, recording, tables| Waits::start(WaitView::Blocked, recording, tables),
+    start: |_, recording, _| Waits::start(WaitView::Blocked, recording),
 };
 
 pub(crate) const READY: ViewEntry = ViewEntry {
@@ -29,7 +29,7 @@ pub(crate) const READY: ViewEntry = ViewEntry {
     about: "time in which a thread could have run, but had no CPU",
     columns: &[("ready", Column::NANOSECONDS)],
     ranking: ViewRanking::by(&["process", "site"]),
-    start: |_, recording, tables| Waits::start(WaitView::Ready, recording, tables),
+    start: |_, recording, _| Waits::start(WaitView::Ready, recording),
     ..BLOCKED
 };
 
@@ -40,7 +40,7 @@ pub(crate) const WAKERS: ViewEntry = ViewEntry {
     ranking: ViewRanking::by(&["process", "site", "waker"]),
     class: Class::Ready,
     needs: |_| Needs { wakers: true, ..Needs::with_stacks(Scheduler::classes()) },
-    start: |_, recording, tables| Waits::start(WaitView::Wakers, recording, tables),
+    start: |_, recording, _| Waits::start(WaitView::Wakers, recording),
     ..BLOCKED
 };
 
@@ -132,10 +132,10 @@ struct Waits {
 }
 
 impl Waits {
-    fn start(kind: WaitView, recording: &Recording, tables: &Tables) -> Result<Box<dyn View>> {
+    fn start(kind: WaitView, recording: &Recording) -> Result<Box<dyn View>> {
         Ok(Box::new(Self {
             kind,
-            scheduler: Scheduler::new(recording, tables),
+            scheduler: Scheduler::new(recording),
             warning: if kind == WaitView::Wakers { None } else { wakeup_warning(recording) },
             any_time: false,
             spans: Vec::new(),
