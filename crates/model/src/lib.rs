@@ -5,8 +5,10 @@
 
 mod activity;
 mod by_id;
+mod class;
 mod cut;
 mod decimal;
+mod detail;
 mod error;
 mod event;
 mod fingerprint;
@@ -20,6 +22,7 @@ pub mod limits;
 mod missing_switches;
 mod names;
 mod nearest;
+mod needs;
 mod note;
 mod order;
 mod origin;
@@ -44,13 +47,12 @@ pub mod units;
 
 pub use activity::{Activities, Activity, ActivityIndex};
 pub use by_id::entry;
+pub use class::{Class, Classes};
 pub use cut::{Cut, CutWeight};
 pub use decimal::Decimal;
+pub use detail::{Context, Cost, Detail, HeapAction, MemoryFlags, variant};
 pub use error::{Error, Place, Result};
-pub use event::{
-    Class, Classes, Context, Cost, Detail, Event, EventBatch, EventType, HeapAction, MemoryFlags,
-    Needs, StackState, variant,
-};
+pub use event::{Event, EventBatch, EventType, StackState};
 pub use fingerprint::{Fingerprint, FingerprintMap, Fingerprinter, RecentFingerprints};
 pub use frame::{Frame, FrameKind, Module, Symbol, file_name, module_name};
 pub use ids::{EventTypeId, FrameId, LabelsId, ModuleId, ProcessId, StackId, TextId, ThreadId};
@@ -61,6 +63,7 @@ pub use ledger::{Ledger, Reason};
 pub use missing_switches::{MissingSwitches, SwitchGap};
 pub use names::{Locations, NameStyle};
 pub use nearest::nearest;
+pub use needs::Needs;
 pub use note::{Note, NoteKind};
 pub use order::CallTree;
 pub use origin::Origin;
