@@ -14,6 +14,7 @@ mod pipes;
 mod random;
 mod real;
 mod samples;
+mod shards;
 mod stacks;
 mod tasks;
 
