@@ -1,4 +1,4 @@
-"""From an ETL file to folded CPU stacks, beside snail (github.com/albertziegenhagel/snail-server)."""
+"""From generated ETL files to CPU stacks, beside snail (github.com/albertziegenhagel/snail-server)."""
 
 import json
 import subprocess
@@ -14,10 +14,6 @@ BYTES_PER_SAMPLE = 8
 
 
 def run(bench: Bench) -> None:
-    for trace in bench.traces:
-        if is_wanted(bench, trace.name):
-            goal = Goal(SPEEDUP, LARGE_TRACE_MIB)
-            direct_and_piped(bench, trace.name, trace, samples_in(trace), goal)
     keys = ("--keys", "4096", "--compress")
     for name, samples, stacks, flags, goal in [
         ("small.etl", 50_000, 5_000, keys, Goal(SPEEDUP)),

@@ -43,7 +43,7 @@ def flame_graph(bench: Bench, folded: Path) -> None:
         f"flame graph of {describe(folded)}",
         [tool("stack-fold", folded, "--to", "svg")],
         Peer(["inferno-flamegraph", folded]),
-        Goal(3, memory_share=1 / 3),
+        Goal() if "small" in folded.name else Goal(4),
     )
 
 

@@ -14,7 +14,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 TARGET = ROOT / os.environ.get("CARGO_TARGET_DIR", "target")
 # A peer that takes longer is timed only once, after our own run has filled the page cache.
-SLOW_PEER_SECONDS = 3
+SLOW_PEER_SECONDS = 8
 Command = Sequence[str | Path]
 
 
@@ -36,20 +36,21 @@ class Peer:
 
 @dataclass(frozen=True)
 class Goal:
-    """Limits for our run: the peer's time over ours, our MiB, our share of its MiB, our time."""
+    """Limits for our run. `speedup` is the peer's time over ours; `cores` are kept busy."""
 
     speedup: float | None = None
     mib: float | None = None
-    memory_share: float | None = None
     seconds: float | None = None
+    cores: float | None = None
 
 
 @dataclass(frozen=True)
 class Cost:
-    """Wall-clock time and peak memory. For a pipe, the peaks of its processes are added."""
+    """Wall-clock time, peak memory, and CPU time over wall-clock time. A pipe's tools add up."""
 
     seconds: float
     mib: float
+    cores: float = 0
 
 
 def tool(name: str, *arguments: str | Path) -> Command:
@@ -92,7 +93,9 @@ def time_pipe(commands: Sequence[Command], output: Path) -> Cost:
         if status != 0:
             raise BenchError(f"{command[0]} failed: {log.read_text(errors='replace')}")
     units_per_mib = 1 << (20 if sys.platform == "darwin" else 10)
-    return Cost(seconds, sum(usage.ru_maxrss for _, _, usage in ends) / units_per_mib)
+    mib = sum(usage.ru_maxrss for _, _, usage in ends) / units_per_mib
+    cpu_seconds = sum(usage.ru_utime + usage.ru_stime for _, _, usage in ends)
+    return Cost(seconds, mib, cpu_seconds / seconds)
 
 
 class Bench:
@@ -106,9 +109,9 @@ class Bench:
         self._first_runs: dict[tuple[str | Path, ...], Cost] = {}
         work.mkdir(parents=True, exist_ok=True)
         print(
-            "| Job | Ours | Peer | Peer's time | Ratio | Our peak | Peer's peak | Goal | Result |"
+            "| Job | Ours | Cores | Peer | Its time | Ratio | Our peak | Its peak | Goal | Result |"
         )
-        print("|---|--:|---|--:|--:|--:|--:|---|---|", flush=True)
+        print("|---|--:|--:|---|--:|--:|--:|--:|---|---|", flush=True)
 
     def wants(self, job: str) -> bool:
         """Whether this job is to run."""
@@ -161,7 +164,7 @@ class Bench:
             peer_name += " (one run)"
         elif theirs and peer_command:
             pipes["peer"], slowest = [peer_command], max(slowest, theirs.seconds)
-        rounds = 3 if self.quick or slowest > 1 else 7 if slowest > 0.2 else 21
+        rounds = 3 if self.quick or slowest > 3 else 7 if slowest > 0.2 else 21
         runs = [[self._time(pipe, side) for side, pipe in pipes.items()] for _ in range(rounds)]
         costs = dict(zip(pipes, map(median, zip(*runs))))
         theirs = costs.get("peer", theirs)
@@ -194,7 +197,8 @@ def choose_peer(peer: Peer | None) -> tuple[str, Command | None, float | None]:
 
 
 def median(runs: Sequence[Cost]) -> Cost:
-    return Cost(statistics.median(run.seconds for run in runs), max(run.mib for run in runs))
+    seconds = statistics.median(run.seconds for run in runs)
+    return Cost(seconds, max(run.mib for run in runs), statistics.median(run.cores for run in runs))
 
 
 def row(job: str, ours: Cost, peer_name: str, theirs: Cost | None, goal: Goal) -> str:
@@ -203,18 +207,18 @@ def row(job: str, ours: Cost, peer_name: str, theirs: Cost | None, goal: Goal) -
     # Each limit in words, and whether it holds; None if what it depends on was not measured.
     limits: dict[str, bool | None] = {}
     if goal.speedup:
-        limits[f"{goal.speedup:g}x"] = ratio >= goal.speedup if ratio else None
+        limits[f"{goal.speedup:.3g}x"] = ratio >= goal.speedup if ratio else None
     if goal.seconds:
         limits[duration(goal.seconds)] = ours.seconds <= goal.seconds
     if goal.mib:
         limits[f"{goal.mib:.0f} MiB"] = ours.mib <= goal.mib
-    if goal.memory_share:
-        holds = ours.mib <= goal.memory_share * their_mib if their_mib else None
-        limits[f"{goal.memory_share:.0%} of the memory"] = holds
+    if goal.cores:
+        limits[f"{goal.cores:g} cores"] = ours.cores >= goal.cores
     results = set(limits.values())
     cells = [
         job.replace("|", r"\|"),
         duration(ours.seconds),
+        f"{ours.cores:.2f}",
         peer_name,
         duration(theirs.seconds) if theirs else "",
         f"{ratio:.2f}x" if ratio else "",

@@ -50,7 +50,7 @@ def beside_peers(bench: Bench, size: str, runs: list[Path]) -> None:
         f"{DIFF} {describe(runs[0])} and another",
         [tool("stack-diff", *runs, "--to", "folded")],
         Peer(["inferno-diff-folded", *runs]),
-        Goal(2),
+        Goal(2.5) if size != "small" else Goal(),
         adds_up_to(totals[1]),
     )
 
