@@ -3,26 +3,20 @@
 use anyhow::Result;
 use clap::Parser;
 
-use crate::cli::{Given, InputArgs, OutputArgs, ReadArgs, Request, Tool, usage};
+use crate::cli::{Given, Help, InputArgs, OutputArgs, ReadArgs, Request, Tool, usage};
 use crate::dotnet::report::ClrLists;
 use crate::jobs::ClrStats;
 use crate::{Format, Query};
 
-const MORE_HELP: &str = "\
-Formats: text (the default), csv, json, markdown, svg (heap size and pauses over time)
-
-Examples:
-  clr-stats app.nettrace
-  clr-stats app.etl --process app --gcs
-  clr-stats app.nettrace --requests --to json
-  clr-stats app.nettrace -o gc.svg";
+const FORMATS: &str = "\
+Formats: text (the default), csv, json, markdown, svg (heap size and pauses over time)";
 
 const LISTS: [&str; 4] = ["gcs", "jit", "exceptions", "requests"];
 
 /// Reports the garbage collections, JIT time, exceptions, lock waits and requests of each .NET
 /// process.
 #[derive(Parser)]
-#[command(name = "clr-stats", version, after_help = MORE_HELP)]
+#[command(name = "clr-stats", version, after_help = FORMATS)]
 pub(super) struct Args {
     #[command(flatten)]
     input: InputArgs,
@@ -54,6 +48,16 @@ pub(super) struct Args {
 }
 
 impl Tool for Args {
+    const HELP: Help = Help {
+        examples: &[
+            "clr-stats app.nettrace",
+            "clr-stats app.etl --process storefront --gcs",
+            "clr-stats app.nettrace --requests --to json",
+            "clr-stats app.etl -o gc.svg",
+        ],
+        main_flags: &["output", "gcs", "jit", "exceptions", "requests", "process"],
+    };
+
     fn request(&self, _: &Given) -> Result<Request<'_>> {
         let Self { gcs, jit, exceptions, requests, .. } = *self;
         let job = ClrStats { lists: ClrLists { gcs, jit, exceptions, requests }, rows: self.top };

@@ -5,25 +5,18 @@ use clap::{Parser, ValueEnum};
 
 use crate::Format;
 use crate::cli::{
-    Given, InputArgs, NAME_FLAGS, NameArgs, OutputArgs, ReadArgs, Request, Tool, usage,
+    Given, Help, InputArgs, NAME_FLAGS, NameArgs, OutputArgs, ReadArgs, Request, Tool, usage,
 };
 use crate::jobs::Schedule;
 use crate::model::units;
 use crate::scheduling::stats::{Order, StatsOptions};
 
-const MORE_HELP: &str = "\
-Formats: text (the default), markdown, csv, json, svg, and the timelines trace-json (Perfetto) and firefox
-
-Examples:
-  cswitch-stats app.etl.zip
-  cswitch-stats app.etl --process app --sort waiting --reasons
-  cswitch-stats app.etl --delays 100ms --no-idle-waits --top 10
-  cswitch-stats app.etl --start 2s --end 2.5s -o lanes.svg
-  cswitch-stats app.etl --to trace-json -o timeline.json";
+const FORMATS: &str = "\
+Formats: text (the default), markdown, csv, json, svg, and the timelines trace-json (Perfetto) and firefox";
 
 /// Splits each thread's time into running, ready and waiting, from the context switches of a trace.
 #[derive(Parser)]
-#[command(name = "cswitch-stats", version, after_help = MORE_HELP)]
+#[command(name = "cswitch-stats", version, after_help = FORMATS)]
 pub(super) struct Args {
     #[command(flatten)]
     input: InputArgs,
@@ -90,6 +83,16 @@ enum Sort {
 }
 
 impl Tool for Args {
+    const HELP: Help = Help {
+        examples: &[
+            "cswitch-stats app.etl --process bakery --sort waiting --reasons",
+            "cswitch-stats app.etl --delays 50ms --no-idle-waits --top 10",
+            "cswitch-stats app.etl --start 1s --end 1.5s -o lanes.svg",
+            "cswitch-stats app.etl --to trace-json -o timeline.json",
+        ],
+        main_flags: &["output", "top", "reasons", "delays", "process", "start", "end"],
+    };
+
     fn request(&self, _: &Given) -> Result<Request<'_>> {
         if self.delays.is_some_and(|delays| delays < 0) {
             return Err(usage("--delays cannot be negative"));

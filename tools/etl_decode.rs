@@ -5,12 +5,14 @@ use clap::Parser;
 use stackpipe_formats::events::Condition;
 use stackpipe_pipeline::needs_of;
 
-use crate::cli::{Given, InputArgs, NAME_FLAGS, NameArgs, OutputArgs, ReadArgs, Request, Tool};
+use crate::cli::{
+    Given, Help, InputArgs, NAME_FLAGS, NameArgs, OutputArgs, ReadArgs, Request, Tool,
+};
 use crate::jobs::{Decode, Info};
 use crate::model::Needs;
 use crate::{Format, Job};
 
-const MORE_HELP: &str = "\
+const FORMATS: &str = "\
 Formats:
   stream      Events for the other tools (the default)
   text        Events to read, with names for enumerations and flags
@@ -19,19 +21,11 @@ Formats:
   xperf-csv   The text of `xperf -a dumper`, with symbols
   firefox     A timeline for the Firefox Profiler
   trace-json  A timeline for Perfetto
-  With --info: text (the default), markdown and json
-
-Examples:
-  etl-decode app.etl.zip --for cpu | stack-intern | stack-fold -o cpu.svg
-  etl-decode app.etl --info
-  etl-decode app.etl --event GC/Start --stacks --to text
-  etl-decode app.etl --where 'IoSize>4096' --fields FileName,IoSize --to csv
-  etl-decode app.etl --process app -o app.firefox.json.gz
-  etl-decode kernel.etl --with user.etl -o app.stk";
+  With --info: text (the default), markdown and json";
 
 /// Reads a Windows trace, and gives its events in time order with their stacks.
 #[derive(Parser)]
-#[command(name = "etl-decode", version, after_help = MORE_HELP)]
+#[command(name = "etl-decode", version, after_help = FORMATS)]
 pub(super) struct Args {
     #[command(flatten)]
     input: InputArgs,
@@ -42,15 +36,15 @@ pub(super) struct Args {
     #[arg(long, help_heading = "Output")]
     info: bool,
 
-    /// Keep only events of this name, such as CSwitch or 'GC/*'; may be repeated
+    /// Keep only events of this name, such as CSwitch or "GC/*"; may be repeated
     #[arg(long, value_name = "PATTERN", conflicts_with = "info", help_heading = "Selection")]
     event: Vec<String>,
 
-    /// Send only what these views or tools need, such as cpu,blocked or vm-track
+    /// Send only what these views or tools need, such as cpu,blocked
     #[arg(long = "for", value_name = "VIEW", value_delimiter = ',', value_parser = needs_of, conflicts_with = "info", help_heading = "Selection")]
     purposes: Vec<Needs>,
 
-    /// With text and tables, keep only events whose field passes a test, such as 'Size>4096'.
+    /// With text and tables, keep only events whose field passes a test, such as "Size>4096".
     /// Tests are = != < <= > >= ~ (contains) and !~; may be repeated
     #[arg(
         long = "where",
@@ -94,6 +88,17 @@ impl Args {
 }
 
 impl Tool for Args {
+    const HELP: Help = Help {
+        examples: &[
+            "etl-decode app.etl --info",
+            "etl-decode app.etl --event GC/Start --stacks --to text",
+            r#"etl-decode app.etl --where "TransferSize>4096" --fields FileName --to csv"#,
+            "etl-decode app.etl --process bakery -o app.firefox.json.gz",
+            "etl-decode app.etl --for cpu | stack-intern | stack-fold -o cpu.svg",
+        ],
+        main_flags: &["output", "to", "info", "event", "for", "process", "redact"],
+    };
+
     fn request(&self, _: &Given) -> Result<Request<'_>> {
         let query = self.names.query(self.input.inputs(self.read.encoding)?);
         let job: Box<dyn Job> = if self.info {

@@ -6,25 +6,19 @@ use std::path::PathBuf;
 use anyhow::Result;
 use clap::{Parser, ValueEnum};
 
-use crate::cli::{Given, InputArgs, OutputArgs, ReadArgs, Request, Tool, usage};
+use crate::cli::{Given, Help, InputArgs, OutputArgs, ReadArgs, Request, Tool, usage};
 use crate::counters::{Analysis, CounterOptions, LossCost, LossCosts};
 use crate::jobs::Counters;
 use crate::model::units;
 use crate::{Format, Input, Query};
 
-const MORE_HELP: &str = "\
+const FORMATS: &str = "\
 Formats: text (totals by thread; the default), markdown (the same), csv and jsonl (a row for each
-value of each frame), json (totals and series), svg (the series over time)
-
-Examples:
-  hwc-frames app.etl --process app
-  hwc-frames app.etl --process app --counters pcm.csv -o locality.svg
-  hwc-frames app.etl --analysis states --between BenchmarkBegin,BenchmarkEnd
-  hwc-frames --counters pcm.csv --every 1s --to csv --wide";
+value of each frame), json (totals and series), svg (the series over time)";
 
 /// Charges hardware counters to cores, threads and time slices: which thread stalled, and when.
 #[derive(Parser)]
-#[command(name = "hwc-frames", version, after_help = MORE_HELP)]
+#[command(name = "hwc-frames", version, after_help = FORMATS)]
 pub(super) struct Args {
     #[command(flatten)]
     input: InputArgs,
@@ -109,6 +103,16 @@ impl Args {
 }
 
 impl Tool for Args {
+    const HELP: Help = Help {
+        examples: &[
+            "hwc-frames app.etl --process bakery",
+            "hwc-frames app.etl --process bakery --counters pcm.csv -o locality.svg",
+            "hwc-frames app.etl --analysis states --between GC/Start,GC/Stop",
+            "hwc-frames --counters pcm.csv --every 1s --to csv --wide",
+        ],
+        main_flags: &["counters", "output", "analysis", "every", "process"],
+    };
+
     fn request(&self, _: &Given) -> Result<Request<'_>> {
         let traces =
             if self.has_no_trace() { Vec::new() } else { self.input.inputs(self.read.encoding)? };

@@ -5,28 +5,23 @@ use std::path::PathBuf;
 use anyhow::Result;
 use clap::Parser;
 
-use crate::cli::{Given, OutputArgs, ProfileArgs, Request, Tool, usage};
+use crate::cli::{Given, Help, OutputArgs, ProfileArgs, Request, Tool, expand_wildcards, usage};
 use crate::jobs::Diff;
 use crate::stacks::diff::Gate;
 use crate::stacks::transform::Percent;
 use crate::{Format, Input};
 
-const MORE_HELP: &str = "\
+const FORMATS: &str = "\
 Formats (text by default):
   text, csv, json  What grew and shrank, by function
   markdown         The same under the gate's verdict, for a pull request
   svg              A differential flame graph
   folded           Lines of `stack before after`
-  pprof            The columns before, after and change
-
-Examples:
-  stack-diff before.etl after.etl -o diff.svg
-  stack-diff short.pb.gz long.etl --normalize --by module
-  stack-diff --before old/*.etl --after new/*.etl --process app --fail-over 5%";
+  pprof            The columns before, after and change";
 
 /// Shows what grew and shrank between two runs, or two sets of runs, and can fail on a regression.
 #[derive(Parser)]
-#[command(name = "stack-diff", version, after_help = MORE_HELP)]
+#[command(name = "stack-diff", version, after_help = FORMATS)]
 pub(super) struct Args {
     /// The run before the change and the run after it; `-` is stdin
     #[arg(value_name = "FILE", conflicts_with_all = ["before", "after"])]
@@ -79,10 +74,21 @@ pub(super) struct Args {
 }
 
 impl Tool for Args {
+    const HELP: Help = Help {
+        examples: &[
+            "stack-diff before.etl after.etl -o diff.svg",
+            "stack-diff cpu.pb.gz app.etl --normalize --by module",
+            "stack-diff --before old/*.etl --after new/*.etl --fail-over 5%",
+        ],
+        main_flags: &["before", "after", "normalize", "fail-over", "output", "view", "process"],
+    };
+
     fn request(&self, _: &Given) -> Result<Request<'_>> {
-        let (before, after) = match (self.pair.len(), self.before.len(), self.after.len()) {
-            (2, ..) => self.pair.split_at(1),
-            (_, 1.., 1..) => (&self.before[..], &self.after[..]),
+        let pair = expand_wildcards(&self.pair)?;
+        let (before, after) = (expand_wildcards(&self.before)?, expand_wildcards(&self.after)?);
+        let (before, after) = match (pair.len(), before.len(), after.len()) {
+            (2, ..) => pair.split_at(1),
+            (_, 1.., 1..) => (&before[..], &after[..]),
             _ => return Err(usage("give two files, or --before FILES and --after FILES")),
         };
         let inputs = before.iter().chain(after).map(Input::new).collect();

@@ -4,20 +4,14 @@ use anyhow::Result;
 use clap::Parser;
 
 use crate::Format;
-use crate::cli::{self, Given, InputArgs, NAME_FLAGS, OutputArgs, ProfileArgs, Request, Tool};
+use crate::cli::{
+    self, Given, Help, InputArgs, NAME_FLAGS, OutputArgs, ProfileArgs, Request, Tool,
+};
 use crate::jobs::Fold;
-
-const EXAMPLES: &str = "\
-Examples:
-  stack-fold app.etl.zip -o cpu.svg
-  stack-fold app.etl --view blocked --process app --group-by thread -o waits.svg
-  stack-fold app.etl -o app.firefox.json.gz
-  stack-fold cpu.pb.gz -o cpu.html
-  stack-fold hang.txt -o hang.pb.gz";
 
 /// Adds up stacks, and writes them as a flame graph or in any profile format.
 #[derive(Parser)]
-#[command(name = "stack-fold", version, after_help = format!("{}\n{EXAMPLES}", cli::formats_help(&Fold::default())))]
+#[command(name = "stack-fold", version, after_help = cli::formats_help(&Fold::default()))]
 pub(super) struct Args {
     #[command(flatten)]
     input: InputArgs,
@@ -41,6 +35,25 @@ pub(super) struct Args {
 }
 
 impl Tool for Args {
+    const HELP: Help = Help {
+        examples: &[
+            "stack-fold app.etl.zip -o cpu.svg",
+            "stack-fold app.etl --view blocked --process bakery -o waits.svg",
+            "stack-fold app.etl -o app.firefox.json.gz",
+            "stack-fold cpu.pb.gz -o cpu.html",
+        ],
+        main_flags: &[
+            "output",
+            "to",
+            "view",
+            "process",
+            "start",
+            "end",
+            "symbols",
+            "microsoft-symbols",
+        ],
+    };
+
     fn request(&self, given: &Given) -> Result<Request<'_>> {
         let read = &self.profile.read;
         let query = self.profile.query(self.input.inputs(read.encoding)?, self.value.as_deref())?;

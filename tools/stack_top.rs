@@ -4,24 +4,17 @@ use anyhow::Result;
 use clap::Parser;
 
 use crate::Format;
-use crate::cli::{Given, InputArgs, OutputArgs, Patterns, ProfileArgs, Request, Tool};
+use crate::cli::{Given, Help, InputArgs, OutputArgs, Patterns, ProfileArgs, Request, Tool};
 use crate::jobs::Top;
 use crate::model::units;
 use crate::stacks::pattern::Pattern;
 use crate::stacks::top::Focus;
 
-const MORE_HELP: &str = "\
-Formats: text (the default), markdown, csv, json
-
-Examples:
-  stack-top app.etl --process app
-  stack-top app.etl --by process --every 100ms
-  stack-top cpu.pb.gz --callers RtlAllocateHeap
-  stack-top app.etl --tree --group '{%}!=>module $1'";
+const FORMATS: &str = "Formats: text (the default), markdown, csv, json";
 
 /// Ranks functions, modules, lines, processes or threads by their self and total weight.
 #[derive(Parser)]
-#[command(name = "stack-top", version, after_help = MORE_HELP)]
+#[command(name = "stack-top", version, after_help = FORMATS)]
 pub(super) struct Args {
     #[command(flatten)]
     input: InputArgs,
@@ -61,6 +54,16 @@ pub(super) struct Args {
 }
 
 impl Tool for Args {
+    const HELP: Help = Help {
+        examples: &[
+            "stack-top app.etl --process bakery",
+            "stack-top app.etl --by process --every 100ms",
+            "stack-top app.etl --view disk --by process,file",
+            "stack-top cpu.pb.gz --callers Oven::bake",
+        ],
+        main_flags: &["view", "callers", "tree", "top", "process", "start", "end", "symbols"],
+    };
+
     fn request(&self, _: &Given) -> Result<Request<'_>> {
         let read = &self.profile.read;
         let query = self.profile.query(self.input.inputs(read.encoding)?, self.value.as_deref())?;

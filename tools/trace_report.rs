@@ -4,20 +4,13 @@ use anyhow::Result;
 use clap::Parser;
 
 use crate::Query;
-use crate::cli::{Given, InputArgs, OutputArgs, ReadArgs, Request, Tool, formats_help};
+use crate::cli::{Given, Help, InputArgs, OutputArgs, ReadArgs, Request, Tool, formats_help};
 use crate::jobs::Findings;
-
-const EXAMPLES: &str = "\
-Examples:
-  trace-report app.etl
-  trace-report app.etl -o app.html
-  trace-report app.etl --process app --start 2s --end 5s
-  trace-report app.etl --top 0 -o report.md";
 
 /// Says what happened in a trace: who used the CPU, what went wrong, and how to look closer.
 #[derive(Parser)]
 #[command(name = "trace-report", version)]
-#[command(after_help = format!("{}\n{EXAMPLES}", formats_help(&Findings::default())))]
+#[command(after_help = formats_help(&Findings::default()))]
 pub(super) struct Args {
     #[command(flatten)]
     input: InputArgs,
@@ -33,6 +26,25 @@ pub(super) struct Args {
 }
 
 impl Tool for Args {
+    const HELP: Help = Help {
+        examples: &[
+            "trace-report app.etl",
+            "trace-report app.etl -o app.html",
+            "trace-report app.etl --process bakery --start 500ms --end 1.5s",
+            "trace-report app.etl --top 0 -o report.md",
+        ],
+        main_flags: &[
+            "output",
+            "top",
+            "process",
+            "start",
+            "end",
+            "redact",
+            "symbols",
+            "microsoft-symbols",
+        ],
+    };
+
     fn request(&self, given: &Given) -> Result<Request<'_>> {
         let job = Findings {
             rows: self.top,

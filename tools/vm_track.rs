@@ -3,24 +3,19 @@
 use anyhow::Result;
 use clap::{Parser, ValueEnum};
 
-use crate::cli::{Given, InputArgs, OutputArgs, ReadArgs, Request, Tool};
+use crate::cli::{Given, Help, InputArgs, OutputArgs, ReadArgs, Request, Tool};
 use crate::jobs::Memory;
 use crate::memory::{AddressRange, Grouping, MemoryMoment, UserClass};
 use crate::model::units;
 use crate::{Format, Query};
 
-const MORE_HELP: &str = "\
+const FORMATS: &str = "\
 Formats: text (the default), markdown, csv, json, svg (a stacked chart),
-stream (the stacks that hold memory)
-
-Examples:
-  vm-track app.etl --process app --by class --every 1s
-  vm-track app.etl -o memory.svg
-  vm-track app.etl --to stream --at peak | stack-fold -o peak.svg";
+stream (the stacks that hold memory)";
 
 /// Reports the virtual memory that each process reserved, committed, freed and still holds.
 #[derive(Parser)]
-#[command(name = "vm-track", version, after_help = MORE_HELP)]
+#[command(name = "vm-track", version, after_help = FORMATS)]
 pub(super) struct Args {
     #[command(flatten)]
     input: InputArgs,
@@ -63,6 +58,15 @@ enum By {
 }
 
 impl Tool for Args {
+    const HELP: Help = Help {
+        examples: &[
+            "vm-track app.etl --process bakery --by class --every 1s",
+            "vm-track app.etl -o memory.svg",
+            "vm-track app.etl --to stream --at peak | stack-fold -o peak.svg",
+        ],
+        main_flags: &["output", "by", "every", "ranges", "process", "start", "end"],
+    };
+
     fn request(&self, _: &Given) -> Result<Request<'_>> {
         let job = Memory {
             by: self.by.map(|by| match by {

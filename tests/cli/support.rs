@@ -1,7 +1,7 @@
 //! Runs the tools, and reads what they write.
 
 use std::collections::BTreeMap;
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::fs::{self, File};
 use std::io::{Read, Seek, Write};
 use std::path::{Path, PathBuf};
@@ -32,6 +32,28 @@ pub fn tool(line: &str) -> Tool {
 /// Another program, found on `PATH`. Running it fails the test if it is not there.
 pub fn peer(program: impl AsRef<OsStr>) -> Tool {
     Tool { command: Command::new(program), stdin: Vec::new() }
+}
+
+/// Runs `line` in `folder`, as if it were pasted into bash or `cmd`.
+#[track_caller]
+pub fn paste(line: &str, folder: &Path) -> Outcome {
+    #[cfg(unix)]
+    let shell = peer("bash").args(["-o", "pipefail", "-c", line]);
+    #[cfg(windows)]
+    let shell = {
+        let mut cmd = peer("cmd");
+        std::os::windows::process::CommandExt::raw_arg(&mut cmd.command, format!("/C {line}"));
+        cmd
+    };
+    shell.env("PATH", path_with_tools(folder)).env("_NT_SYMBOL_PATH", "").in_folder(folder).run()
+}
+
+/// `PATH`, with our tools and `folder` first.
+pub fn path_with_tools(folder: &Path) -> OsString {
+    let tool = std::path::absolute(assert_cmd::cargo::cargo_bin("stackpipe")).unwrap();
+    let first = [tool.parent().unwrap().into(), folder.into()];
+    let rest = std::env::var_os("PATH").unwrap();
+    std::env::join_paths(first.into_iter().chain(std::env::split_paths(&rest))).unwrap()
 }
 
 impl Tool {

@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use stackpipe_pipeline::Input;
 use stackpipe_text::{Encoding, decode};
 
-use super::usage;
+use super::{expand_wildcards, usage};
 
 /// The inputs of a tool.
 #[derive(Debug, clap::Args)]
@@ -33,18 +33,18 @@ impl InputArgs {
 
     /// The inputs; there is at least one. `encoding` is that of a list of them.
     pub fn inputs(&self, encoding: Option<&'static Encoding>) -> Result<Vec<Input>> {
-        let mut inputs: Vec<_> = self.paths.iter().map(Input::new).collect();
+        let mut inputs: Vec<_> = expand_wildcards(&self.paths)?.iter().map(Input::new).collect();
         if let Some(list) = &self.files_from {
             inputs.extend(Self::listed(list, encoding)?);
         } else if inputs.is_empty() {
             if io::stdin().is_terminal() {
-                return Err(usage("no input: name a file, or pipe one in; --help has examples"));
+                return Err(usage("no input: name a file, or pipe one in; -h has examples"));
             }
             inputs.push(Input::new("-"));
         }
 
         match inputs.as_mut_slice() {
-            [only] => only.with.clone_from(&self.with),
+            [only] => only.with = expand_wildcards(&self.with)?,
             _ if self.with.is_empty() => {}
             _ => return Err(usage("--with joins files to one input, but there are several")),
         }

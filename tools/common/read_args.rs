@@ -27,7 +27,7 @@ pub struct ReadArgs {
     #[arg(long, value_name = "UNIT", help_heading = "Input")]
     unit: Option<String>,
 
-    /// Keep only this process (any letter case, .exe optional); may be repeated
+    /// Keep only this process; any letter case, .exe optional, and may be repeated
     #[arg(long, value_name = "NAME|PID", help_heading = "Selection")]
     process: Vec<String>,
 

@@ -6,13 +6,14 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use anyhow::Result;
+use clap::error::ErrorKind;
 use clap::{ArgMatches, Command, Parser};
 use stackpipe_model::units;
 use stackpipe_stacks::diff::Decision;
 use stackpipe_text::escape;
 
 use super::progress::UntilOutput;
-use super::{Given, OutputArgs, ReadArgs, generate, wording};
+use super::{Given, Help, OutputArgs, ReadArgs, generate, quotes, wording};
 use crate::{Error, Format, Job, Outcome, Query, Target};
 
 const FAILED: u8 = 1;
@@ -23,6 +24,9 @@ const CANNOT_TELL: u8 = 5;
 
 /// The flags of one tool.
 pub trait Tool: Parser {
+    /// Its examples and main flags.
+    const HELP: Help;
+
     /// What they ask for.
     fn request(&self, given: &Given) -> Result<Request<'_>>;
 
@@ -55,7 +59,7 @@ pub fn usage(message: impl Display) -> anyhow::Error {
 
 /// The flags of a tool, with those that the frame handles.
 pub fn command_of<T: Tool>() -> Command {
-    T::command().next_help_heading(None).arg(generate::flag())
+    T::HELP.whole(T::command()).next_help_heading(None).arg(generate::flag())
 }
 
 /// Runs a tool. `words` are its name and then its arguments.
@@ -63,12 +67,19 @@ pub fn run<T: Tool>(words: &[OsString]) -> ExitCode {
     #[cfg(unix)]
     survive_file_size_limit();
     let mut command = command_of::<T>();
-    let (matches, messages) = parse(&mut command, words);
+    let matches = match command.try_get_matches_from_mut(words) {
+        Ok(matches) => matches,
+        Err(help) if help.kind() == ErrorKind::DisplayHelp && words.contains(&"-h".into()) => {
+            // A reader that has gone is no failure.
+            let _ = T::HELP.brief(T::command()).print_help();
+            return ExitCode::SUCCESS;
+        }
+        Err(usage_or_help) => usage_or_help.exit(),
+    };
+    let messages = Messages::new(&command, &matches);
     let result = match matches.get_one::<String>(generate::FLAG) {
         Some(kind) => generate::generate(command, kind).map(|()| Outcome::default()),
-        None => T::from_arg_matches(&matches)
-            .map_err(usage)
-            .and_then(|tool| work(&tool, &messages.given)),
+        None => parse::<T>(&command, &matches).and_then(|tool| work(&tool, &messages.given)),
     };
     messages.finish(result)
 }
@@ -77,7 +88,8 @@ pub fn run<T: Tool>(words: &[OsString]) -> ExitCode {
 pub fn run_without_tool(overview: Command, arguments: &[OsString]) -> ExitCode {
     let mut command = overview.arg(generate::flag());
     let words = [&[command.get_name().into()], arguments].concat();
-    let (matches, messages) = parse(&mut command, &words);
+    let matches = command.try_get_matches_from_mut(words).unwrap_or_else(|error| error.exit());
+    let messages = Messages::new(&command, &matches);
     let result = match matches.get_one::<String>(generate::FLAG) {
         Some(kind) => generate::generate(command, kind),
         None => command.print_help().map_err(Into::into),
@@ -85,11 +97,11 @@ pub fn run_without_tool(overview: Command, arguments: &[OsString]) -> ExitCode {
     messages.finish(result.map(|()| Outcome::default()))
 }
 
-/// Wrong usage, `--help` and `--version` end the process here.
-fn parse(command: &mut Command, words: &[OsString]) -> (ArgMatches, Messages) {
-    let matches = command.try_get_matches_from_mut(words).unwrap_or_else(|error| error.exit());
-    let given = Given::new(command, &matches);
-    (matches, Messages { tool: command.get_name().into(), given })
+fn parse<T: Tool>(command: &Command, matches: &ArgMatches) -> Result<T> {
+    if cfg!(windows) {
+        quotes::check(command, matches)?;
+    }
+    T::from_arg_matches(matches).map_err(usage)
 }
 
 fn work(tool: &impl Tool, given: &Given) -> Result<Outcome> {
@@ -138,6 +150,10 @@ struct Messages {
 }
 
 impl Messages {
+    fn new(command: &Command, matches: &ArgMatches) -> Self {
+        Self { tool: command.get_name().into(), given: Given::new(command, matches) }
+    }
+
     fn say(&self, kind: &str, message: impl Display) {
         let line = format!("{}: {kind}{message}", self.tool);
         // There is nowhere left to report that stderr is closed.

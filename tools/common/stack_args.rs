@@ -72,7 +72,8 @@ pub struct ViewArgs {
 
 fn view_help() -> String {
     let lines = VIEWS.iter().map(|view| format!("\n  {:18} {}", view.usage(), view.about));
-    format!("What to measure in a trace [default: {}]{}", VIEWS[0].name, lines.collect::<String>())
+    let (default, lines) = (VIEWS[0].name, lines.collect::<String>());
+    format!("What to measure, such as blocked or gc-alloc [default: {default}]{lines}")
 }
 
 impl ViewArgs {

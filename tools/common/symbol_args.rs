@@ -13,8 +13,8 @@ use stackpipe_text::escape;
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct SymbolArgs {
-    /// Where PDBs are: a file, a folder, a store, a server or a whole symbol path; may be repeated,
-    /// and is searched before _NT_SYMBOL_PATH
+    /// Where PDBs are; a file, a folder, a store, a server or a whole symbol path. It may be
+    /// repeated, and is searched before _NT_SYMBOL_PATH
     #[arg(long, value_name = "PATH", help_heading = "Symbols")]
     symbols: Vec<OsString>,
 

@@ -16,7 +16,7 @@ pub(super) struct TransformArgs {
     /// Keep samples with this label, such as context=DPC or cpu=2
     #[arg(long, value_name = "KEY=VALUE")]
     label: Vec<LabelFilter>,
-    /// Rename frames: 'PAT->NAME', or 'PAT=>NAME' to keep the frame that enters the group
+    /// Rename frames: "PAT->NAME", or "PAT=>NAME" to keep the frame that enters the group
     #[arg(long, value_name = "RULE", value_parser = GroupRule::list)]
     group: Vec<GroupRules>,
     /// Drop samples with a matching frame, process or thread

@@ -25,8 +25,13 @@ impl Cache {
         let mut file = tempfile::Builder::new().make_in(&folder, create)?;
         io::copy(&mut io::BufReader::with_capacity(1 << 20, content.reader()), &mut file)?;
         file.as_file().sync_all()?;
-        file.persist(folder.join(key.name()))?;
-        Ok(())
+        let path = folder.join(key.name());
+        // `NamedTempFile::persist` fails on Windows for a path of over 260 characters.
+        match fs::rename(file.into_temp_path(), &path) {
+            // Windows replaces no file that is open, as when another run has just added this one.
+            Err(_) if fs::metadata(&path).is_ok_and(|it| it.len() == content.size()) => Ok(()),
+            result => result,
+        }
     }
 
     /// Whether `server` lately said that it lacks this file.

@@ -4,21 +4,13 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use crate::support::{Outcome, peer, tool};
-
-/// Runs `line` in `folder`, with our tools on the path.
-pub fn paste(line: &str, folder: &Path) -> Outcome {
-    let tools = Path::new(env!("CARGO_BIN_EXE_trace-report")).parent().unwrap();
-    let path = format!("{}:{}", tools.display(), std::env::var("PATH").unwrap());
-    let shell = peer("sh").env("PATH", path).env("_NT_SYMBOL_PATH", "");
-    shell.in_folder(folder).args(["-c", line]).run()
-}
+use crate::support::{paste, tool};
 
 pub fn checked_report(trace: &Path, flags: &str) -> Value {
     let report = tool(format!("trace-report --to json {flags}").trim()).arg(trace).run().json();
     for finding in report["findings"].as_array().unwrap() {
         let command = format!("{} --to json", finding["command"].as_str().unwrap());
-        let run = |more: &str| paste(&format!("{command}{more}"), Path::new("/")).json();
+        let run = |more: &str| paste(&format!("{command}{more}"), trace.parent().unwrap()).json();
         let shown = run("");
         let figures = finding["figures"].as_object().unwrap();
         assert!(!figures.is_empty() || finding["kind"] == "recording", "{finding}");
@@ -28,7 +20,7 @@ pub fn checked_report(trace: &Path, flags: &str) -> Value {
                 "samples" | "path_ns" | "live_bytes" => shown["total"].clone(),
                 "bytes" if finding["headline"].to_string().contains("hard fault") => {
                     let command = command.replace("--value time", "--value bytes");
-                    paste(&command, Path::new("/")).json()["total"].clone()
+                    paste(&command, trace.parent().unwrap()).json()["total"].clone()
                 }
                 "bytes" => shown["total"].clone(),
                 "time_ns" if shown["value"] == "time" => shown["total"].clone(),

@@ -1,5 +1,4 @@
 //! `trace-report`. Every report that a test makes has the commands of its findings run.
-#![cfg(unix)]
 
 mod commands;
 mod findings;

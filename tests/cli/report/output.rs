@@ -4,9 +4,10 @@ use std::fs;
 
 use serde_json::Value;
 
-use super::commands::{checked_report, paste};
+use super::commands::checked_report;
 use super::stalls::chain;
 use super::{findings, spin};
+use crate::support::paste;
 use crate::support::{scratch, tool};
 use crate::wall_clock::shop;
 

@@ -26,7 +26,7 @@ fn the_dotnet_program_spins_on_the_clock() {
     let cpu = only(&report, "cpu", &["Test.x64.exe", "DateTime.get_Now"]);
     assert_eq!(report["processes"][0]["cpu_ns"], 5_129_000_000_i64);
 
-    let ranking = super::commands::paste(cpu["command"].as_str().unwrap(), &sample("etl")).text();
+    let ranking = crate::support::paste(cpu["command"].as_str().unwrap(), &sample("etl")).text();
     let row = ranking.lines().find(|row| row.ends_with("DateTime.get_Now")).unwrap();
     let total_share = row.split_whitespace().nth(3).unwrap();
     only(&report, "cpu", &[&format!("DateTime.get_Now {total_share}")]);

@@ -224,3 +224,25 @@ fn https_needs_a_trusted_certificate() {
     assert_eq!(untrusted.says("certificate").folded(), unnamed());
     assert_eq!(trusted.folded(), named());
 }
+
+#[test]
+fn runs_that_fill_one_cache_at_once_do_not_complain() {
+    const RUNS: usize = 6;
+    // All downloads end together.
+    let all_asked = Barrier::new(RUNS);
+    let server = server(move |_| {
+        all_asked.wait();
+        Reply::File(pdb())
+    });
+    let cache = scratch();
+    std::thread::scope(|scope| {
+        for _ in 0..RUNS {
+            scope.spawn(|| {
+                let run = fold(&server.url, &cache).run();
+                assert!(!run.stderr.contains("cannot write"), "{}", run.stderr);
+                assert_eq!(run.folded(), named());
+            });
+        }
+    });
+    assert_eq!(std::fs::read(cache.path(&in_store())).unwrap(), BAKERY.pdb);
+}

@@ -17,7 +17,7 @@ use crate::{Format, Job, Output};
 /// The output flags.
 #[derive(Debug, clap::Args)]
 pub struct OutputArgs {
-    /// Write to this file, in the format that its extension suggests; stdout by default
+    /// Write to this file, in the format of its extension; stdout by default
     #[arg(short, long, value_name = "FILE", help_heading = "Output")]
     output: Option<PathBuf>,
 

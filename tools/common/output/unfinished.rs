@@ -44,6 +44,8 @@ pub(super) struct Unfinished<'a> {
 
 impl<'a> Unfinished<'a> {
     pub(super) fn beside(target: &'a Path) -> io::Result<Self> {
+        #[cfg(windows)]
+        check_unlocked(target)?;
         let earlier = fs::metadata(target).ok();
         // A new file gets the permissions of any other. One that replaces a file is private until
         // it gets the permissions of that one.
@@ -71,8 +73,24 @@ impl<'a> Unfinished<'a> {
         if let Some(earlier) = &self.earlier {
             copy_permissions(earlier, self.file.as_file())?;
         }
-        self.file.persist(self.target)?;
-        Ok(())
+        #[cfg(windows)]
+        check_unlocked(self.target)?;
+        // `NamedTempFile::persist` fails on Windows for a path of over 260 characters.
+        fs::rename(self.file.into_temp_path(), self.target)
+    }
+}
+
+/// Windows replaces no file that a program such as Excel has open.
+#[cfg(windows)]
+fn check_unlocked(target: &Path) -> io::Result<()> {
+    use std::os::windows::fs::OpenOptionsExt;
+    const DELETE: u32 = 0x1_0000;
+    const SHARING_VIOLATION: i32 = 32;
+    match File::options().access_mode(DELETE).open(target) {
+        Err(error) if error.raw_os_error() == Some(SHARING_VIOLATION) => {
+            Err(io::Error::other("another program has it open; close that, or give another name"))
+        }
+        _ => Ok(()),
     }
 }
 
