@@ -1,15 +1,19 @@
-"""Builds the release archive in target/dist: tools, man pages, completions, docs and notices."""
+"""Builds the wheel in target/dist, and from it an archive that adds man pages, completions and docs.
 
-import json
+For another platform, set CARGO_BUILD_TARGET and cargo's variable for the runner of that target.
+"""
+
 import os
 import shutil
 import subprocess
 import sys
 import tempfile
+import zipfile
 from pathlib import Path
-from typing import Any
 
-ROOT = Path(__file__).resolve().parent.parent
+from notices import NOTICES, ROOT, output, target
+
+DIST = ROOT / "target" / "dist"
 # What `--generate` can write, and where each goes.
 GENERATED = {
     "man": "man/{}.1",
@@ -18,69 +22,56 @@ GENERATED = {
     "fish": "completions/{}.fish",
     "powershell": "completions/{}.ps1",
 }
-COPIED = ["README.md", "CHANGELOG.md", "LICENSE-MIT", "LICENSE-APACHE"]
-NOTICE_FILES = ("licen", "copying", "notice", "unlicense")
+COPIED = ["README.md", "CHANGELOG.md", "LICENSE-MIT", "LICENSE-APACHE", NOTICES.name]
 
 
-def output(*command: str | Path) -> str:
-    return subprocess.check_output(command, cwd=ROOT, encoding="utf-8")
+def build_wheel(folder: Path) -> Path:
+    # Without this flag, a wheel for Linux does not say which C library it needs.
+    flags = f"--compatibility pypi {os.environ.get('MATURIN_PEP517_ARGS', '')}"
+    command = [sys.executable, "-m", "pip", "wheel", "--quiet", "--wheel-dir", str(folder), "."]
+    subprocess.check_call(command, cwd=ROOT, env={**os.environ, "MATURIN_PEP517_ARGS": flags})
+    return next(folder.glob("*.whl"))
 
 
-def linked_packages(metadata: dict[str, Any]) -> list[dict[str, Any]]:
-    """The outside crates that go into the tools."""
-    nodes = {node["id"]: node for node in metadata["resolve"]["nodes"]}
-    reached, unvisited = set(), [metadata["resolve"]["root"]]
-    while unvisited:
-        for dependency in nodes[unvisited.pop()]["deps"]:
-            is_linked = any(kind["kind"] is None for kind in dependency["dep_kinds"])
-            if is_linked and dependency["pkg"] not in reached:
-                reached.add(dependency["pkg"])
-                unvisited.append(dependency["pkg"])
-    return [it for it in metadata["packages"] if it["id"] in reached and it["source"]]
+def unpack_tools(wheel: Path, folder: Path) -> None:
+    folder.mkdir(parents=True)
+    with zipfile.ZipFile(wheel) as archive:
+        for name in archive.namelist():
+            if ".data/scripts/" in name:
+                tool = folder / Path(name).name
+                tool.write_bytes(archive.read(name))
+                tool.chmod(0o755)
 
 
-def notices(packages: list[dict[str, Any]]) -> str:
-    parts = ["The tools include the crates below, unchanged. Each entry says where its source is."]
-    for package in packages:
-        parts.append(f"{'=' * 79}\n{package['name']} {package['version']}: {package['license']}")
-        parts.append(f"Source: {package['repository'] or 'the crate of that name and version'}")
-        for file in sorted(Path(package["manifest_path"]).parent.iterdir()):
-            if file.is_file() and file.name.lower().startswith(NOTICE_FILES):
-                parts.append(file.read_text(encoding="utf-8", errors="replace"))
-    return "\n\n".join(parts) + "\n"
-
-
-def add_tool(built: Path, folder: Path) -> None:
-    shutil.copy2(built, folder / "bin")
+def add_generated(tool: Path, folder: Path) -> None:
+    runner = os.environ.get(f"CARGO_TARGET_{target().upper().replace('-', '_')}_RUNNER", "")
     for kind, place in GENERATED.items():
-        text = output(built, "--generate", kind)
-        (folder / place.format(built.stem)).write_text(text, encoding="utf-8", newline="\n")
+        file = folder / place.format(tool.stem)
+        file.parent.mkdir(exist_ok=True)
+        text = output(*runner.split(), tool, "--generate", kind)
+        file.write_text(text, encoding="utf-8", newline="\n")
+
+
+def build_archive(wheel: Path, staging: Path) -> Path:
+    version = wheel.name.split("-")[1]
+    folder = staging / f"stackpipe-{version}-{target()}"
+    unpack_tools(wheel, folder / "bin")
+    for tool in (folder / "bin").iterdir():
+        add_generated(tool, folder)
+    for file in COPIED:
+        shutil.copy(ROOT / file, folder)
+    for part in ["docs", "proto"]:
+        shutil.copytree(ROOT / part, folder / part)
+    kind = "zip" if "windows" in target() else "gztar"
+    return Path(shutil.make_archive(str(folder), kind, staging, folder.name))
 
 
 def main() -> None:
-    host = output("rustc", "--print", "host-tuple").strip()
-    subprocess.run(["cargo", "build", "--release", "--locked", "--bins"], cwd=ROOT, check=True)
-    describe = ["cargo", "metadata", "--locked", "--format-version=1", "--filter-platform", host]
-    metadata = json.loads(output(*describe))
-    ours = next(it for it in metadata["packages"] if it["id"] == metadata["resolve"]["root"])
-    target = Path(metadata["target_directory"])
-    name = f"stackpipe-{ours['version']}-{host}"
-    suffix, archive_format = (".exe", "zip") if os.name == "nt" else ("", "gztar")
+    DIST.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as staging:
-        folder = Path(staging, name)
-        for part in ["bin", "man", "completions"]:
-            (folder / part).mkdir(parents=True)
-        for tool in (it["name"] for it in ours["targets"] if it["kind"] == ["bin"]):
-            add_tool(target / "release" / (tool + suffix), folder)
-        for file in COPIED:
-            shutil.copy(ROOT / file, folder)
-        for part in ["docs", "proto"]:
-            shutil.copytree(ROOT / part, folder / part)
-        text = notices(linked_packages(metadata))
-        (folder / "THIRD-PARTY-NOTICES.txt").write_text(text, encoding="utf-8")
-        (target / "dist").mkdir(exist_ok=True)
-        archive = shutil.make_archive(str(target / "dist" / name), archive_format, staging, name)
-    sys.stdout.write(f"{archive}\n")
+        wheel = build_wheel(Path(staging))
+        for file in [wheel, build_archive(wheel, Path(staging))]:
+            sys.stdout.write(f"{shutil.copy(file, DIST)}\n")
 
 
 if __name__ == "__main__":
