@@ -8,7 +8,7 @@ use crate::sharing::{holds, searchable};
 use crate::support::{fixture, pipe, sample, scratch, tool};
 
 /// One for each way in which text of a trace gets out.
-const OUTPUTS: [&str; 12] = [
+const OUTPUTS: [&str; 16] = [
     "etl-decode",
     "etl-decode --to jsonl --stacks --module-paths",
     "etl-decode --to xperf-csv",
@@ -21,10 +21,6 @@ const OUTPUTS: [&str; 12] = [
     "cswitch-stats --to json",
     "vm-track --by module --to markdown",
     "trace-report --to json",
-];
-
-/// These get the same text as some of those, and are slow to search on a real trace.
-const EXPORTS: [&str; 4] = [
     "etl-decode --to firefox --module-paths",
     "etl-decode --to parquet --stacks --module-paths",
     "stack-fold --to firefox --module-paths",
@@ -123,7 +119,6 @@ fn nothing_private_is_in_any_output() {
     let trace = folder.file("quillon/quillon-1.etl", private_trace().to_etl());
     let secrets = [r"\mark", "quillon", "testbed", "hunter2", "strongbox", "777777", "10.77.77.77"];
     check_outputs(&trace, &secrets, &OUTPUTS);
-    check_outputs(&trace, &secrets, &EXPORTS);
     check_totals(&trace);
 
     let login = tool("etl-decode --redact --to jsonl --event Login").arg(&trace).run().json();
@@ -205,7 +200,12 @@ fn real_traces_lose_their_names_and_keep_their_totals() {
         ("trimmed-win11.etl", &["jeremy"]),
     ] {
         let trace = sample(&format!("etl/{name}"));
-        check_outputs(&trace, secrets, &OUTPUTS);
+        // Every other output takes its text from what these hold, and is slow to search.
+        check_outputs(
+            &trace,
+            secrets,
+            &["etl-decode", "etl-decode --to jsonl", "etl-decode --info -v"],
+        );
         check_totals(&trace);
     }
 }

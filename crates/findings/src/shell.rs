@@ -19,25 +19,24 @@ fn for_posix(word: &str) -> String {
     format!("'{}'", word.replace('\'', r"'\''"))
 }
 
-/// Double quotes serve both cmd and PowerShell. Where either would still expand something inside
-/// them, PowerShell's single quotes are used.
+/// Only double quotes keep `&` from starting a command in both cmd and PowerShell. What PowerShell
+/// would expand inside them gets its escape, with which cmd finds no file.
 fn for_windows(word: &str) -> String {
-    const EXPANDED: [char; 8] = ['$', '`', '%', '!', '"', '“', '”', '„'];
-    const SINGLE_QUOTES: [char; 5] = ['\'', '‘', '’', '‚', '‛'];
     if is_plain(word, "=\\") {
         return word.into();
     }
-    if !word.contains(EXPANDED) && !word.ends_with('\\') {
-        return format!("\"{word}\"");
-    }
-    let mut quoted = String::from("'");
+    let mut quoted = String::from('"');
     for c in word.chars() {
-        quoted.push(c);
-        if SINGLE_QUOTES.contains(&c) {
-            quoted.push(c);
+        match c {
+            '"' => quoted.push('"'),
+            '$' | '`' | '“' | '”' | '„' => quoted.push('`'),
+            _ => {}
         }
+        quoted.push(c);
     }
-    quoted + "'"
+    // An odd number of backslashes would swallow the closing quote.
+    let last_backslashes = &word[word.trim_end_matches('\\').len()..];
+    quoted + last_backslashes + "\""
 }
 
 #[cfg(test)]
@@ -48,6 +47,7 @@ mod tests {
     fn windows_words_are_quoted_for_both_shells_where_that_can_be_done() {
         assert_eq!(for_windows(r"C:\traces\app.etl"), r"C:\traces\app.etl");
         assert_eq!(for_windows(r"My Traces\a&b.etl"), r#""My Traces\a&b.etl""#);
-        assert_eq!(for_windows("it's $HOME.etl"), "'it''s $HOME.etl'");
+        assert_eq!(for_windows("it's $HOME&a.etl"), r#""it's `$HOME&a.etl""#);
+        assert_eq!(for_windows(r#"a"&b c\"#), r#""a""&b c\\""#);
     }
 }

@@ -59,5 +59,10 @@ export function commandFor({ state, view, column, columnNumber, range, shared })
  */
 function quoted(word) {
   if (/^[\w.:=+/-]+$/.test(word)) return word;
+  // In cmd, single quotes would not keep `&` from starting a command.
+  if (navigator.userAgent.includes("Windows")) {
+    const escaped = word.replaceAll('"', '""').replace(/[$`“”„]/g, "`$&").replace(/\\+$/, "$&$&");
+    return `"${escaped}"`;
+  }
   return /["$`\\!]/.test(word) ? `'${word.replaceAll("'", "'\\''")}'` : `"${word}"`;
 }

@@ -169,6 +169,8 @@ impl Finder {
                 match reading {
                     Reading::Whole(found, content) => {
                         log.warnings.extend(warning);
+                        // It may hold the damaged copy open, which Windows then does not replace.
+                        drop(partial);
                         if let Some(cache) = cache {
                             log.keep(cache, key, &content);
                         }

@@ -43,7 +43,8 @@ fn a_stream_gives_the_same_report_and_serves_its_commands() {
 #[test]
 fn any_file_name_survives_the_shell() {
     let folder = scratch();
-    for name in ["it's $(touch x) `a`;&.etl", "-o.etl", "窯 *.etl"] {
+    let hardest = if cfg!(windows) { "it's 9% (a)!^;&b.etl" } else { "it's $(touch x) `a`;&*.etl" };
+    for name in [hardest, "-o.etl", "窯 1.etl"] {
         folder.file(name, hot_trace(600));
         let run = tool("trace-report --").arg(name).in_folder(folder.path("")).run();
         assert!(paste(command_in(&run.text()), &folder.path("")).text().contains("600 samples"));
