@@ -2,7 +2,7 @@
 
 import os
 
-from maturin import build_sdist, build_wheel
+from maturin import build_sdist, build_wheel  # type: ignore[import-untyped]
 from notices import write_notices
 
 __all__ = ["build_sdist", "build_wheel"]
