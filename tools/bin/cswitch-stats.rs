@@ -2,4 +2,6 @@
 
 mod named;
 
-use named::main;
+fn main() -> std::process::ExitCode {
+    named::main()
+}
