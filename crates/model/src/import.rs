@@ -4,8 +4,7 @@ use rayon::prelude::*;
 
 use crate::{
     EventTypeId, Frame, FrameId, Label, LabelValue, LabelsId, Module, ModuleId, PARALLEL_ITEMS,
-    Process, ProcessId, Sample, StackId, StackMemo, Symbol, Tables, TextId, Thread, ThreadId,
-    entry,
+    Process, ProcessId, Sample, StackId, Symbol, Tables, TextId, Thread, ThreadId, entry,
 };
 
 /// Copies what is asked for and what that refers to, each entry once, in the order of asking.
@@ -16,12 +15,14 @@ pub struct Importer {
     event_types: Copies<EventTypeId>,
     modules: Copies<ModuleId>,
     frames: Copies<FrameId>,
-    stacks: StackMemo<StackId>,
+    stacks: Copies<StackId>,
     processes: Copies<ProcessId>,
     threads: Copies<ThreadId>,
     labels: Copies<LabelsId>,
     /// The frames copied, in order.
     copied_frames: Vec<FrameId>,
+    /// Scratch space for the stack that is being copied.
+    uncopied_stacks: Vec<StackId>,
 }
 
 /// The new id of each entry that was copied, else 0.
@@ -119,13 +120,28 @@ impl Importer {
 
     /// Copies a stack.
     pub fn stack(&mut self, from: &Tables, into: &mut Tables, stack: StackId) -> StackId {
-        let mut memo = std::mem::take(&mut self.stacks);
-        let copy = memo.get(&from.stacks, stack, |caller, frame| {
-            let frame = self.frame(from, into, frame);
-            into.stacks.push(caller, frame)
-        });
-        self.stacks = memo;
+        let mut ancestor = stack;
+        let mut copy = loop {
+            match self.stacks.get(ancestor) {
+                Some(copy) => break copy,
+                None => self.uncopied_stacks.push(ancestor),
+            }
+            ancestor = from.stacks.caller(ancestor);
+        };
+        while let Some(stack) = self.uncopied_stacks.pop() {
+            let frame = self.frame(from, into, from.stacks.frame(stack));
+            copy = self.stacks.set(stack, into.stacks.push(copy, frame));
+        }
         copy
+    }
+
+    /// Brings what copying `stack` reads first into the CPU's cache, as [`Stacks::fetch`] does.
+    ///
+    /// [`Stacks::fetch`]: crate::Stacks::fetch
+    #[inline]
+    pub fn fetch(&self, from: &Tables, stack: StackId) {
+        from.stacks.fetch(stack);
+        std::hint::black_box(self.stacks.get(stack));
     }
 
     /// Copies a frame, but not yet its symbols.

@@ -14,6 +14,8 @@ use crate::generated::header::Content;
 use crate::{events, generated as wire, header, ledger, samples, symbols};
 
 const CHUNK_ROWS: usize = 4096;
+/// The rows whose stacks are fetched from memory together.
+const FETCHED_ROWS: usize = 32;
 const WAITING_CHUNKS: usize = 8;
 /// Few, because a frame can have dozens of inlined functions with names of kilobytes.
 const CHUNK_NAMED_FRAMES: usize = 128;
@@ -53,25 +55,7 @@ impl<W: Write + Send> StreamWriter<W> {
     /// Writes all of `events`.
     pub fn events(&mut self, mut events: Events) -> Result<Written> {
         self.begin(Content::Recording(header::encode_recording(events.recording.clone())))?;
-        self.define(&events.tables)?;
-        let routine = |&(thread, frame): &(ThreadId, FrameId)| wire::StartRoutine {
-            thread: thread.0,
-            frame: frame.0,
-        };
-        for routines in events.recording.start_routines.chunks(CHUNK_ENTRIES) {
-            let start_routines = routines.iter().map(routine).collect();
-            let chunk = wire::Dictionary { start_routines, ..Default::default() };
-            self.chunks.write(Body::Dictionary(chunk))?;
-        }
-        // Encoding and writing take as long as reading, so they get a thread of their own.
-        let count = std::thread::scope(|scope| {
-            let writing = Consumer::spawn(scope, WAITING_CHUNKS, |mut unencoded| {
-                unencoded.try_for_each(|chunk: Unencoded| self.chunks.write(chunk.encode()))
-            })?;
-            let count = send_events(&mut events, &mut self.sent, &writing);
-            writing.finish()?;
-            count
-        })?;
+        let count = self.write_aside(|sent, writing| send_events(&mut events, sent, writing))?;
         Ok(Written { tables: events.tables, ledger: events.ledger, count })
     }
 
@@ -79,21 +63,8 @@ impl<W: Write + Send> StreamWriter<W> {
     pub fn samples(&mut self, mut samples: Samples) -> Result<Written> {
         self.begin(Content::Schema(header::encode_schema(samples.schema.clone())))?;
         let mut tables = Tables::default();
-        let mut importer = Importer::default();
-        let mut read = Rows::default();
-        let mut chunk = Rows::default();
-        let mut count = 0;
-        while samples.read(&mut read)? {
-            count += read.samples.len() as u64;
-            for (sample, values) in read.iter() {
-                chunk.push(importer.sample(&samples.tables, &mut tables, sample), values);
-                if chunk.samples.len() == CHUNK_ROWS {
-                    self.rows(std::mem::take(&mut chunk), &tables)?;
-                }
-            }
-        }
-        self.rows(chunk, &tables)?;
-        importer.symbols(&samples.tables, &mut tables);
+        let count = self
+            .write_aside(|sent, writing| send_samples(&mut samples, &mut tables, sent, writing))?;
         Ok(Written { tables, ledger: samples.ledger, count })
     }
 
@@ -133,26 +104,30 @@ impl<W: Write + Send> StreamWriter<W> {
         self.chunks.write(Body::Header(wire::Header { content: Some(content) }))
     }
 
-    fn define(&mut self, tables: &Tables) -> Result<()> {
-        while let Some(chunk) = self.sent.next_chunk(tables) {
-            self.chunks.write(Body::Dictionary(chunk))?;
-        }
-        Ok(())
-    }
-
-    fn rows(&mut self, rows: Rows, tables: &Tables) -> Result<()> {
-        self.define(tables)?;
-        if !rows.is_empty() {
-            self.chunks.write(Body::Samples(samples::encode(rows)))?;
-        }
-        Ok(())
+    /// Encoding and writing take as long as reading, so they get a thread of their own, to which
+    /// `send` hands the chunks.
+    fn write_aside(
+        &mut self,
+        send: impl FnOnce(&mut Sent, &Writing) -> Result<u64>,
+    ) -> Result<u64> {
+        std::thread::scope(|scope| {
+            let writing = Consumer::spawn(scope, WAITING_CHUNKS, |mut unencoded| {
+                unencoded.try_for_each(|chunk: Unencoded| self.chunks.write(chunk.encode()))
+            })?;
+            let count = send(&mut self.sent, &writing);
+            writing.finish()?;
+            count
+        })
     }
 }
+
+type Writing<'scope> = Consumer<'scope, Unencoded, Result<()>>;
 
 /// What the writing thread makes a chunk of.
 enum Unencoded {
     Dictionary(wire::Dictionary),
     Events { batch: EventBatch, classes: Vec<u8> },
+    Samples(Rows),
 }
 
 impl Unencoded {
@@ -162,27 +137,77 @@ impl Unencoded {
             Self::Events { mut batch, classes } => {
                 Body::Events(events::encode(&mut batch, classes))
             }
+            Self::Samples(rows) => Body::Samples(samples::encode(rows)),
         }
     }
 }
 
+fn send_definitions(tables: &Tables, sent: &mut Sent, writing: &Writing) -> Result<()> {
+    while let Some(chunk) = sent.next_chunk(tables) {
+        writing.send(Unencoded::Dictionary(chunk))?;
+    }
+    Ok(())
+}
+
 /// Returns the number of events.
-fn send_events(
-    events: &mut Events,
-    sent: &mut Sent,
-    writing: &Consumer<Unencoded, Result<()>>,
-) -> Result<u64> {
+fn send_events(events: &mut Events, sent: &mut Sent, writing: &Writing) -> Result<u64> {
+    send_definitions(&events.tables, sent, writing)?;
+    let routine = |&(thread, frame): &(ThreadId, FrameId)| wire::StartRoutine {
+        thread: thread.0,
+        frame: frame.0,
+    };
+    for routines in events.recording.start_routines.chunks(CHUNK_ENTRIES) {
+        let start_routines = routines.iter().map(routine).collect();
+        let chunk = wire::Dictionary { start_routines, ..Default::default() };
+        writing.send(Unencoded::Dictionary(chunk))?;
+    }
     let mut batch = EventBatch::default();
     let mut count = 0;
     while events.read(&mut batch)? {
-        while let Some(chunk) = sent.next_chunk(&events.tables) {
-            writing.send(Unencoded::Dictionary(chunk))?;
-        }
+        send_definitions(&events.tables, sent, writing)?;
         if !batch.events.is_empty() {
             count += batch.events.len() as u64;
             let classes = events::classes(&batch, &events.tables);
             writing.send(Unencoded::Events { batch: batch.take(), classes })?;
         }
     }
+    Ok(count)
+}
+
+/// Copies what the samples refer to into `tables`, in the order of its first use. Returns the number
+/// of samples.
+fn send_samples(
+    samples: &mut Samples,
+    tables: &mut Tables,
+    sent: &mut Sent,
+    writing: &Writing,
+) -> Result<u64> {
+    let mut send_rows = |rows: Rows, tables: &Tables| -> Result<()> {
+        send_definitions(tables, sent, writing)?;
+        if !rows.is_empty() {
+            writing.send(Unencoded::Samples(rows))?;
+        }
+        Ok(())
+    };
+    let mut importer = Importer::default();
+    let mut read = Rows::default();
+    let mut chunk = Rows::default();
+    let mut count = 0;
+    while samples.read(&mut read)? {
+        count += read.samples.len() as u64;
+        for (row, (sample, values)) in read.iter().enumerate() {
+            if row % FETCHED_ROWS == 0 {
+                for sample in read.samples[row..].iter().take(FETCHED_ROWS) {
+                    importer.fetch(&samples.tables, sample.stack);
+                }
+            }
+            chunk.push(importer.sample(&samples.tables, tables, sample), values);
+            if chunk.samples.len() == CHUNK_ROWS {
+                send_rows(std::mem::take(&mut chunk), tables)?;
+            }
+        }
+    }
+    send_rows(chunk, tables)?;
+    importer.symbols(&samples.tables, tables);
     Ok(count)
 }
