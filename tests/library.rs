@@ -36,6 +36,15 @@ fn written(query: &Query, job: &dyn Job, format: Format) -> String {
 }
 
 #[test]
+fn a_job_leaves_no_work_in_the_pool_of_its_caller() {
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(1).build().unwrap();
+    pool.install(|| {
+        written(&query(), &Fold::default(), Format::FOLDED);
+        assert_eq!(rayon::yield_now(), Some(rayon::Yield::Idle));
+    });
+}
+
+#[test]
 fn a_query_selects_transforms_and_presents() {
     let mut query = query();
     query.read.selection.processes = vec!["oven".into()];

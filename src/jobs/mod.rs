@@ -113,8 +113,9 @@ impl Outcome {
     /// The outcome of a run whose result is `profile`.
     fn of(mut profile: Profile) -> Self {
         let outcome = Self::new(std::mem::take(&mut profile.ledger), profile.rows.is_empty());
-        // Freeing a large profile takes a while, for which the caller need not wait.
-        rayon::spawn(move || drop(profile));
+        // Freeing a large profile takes a while, for which the caller need not wait. It is not left
+        // to rayon, which would never get to it if the caller were its only thread.
+        std::thread::Builder::new().spawn(move || drop(profile)).ok();
         outcome
     }
 }
