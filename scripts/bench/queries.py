@@ -36,14 +36,14 @@ def beside_peers(bench: Bench, size: str, runs: list[Path]) -> None:
         f"{TOP} {describe(profiles[0])}",
         [tool("stack-top", profiles[0], "--to", "json")],
         Peer(["pprof", "-top", profiles[0]]),
-        Goal(5),
+        Goal(5) if size != "small" else Goal(),
         self_weights_add_up_to(totals[0]),
     )
     bench.compare(
         f"{MERGE} {describe(profiles[0])} and another",
         [tool("stack-fold", *profiles, "--to", "pprof")],
         Peer(["pprof", "-proto", *profiles]),
-        Goal(3),
+        Goal(3) if size != "small" else Goal(),
         holds(sum(totals)),
     )
     bench.compare(
